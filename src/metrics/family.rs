@@ -1,0 +1,109 @@
+//! A metric's declaration, and the writing of its series.
+
+use std::fmt;
+
+use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet};
+use prometheus_client::metrics::MetricType;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Gauge,
+    Counter,
+    Histogram,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Family {
+    /// In full, as PromQL spells it.
+    pub name: &'static str,
+    pub shape: Shape,
+    pub labels: &'static [&'static str],
+    /// Without the last full stop.
+    pub help: &'static str,
+}
+
+/// The families under one heading of the reference page.
+pub struct Section {
+    pub title: &'static str,
+    pub families: Vec<Family>,
+}
+
+impl Family {
+    pub const fn gauge(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
+        Self { name, shape: Shape::Gauge, labels, help }
+    }
+
+    pub const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
+        Self { name, shape: Shape::Counter, labels, help }
+    }
+
+    pub const fn histogram(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
+        Self { name, shape: Shape::Histogram, labels, help }
+    }
+
+    /// Writes a gauge or a counter from label values and numbers.
+    pub fn write<L, S>(
+        &self,
+        encoder: &mut DescriptorEncoder,
+        series: impl IntoIterator<Item = (L, f64)>,
+    ) -> fmt::Result
+    where
+        L: AsRef<[S]>,
+        S: AsRef<str>,
+    {
+        self.write_with(encoder, series, |encoder, value| match self.shape {
+            Shape::Counter => encoder.encode_counter::<NoLabelSet, _, f64>(&value, None),
+            _ => encoder.encode_gauge(&value),
+        })
+    }
+
+    /// A family with no series is left out altogether.
+    pub fn write_with<L, S, V>(
+        &self,
+        encoder: &mut DescriptorEncoder,
+        series: impl IntoIterator<Item = (L, V)>,
+        write_value: impl Fn(&mut MetricEncoder, V) -> fmt::Result,
+    ) -> fmt::Result
+    where
+        L: AsRef<[S]>,
+        S: AsRef<str>,
+    {
+        let mut series = series.into_iter().peekable();
+        if series.peek().is_none() {
+            return Ok(());
+        }
+        let (name, metric_type) = match self.shape {
+            Shape::Gauge => (self.name, MetricType::Gauge),
+            Shape::Counter => (self.name.trim_end_matches("_total"), MetricType::Counter),
+            Shape::Histogram => (self.name, MetricType::Histogram),
+        };
+        let mut family = encoder.encode_descriptor(name, self.help, None, metric_type)?;
+        for (values, value) in series {
+            if self.labels.is_empty() {
+                write_value(&mut family, value)?;
+            } else {
+                let labels = Labels { names: self.labels, values: values.as_ref() };
+                write_value(&mut family.encode_family(&labels)?, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes a family that has no labels.
+    pub fn write_one(&self, encoder: &mut DescriptorEncoder, value: Option<f64>) -> fmt::Result {
+        self.write::<_, &str>(encoder, value.map(|value| ([], value)))
+    }
+}
+
+struct Labels<'a, S> {
+    names: &'static [&'static str],
+    values: &'a [S],
+}
+
+impl<S: AsRef<str>> prometheus_client::encoding::EncodeLabelSet for Labels<'_, S> {
+    fn encode(&self, encoder: &mut prometheus_client::encoding::LabelSetEncoder) -> fmt::Result {
+        use prometheus_client::encoding::EncodeLabel;
+        let mut pairs = self.names.iter().zip(self.values);
+        pairs.try_for_each(|(name, value)| (*name, value.as_ref()).encode(encoder.encode_label()))
+    }
+}

@@ -1,0 +1,5 @@
+//! Every metric, declared once, and the scrape that writes them.
+
+mod family;
+
+pub use family::{Family, Section, Shape};

@@ -1,0 +1,14 @@
+//! The environment variables that a probe reads.
+
+/// The exporter's [`Address`](crate::Address); [`DEFAULT_ADDRESS`](crate::DEFAULT_ADDRESS) when unset.
+pub const ADDRESS: &str = "ACCEL_EXPORTER_ADDRESS";
+/// A second receiver of the same records: the private socket of `accel-exporter run`.
+pub const RUN_ADDRESS: &str = "ACCEL_EXPORTER_RUN_ADDRESS";
+/// The name to report, instead of the program's own.
+pub const APP: &str = "ACCEL_EXPORTER_APP";
+/// How many commands a second to time: a number, or `all`.
+pub const TIMED_PER_SECOND: &str = "ACCEL_EXPORTER_TIMED_PER_SECOND";
+/// `0` leaves queues as the program made them, so only those that it profiles itself are timed.
+pub const FORCE_PROFILING: &str = "ACCEL_EXPORTER_FORCE_PROFILING";
+/// The real OpenCL library that the drop-in forwards to, when it would not find it by itself.
+pub const OPENCL_LIBRARY: &str = "ACCEL_EXPORTER_OPENCL_LIBRARY";

@@ -1,5 +1,10 @@
 //! Accelerator load, clocks, thermal state and OpenCL kernel latency on one clock.
 
+pub mod cli;
+pub mod exporter;
 pub mod hardware;
+pub mod limits;
 pub mod metrics;
+pub mod timeline;
 pub mod units;
+pub mod workload;

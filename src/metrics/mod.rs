@@ -1,5 +1,17 @@
 //! Every metric, declared once, and the scrape that writes them.
 
+mod encoding;
 mod family;
+pub mod limits;
+mod reference;
 
+pub use encoding::{Format, encode};
 pub use family::{Family, Section, Shape};
+pub use reference::reference_page;
+
+/// All families, in the order of the reference page.
+pub fn sections() -> Vec<Section> {
+    let mut sections = Vec::new();
+    sections.extend([limits::section()]);
+    sections
+}

@@ -1,0 +1,64 @@
+//! The command line.
+
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use tracing::level_filters::LevelFilter;
+
+/// Exports accelerator load, clocks, thermal state and OpenCL kernel latency to Prometheus, and says why frames got slower.
+#[derive(Parser)]
+#[command(name = "accel-exporter", version, args_conflicts_with_subcommands = true)]
+struct Cli {
+    /// Only log messages of this severity or above: debug, info, warn or error [default: info when serving, else warn]
+    #[arg(long = "log.level", value_name = "LEVEL", global = true, display_order = 900)]
+    log_level: Option<LevelFilter>,
+
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {}
+
+/// The whole command line, for the manual page and completions.
+pub fn command() -> clap::Command {
+    Cli::command()
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => error.exit(),
+        Err(error) => {
+            eprintln!("accel-exporter: {} (see --help)", one_line(&error));
+            return ExitCode::from(2);
+        }
+    };
+    let quiet = if cli.command.is_none() { LevelFilter::INFO } else { LevelFilter::WARN };
+    tracing_subscriber::fmt()
+        .with_max_level(cli.log_level.unwrap_or(quiet))
+        .with_target(false)
+        .with_writer(std::io::stderr)
+        .init();
+    dispatch(cli).unwrap_or_else(|error| {
+        eprintln!("accel-exporter: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
+    match cli.command {
+        None => Ok(ExitCode::SUCCESS),
+        Some(command) => match command {},
+    }
+}
+
+/// The message and its tip, without clap's usage block.
+fn one_line(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let message: Vec<_> =
+        lines.take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more")).collect();
+    message.join(" ").trim_start_matches("error: ").replace(" tip:", ";")
+}

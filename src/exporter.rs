@@ -1,0 +1,37 @@
+//! The running exporter: inputs go in, scrapes and reports come out.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use prometheus_client::encoding::DescriptorEncoder;
+
+use crate::metrics::{self, Format};
+
+#[derive(Default)]
+pub struct Exporter {
+    ready: AtomicBool,
+}
+
+impl Exporter {
+    /// Says that every source has had its first go.
+    pub fn set_ready(&self) {
+        self.ready.store(true, Ordering::Release);
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.ready.load(Ordering::Acquire)
+    }
+
+    /// `extra` writes the caller's own families.
+    pub fn scrape(
+        self: &Arc<Self>,
+        format: Format,
+        extra: impl Fn(&mut DescriptorEncoder) -> fmt::Result + Send + Sync + 'static,
+    ) -> anyhow::Result<Vec<u8>> {
+        metrics::encode(format, move |encoder| {
+            metrics::limits::write(encoder)?;
+            extra(encoder)
+        })
+    }
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    accel_exporter::cli::main()
+}

@@ -1,0 +1,5 @@
+//! Tests of the real binary.
+
+mod support;
+
+mod reference;

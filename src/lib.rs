@@ -7,4 +7,5 @@ pub mod limits;
 pub mod metrics;
 pub mod timeline;
 pub mod units;
+pub mod web;
 pub mod workload;

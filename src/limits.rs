@@ -21,6 +21,8 @@ limits! {
     HttpConnections "http_connections",
     HttpHeaderSize "http_header_size",
     HttpSlowClient "http_slow_client",
+    HttpRate "http_rate",
+    HttpPasswordChecks "http_password_checks",
     ProbeConnections "probe_connections",
     ProbeProtocol "probe_protocol",
     ProbeRate "probe_rate",

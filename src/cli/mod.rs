@@ -1,5 +1,7 @@
 //! The command line.
 
+mod serve;
+
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
@@ -13,6 +15,9 @@ struct Cli {
     /// Only log messages of this severity or above: debug, info, warn or error [default: info when serving, else warn]
     #[arg(long = "log.level", value_name = "LEVEL", global = true, display_order = 900)]
     log_level: Option<LevelFilter>,
+
+    #[command(flatten)]
+    serve: serve::ServeFlags,
 
     #[command(subcommand)]
     command: Option<Command>,
@@ -49,7 +54,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
-        None => Ok(ExitCode::SUCCESS),
+        None => serve::main(cli.serve),
         Some(command) => match command {},
     }
 }

@@ -3,6 +3,7 @@
 mod encoding;
 mod family;
 pub mod limits;
+pub mod process;
 mod reference;
 
 pub use encoding::{Format, encode};
@@ -13,5 +14,6 @@ pub use reference::reference_page;
 pub fn sections() -> Vec<Section> {
     let mut sections = Vec::new();
     sections.extend([limits::section()]);
+    sections.extend([process::section()]);
     sections
 }

@@ -1,0 +1,45 @@
+//! The default command: serve metrics until told to stop.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use crate::exporter::Exporter;
+use crate::web::{ListenAddress, Server, TelemetryPath};
+
+#[derive(clap::Args)]
+pub struct ServeFlags {
+    #[command(flatten)]
+    web: WebFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Web")]
+pub struct WebFlags {
+    /// Where to serve: :PORT for every interface, HOST:PORT or [IPV6]:PORT. Repeat it for several
+    #[arg(long = "web.listen-address", value_name = "ADDRESS", default_value = ":21946")]
+    listen_addresses: Vec<ListenAddress>,
+
+    /// TLS and passwords, in the format of the Prometheus exporter toolkit
+    #[arg(long = "web.config.file", value_name = "FILE")]
+    config_file: Option<PathBuf>,
+
+    /// The path of the metrics
+    #[arg(long = "web.telemetry-path", value_name = "PATH", default_value = "/metrics")]
+    telemetry_path: TelemetryPath,
+}
+
+impl WebFlags {
+    /// Call it before starting anything else, so that a busy port is the only thing reported.
+    pub fn bind(&self) -> anyhow::Result<Server> {
+        Server::bind(&self.listen_addresses, self.config_file.as_deref(), self.telemetry_path.clone())
+    }
+}
+
+pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
+    let server = flags.web.bind()?;
+    let exporter = Arc::new(Exporter::default());
+    exporter.set_ready();
+    server.run(exporter)?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,181 @@
+//! The open connections, what each is doing, and which to close.
+
+use std::cell::Cell;
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::task::JoinHandle;
+
+use super::limits;
+use crate::limits::Limit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// In the TLS handshake, or part of the way through a request.
+    Receiving,
+    Answering,
+    Sending,
+    /// The client has yet to make room for the rest of a response.
+    Unread,
+    Idle,
+}
+
+impl Phase {
+    fn allowance(self) -> Duration {
+        match self {
+            Self::Receiving => limits::REQUEST_TIME,
+            Self::Answering => Duration::MAX,
+            Self::Sending | Self::Unread => limits::RESPONSE_TIME,
+            Self::Idle => limits::IDLE_TIME,
+        }
+    }
+}
+
+/// A connection's phase and when it began, shared by its task and [`Clients`].
+#[derive(Clone)]
+pub struct Progress(Rc<Cell<(Phase, Instant)>>);
+
+impl Progress {
+    pub fn new() -> Self {
+        Self(Rc::new(Cell::new((Phase::Receiving, Instant::now()))))
+    }
+
+    pub fn enter(&self, phase: Phase) {
+        self.0.set((phase, Instant::now()));
+    }
+
+    fn phase(&self) -> Phase {
+        self.0.get().0
+    }
+
+    fn since(&self) -> Instant {
+        self.0.get().1
+    }
+}
+
+struct Client {
+    progress: Progress,
+    task: JoinHandle<()>,
+}
+
+#[derive(Default)]
+pub struct Clients {
+    open: Vec<Client>,
+}
+
+impl Clients {
+    /// At a limit the connection that has kept us waiting longest gives way, so that stalled ones cannot lock a
+    /// scraper out. False if every one is being answered.
+    pub fn make_room(&mut self) -> bool {
+        self.open.retain(|client| !client.task.is_finished());
+        self.close_excess_unread();
+        if self.open.len() < limits::CONNECTIONS {
+            return true;
+        }
+        Limit::HttpConnections.refuse(1);
+        self.close_oldest(|phase| phase != Phase::Answering)
+    }
+
+    pub fn add(&mut self, progress: Progress, task: JoinHandle<()>) {
+        self.open.push(Client { progress, task });
+    }
+
+    pub fn close_overdue(&mut self, now: Instant) {
+        self.open.retain(|Client { progress, task }| {
+            if task.is_finished() {
+                return false;
+            }
+            let overdue = now.saturating_duration_since(progress.since()) > progress.phase().allowance();
+            if overdue {
+                task.abort();
+                if progress.phase() != Phase::Idle {
+                    Limit::HttpSlowClient.refuse(1);
+                }
+            }
+            !overdue
+        });
+        self.close_excess_unread();
+    }
+
+    /// Waits for the responses that are under way.
+    pub async fn finish(self) {
+        for client in self.open.into_iter().filter(|client| client.progress.phase() != Phase::Receiving) {
+            let _ended_either_way = client.task.await;
+        }
+    }
+
+    fn close_excess_unread(&mut self) {
+        let unread = self.open.iter().filter(|client| client.progress.phase() == Phase::Unread).count();
+        for _ in limits::UNREAD_RESPONSES..unread {
+            Limit::HttpSlowClient.refuse(1);
+            self.close_oldest(|phase| phase == Phase::Unread);
+        }
+    }
+
+    fn close_oldest(&mut self, eligible: impl Fn(Phase) -> bool) -> bool {
+        let candidates = self.open.iter().enumerate().filter(|(_, client)| eligible(client.progress.phase()));
+        let oldest = candidates.min_by_key(|(_, client)| client.progress.since()).map(|(index, _)| index);
+        oldest.map(|index| self.open.swap_remove(index).task.abort()).is_some()
+    }
+}
+
+/// A stream that keeps its [`Progress`] up to date. hyper's own header timeout cannot tell a slow request from the
+/// pause between two scrapes, and it has none for responses.
+pub struct Watched<S> {
+    pub stream: S,
+    pub progress: Progress,
+}
+
+impl<S> Watched<S> {
+    fn note_stall<T>(&self, outcome: Poll<T>) -> Poll<T> {
+        if outcome.is_pending() && matches!(self.progress.phase(), Phase::Sending | Phase::Idle) {
+            self.progress.enter(Phase::Unread);
+        }
+        outcome
+    }
+}
+
+impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        let outcome = Pin::new(&mut self.stream).poll_read(cx, buffer);
+        if outcome.is_ready() && self.progress.phase() == Phase::Idle {
+            self.progress.enter(Phase::Receiving);
+        }
+        outcome
+    }
+}
+
+impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let outcome = Pin::new(&mut self.stream).poll_write_vectored(cx, slices);
+        self.note_stall(outcome)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let outcome = Pin::new(&mut self.stream).poll_flush(cx);
+        if outcome.is_ready() && matches!(self.progress.phase(), Phase::Sending | Phase::Unread) {
+            self.progress.enter(Phase::Idle);
+        }
+        self.note_stall(outcome)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}

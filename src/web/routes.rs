@@ -1,0 +1,164 @@
+//! From a request to its response.
+
+use std::cell::{Cell, RefCell};
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::header::{self, HeaderName, HeaderValue};
+use hyper::http::request::Parts as Request;
+use hyper::{Method, StatusCode};
+
+use super::config::{Settings, Verdict};
+use super::gzip::Gzip;
+use super::limits;
+use super::negotiation;
+use super::slow_lane::SlowLane;
+use crate::exporter::Exporter;
+use crate::limits::Limit;
+use crate::metrics::process::Process;
+
+type Response = hyper::Response<Full<Bytes>>;
+
+const TEXT: &str = "text/plain; charset=utf-8";
+const HTML: &str = "text/html; charset=utf-8";
+
+const LANDING: &str = "/";
+const HEALTHY: &str = "/-/healthy";
+const READY: &str = "/-/ready";
+const REPORT_PAGE: &str = "/report";
+const REPORT_JSON: &str = "/report.json";
+
+/// Where the metrics are served. It needs no escaping in a URL or in HTML.
+#[derive(Clone, Debug)]
+pub struct TelemetryPath(String);
+
+impl FromStr for TelemetryPath {
+    type Err = &'static str;
+
+    fn from_str(path: &str) -> Result<Self, Self::Err> {
+        let plain = path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.~".contains(c));
+        if !plain || !path.starts_with('/') || path.contains("//") {
+            Err("expected a path such as /metrics, of letters, digits and / - _ . ~")
+        } else if [HEALTHY, READY, REPORT_PAGE, REPORT_JSON].contains(&path) {
+            Err("another page has that path")
+        } else {
+            Ok(Self(path.to_owned()))
+        }
+    }
+}
+
+pub struct Routes {
+    exporter: Arc<Exporter>,
+    telemetry_path: TelemetryPath,
+    process: Arc<Process>,
+    config_valid: Cell<Option<bool>>,
+    gzip: RefCell<Gzip>,
+    password_checks: SlowLane,
+}
+
+impl Routes {
+    pub fn new(exporter: Arc<Exporter>, telemetry_path: TelemetryPath) -> Self {
+        Self {
+            exporter,
+            telemetry_path,
+            process: Arc::new(Process::open()),
+            config_valid: Cell::new(None),
+            gzip: RefCell::default(),
+            password_checks: SlowLane::new(limits::PASSWORD_CHECKS),
+        }
+    }
+
+    pub fn set_config_valid(&self, valid: bool) {
+        self.config_valid.set(Some(valid));
+    }
+
+    pub async fn answer(&self, request: &Request, settings: &Settings) -> Response {
+        let mut response = match self.turn_away(request, settings).await {
+            Some(refusal) => refusal,
+            None => self.route(request).await,
+        };
+        response.headers_mut().extend(settings.headers.clone());
+        response
+    }
+
+    async fn turn_away(&self, request: &Request, settings: &Settings) -> Option<Response> {
+        if settings.rate_limit.as_ref().is_some_and(|limit| !limit.allows(Instant::now())) {
+            return Some(refuse(Limit::HttpRate, "The web configuration's rate_limit was reached.\n"));
+        }
+        let authorization = request.headers.get(header::AUTHORIZATION);
+        match settings.passwords.as_ref()?.check(authorization, &self.password_checks).await {
+            Verdict::Accepted => None,
+            Verdict::Busy => Some(refuse(Limit::HttpPasswordChecks, "Too many passwords are being checked.\n")),
+            Verdict::Refused => {
+                let response = text(StatusCode::UNAUTHORIZED, "A user name and password are needed.\n");
+                Some(with(response, header::WWW_AUTHENTICATE, "Basic realm=\"accel-exporter\""))
+            }
+        }
+    }
+
+    async fn route(&self, request: &Request) -> Response {
+        if !matches!(request.method, Method::GET | Method::HEAD) {
+            return with(text(StatusCode::METHOD_NOT_ALLOWED, "Use GET.\n"), header::ALLOW, "GET, HEAD");
+        }
+        match request.uri.path() {
+            path if path == self.telemetry_path.0 => self.metrics(request),
+            LANDING => respond(StatusCode::OK, HTML, self.landing_page()),
+            HEALTHY => text(StatusCode::OK, "Healthy.\n"),
+            READY if self.exporter.is_ready() => text(StatusCode::OK, "Ready.\n"),
+            READY => text(StatusCode::SERVICE_UNAVAILABLE, "Waiting for the first sample.\n"),
+            _ => text(StatusCode::NOT_FOUND, "Not found. The pages are listed at /.\n"),
+        }
+    }
+
+    fn metrics(&self, request: &Request) -> Response {
+        let format = negotiation::format(&request.headers);
+        let (process, config_valid) = (Arc::clone(&self.process), self.config_valid.get());
+        let response = match self.exporter.scrape(format, move |encoder| process.write(encoder, config_valid)) {
+            Ok(body) => self.compressible(request, negotiation::content_type(format), body),
+            Err(error) => failure("the scrape", error),
+        };
+        with(response, header::VARY, "Accept, Accept-Encoding")
+    }
+
+    fn compressible(&self, request: &Request, content_type: &'static str, body: Vec<u8>) -> Response {
+        match negotiation::accepts_gzip(&request.headers).then(|| self.gzip.borrow_mut().compress(&body)) {
+            Some(Ok(packed)) => with(respond(StatusCode::OK, content_type, packed), header::CONTENT_ENCODING, "gzip"),
+            _ => respond(StatusCode::OK, content_type, body),
+        }
+    }
+
+    fn landing_page(&self) -> String {
+        include_str!("landing.html")
+            .replace("{description}", env!("CARGO_PKG_DESCRIPTION"))
+            .replace("{version}", env!("CARGO_PKG_VERSION"))
+            .replace("{metrics}", &self.telemetry_path.0)
+    }
+}
+
+fn refuse(limit: Limit, why: &'static str) -> Response {
+    limit.refuse(1);
+    with(text(StatusCode::TOO_MANY_REQUESTS, why), header::RETRY_AFTER, "1")
+}
+
+fn failure(what: &str, error: anyhow::Error) -> Response {
+    tracing::error!("cannot make {what}: {error:#}");
+    text(StatusCode::INTERNAL_SERVER_ERROR, "Failed; the exporter's log says why.\n")
+}
+
+fn text(status: StatusCode, body: &'static str) -> Response {
+    respond(status, TEXT, body)
+}
+
+fn respond(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Full::new(body.into()));
+    *response.status_mut() = status;
+    with(with(response, header::CONTENT_TYPE, content_type), header::X_CONTENT_TYPE_OPTIONS, "nosniff")
+}
+
+fn with(mut response: Response, name: HeaderName, value: &'static str) -> Response {
+    response.headers_mut().insert(name, HeaderValue::from_static(value));
+    response
+}

@@ -1,0 +1,4 @@
+//! The HTTP server, through the real binary.
+
+mod client;
+mod routes;

@@ -179,3 +179,52 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
         Pin::new(&mut self.stream).poll_shutdown(cx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::future::pending;
+    use std::time::{Duration, Instant};
+
+    use tokio::io::{AsyncWriteExt, duplex};
+    use tokio::time::timeout;
+
+    use super::{Clients, Phase, Progress, Watched, limits};
+
+    fn clients_in(phases: impl IntoIterator<Item = Phase>) -> Clients {
+        let mut clients = Clients::default();
+        for phase in phases {
+            let progress = Progress::new();
+            progress.enter(phase);
+            clients.add(progress, tokio::spawn(pending()));
+        }
+        clients
+    }
+
+    #[tokio::test]
+    async fn each_phase_has_its_own_deadline() {
+        let mut clients = clients_in([Phase::Answering, Phase::Idle, Phase::Unread, Phase::Receiving]);
+        for (seconds, left) in [(0, 4), (11, 3), (31, 2), (361, 1)] {
+            clients.close_overdue(Instant::now() + Duration::from_secs(seconds));
+            assert_eq!(clients.open.len(), left, "after {seconds} s");
+        }
+        assert_eq!(clients.open[0].progress.phase(), Phase::Answering);
+    }
+
+    #[tokio::test]
+    async fn unread_responses_are_bounded() {
+        let mut clients = clients_in([Phase::Unread; 40].into_iter().chain([Phase::Idle]));
+        assert!(clients.make_room());
+        assert_eq!(clients.open.len(), limits::UNREAD_RESPONSES + 1);
+    }
+
+    #[tokio::test]
+    async fn a_write_that_blocks_marks_the_response_unread() {
+        let (stream, _reader) = duplex(8);
+        let mut watched = Watched { stream, progress: Progress::new() };
+        watched.progress.enter(Phase::Sending);
+        assert!(timeout(Duration::ZERO, watched.write_all(&[0; 9])).await.is_err());
+        assert_eq!(watched.progress.phase(), Phase::Unread);
+        watched.flush().await.unwrap();
+        assert_eq!(watched.progress.phase(), Phase::Idle);
+    }
+}

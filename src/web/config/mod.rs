@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use hyper::HeaderMap;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 pub use passwords::{Passwords, Verdict};
 pub use rate::RateLimit;
@@ -23,10 +23,17 @@ use super::limits;
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "settings such as `tls_server_config:` or `basic_auth_users:`")]
 struct Document {
+    #[serde(default, deserialize_with = "even_if_empty")]
     tls_server_config: Option<tls::Section>,
     http_server_config: Option<headers::Section>,
+    #[serde(default, deserialize_with = "even_if_empty")]
     basic_auth_users: Option<BTreeMap<String, String>>,
     rate_limit: Option<rate::Section>,
+}
+
+/// A heading with nothing under it is a mistake to report, not a way to turn protection off.
+fn even_if_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 /// The default is plain HTTP, open to all.
@@ -39,6 +46,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    fn requires_certificate(&self) -> bool {
+        self.tls.as_ref().is_some_and(Tls::requires_certificate)
+    }
+
     fn read(path: &Path, sources: &mut Sources) -> Result<Self> {
         let text = sources.read(path)?;
         // Only a `Value` refuses a user who is named twice, and only the direct way says where an error is.
@@ -50,7 +61,7 @@ impl Settings {
         };
         let tls = document.tls_server_config.map(|section| section.build(&mut read_beside));
         let headers = document.http_server_config.unwrap_or_default().build();
-        let passwords = Passwords::new(document.basic_auth_users.unwrap_or_default());
+        let passwords = document.basic_auth_users.map(Passwords::new).transpose();
         Ok(Self {
             tls: tls.transpose().context("tls_server_config")?,
             passwords: passwords.context("basic_auth_users")?,
@@ -90,12 +101,6 @@ impl ConfigFile {
         self.sources = Sources::default();
         Settings::read(&self.path, &mut self.sources)
             .with_context(|| format!("--web.config.file {}", self.path.display()))
-    }
-}
-
-impl Settings {
-    fn requires_certificate(&self) -> bool {
-        self.tls.as_ref().is_some_and(Tls::requires_certificate)
     }
 }
 

@@ -26,13 +26,14 @@ pub struct Passwords {
 }
 
 impl Passwords {
-    pub fn new(hashes: BTreeMap<String, String>) -> Result<Option<Self>> {
+    pub fn new(hashes: BTreeMap<String, String>) -> Result<Self> {
+        ensure!(!hashes.is_empty(), "no user is listed; add one, or remove the line to serve without passwords");
         for (user, hash) in &hashes {
             ensure!(!user.contains(':'), "{user:?}: a user's name cannot hold a colon");
             let valid = hash.parse::<bcrypt::HashParts>().is_ok_and(|parts| (4..=31).contains(&parts.get_cost()));
             ensure!(valid, "{user:?}: not a bcrypt hash; make one with `htpasswd -nBC 10 USER`");
         }
-        Ok((!hashes.is_empty()).then(|| Self { hashes, accepted: RefCell::default() }))
+        Ok(Self { hashes, accepted: RefCell::default() })
     }
 
     pub async fn check(&self, authorization: Option<&HeaderValue>, lane: &SlowLane) -> Verdict {

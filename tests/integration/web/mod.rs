@@ -1,4 +1,9 @@
 //! The HTTP server, through the real binary.
 
 mod client;
+mod config;
+mod limits;
+mod passwords;
 mod routes;
+mod site;
+mod tls;

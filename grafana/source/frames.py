@@ -1,0 +1,155 @@
+"""Why frames got slower."""
+
+from grafana_foundation_sdk.models.dashboard import Panel
+
+from page import HOST, REASONS, Page, Variable, origin_tile
+from panels import About, Query, bars, coloured, histogram_heatmap, lines, scatter, tile
+from promql import CPU_CLOCK, mean, over_range, per, quantile, range_mean, rate, with_text
+
+NO_FRAMES = "No program is reporting frames: start one with accel-exporter run"
+FRAME = "accel_frame_duration_seconds"
+PHASES = ["host_work", "host_blocked", "kernels", "transfers", "queueing"]
+CAUSES = [*REASONS, "governor", "migration", "host_work", "host_blocked", "unexplained"]
+APP = "instance, app"
+OF_APP = " ({{app}})" + HOST
+
+frames = rate(f"{FRAME}_count")
+free_frames = over_range(f'{FRAME}_count{{throttle="none"}}')
+throttled_frames = over_range(f'{FRAME}_count{{throttle!="none"}}')
+no_slowdown = with_text(f"max by ({APP}) (accel_slowdown_seconds) == 0", "cause", "none")
+fastest_cores = "accel_cpu_frequency_max_hertz == scalar(max(accel_cpu_frequency_max_hertz))"
+
+
+def against(name: str, expr: str, unit: str, reading: str) -> Panel:
+    description = f"One point for each moment in the time range. {reading}"
+    about = About(f"Frame time against {name}", description, f"Needs both frames and a {name}", "s", width=8, height=9)
+    return scatter(about, Query(expr, name), unit, Query(mean(FRAME, ""), "Frame time"))
+
+
+NOW = [
+    tile(
+        About("Frame time", "The mean of the latest frames.", "No frames", "s", 6, 4),
+        Query(mean(FRAME, APP), "{{app}}" + HOST),
+    ),
+    tile(
+        About("Frame rate", "Frames finished each second.", "No frames", "suffix: fps", 6, 4),
+        Query(f"sum by ({APP}) ({frames})", "{{app}}" + HOST),
+    ),
+    tile(
+        About("Throttled frames", "Their share of all frames in this time range.", "No frames", "percentunit", 6, 4),
+        Query(
+            f"{per(throttled_frames, over_range(f'{FRAME}_count'), APP)} or 0 * sum by ({APP}) ({free_frames})",
+            "{{app}}" + HOST,
+        ),
+        steps=[(None, "green"), (0.01, "orange"), (0.25, "red")],
+    ),
+    origin_tile(width=6),
+    coloured(
+        bars(
+            About(
+                "Why frames are slower now",
+                "The time that each cause adds to every frame. The exporter's `/report` page gives the evidence and "
+                "what to try.",
+                NO_FRAMES,
+                "s",
+                width=8,
+                height=9,
+            ),
+            Query(f"sort_desc(accel_slowdown_seconds > 0 or {no_slowdown})", "{{cause}}" + OF_APP),
+        ),
+        ["none", *CAUSES],
+    ),
+    lines(
+        About(
+            "Frame time",
+            "Shaded spans are throttles. The mean is exact; quantiles are estimated from buckets.",
+            NO_FRAMES,
+            "s",
+            width=16,
+            height=9,
+        ),
+        Query(mean(FRAME, APP), "mean" + OF_APP),
+        *[
+            Query(quantile(percent / 100, rate(f"{FRAME}_bucket"), APP), f"p{percent}{OF_APP}", dashed=True)
+            for percent in (50, 90, 99)
+        ],
+    ),
+]
+
+PARTS = [
+    coloured(
+        lines(
+            About(
+                "The frame's parts",
+                "Host work, host blocked (asleep or in I/O), and waiting on the device for kernels, transfers and "
+                "queueing. They add up to the frame.",
+                "No OpenCL program is reporting frames",
+                "s",
+            ),
+            Query(
+                f"sum by ({APP}, phase) ({rate('accel_frame_phase_seconds_total')}) "
+                f"/ ignoring (phase) group_left () (sum by ({APP}) ({frames}) > 0)",
+                "{{phase}}" + OF_APP,
+            ),
+            stacked=True,
+        ),
+        PHASES,
+    ),
+    coloured(
+        lines(
+            About("Causes over time", "The time that each cause added to every frame.", "No slowdown", "s"),
+            Query(
+                "accel_slowdown_seconds and max_over_time(accel_slowdown_seconds[$__range] @ end()) > 0",
+                "{{cause}}" + OF_APP,
+            ),
+            stacked=True,
+        ),
+        CAUSES,
+    ),
+    histogram_heatmap(
+        About("Distribution", "Frames each second by duration. Two bands at once mean stutter.", NO_FRAMES, "s", 16),
+        FRAME,
+    ),
+    coloured(
+        bars(
+            About(
+                "Throttled against unthrottled frames",
+                "The mean frame time in this range, by the throttle in force during each frame.",
+                NO_FRAMES,
+                "s",
+                width=8,
+            ),
+            Query(f"sort({range_mean(FRAME, f'{APP}, throttle')})", "{{throttle}}" + OF_APP),
+        ),
+        ["none", *REASONS],
+    ),
+]
+
+CORRELATION = [
+    against(
+        "CPU clock",
+        f"avg({CPU_CLOCK} and on (instance, cpu) {fastest_cores})",
+        "hertz",
+        "The clock is that of the fastest cores. A slope means that frames follow it.",
+    ),
+    against(
+        "device clock",
+        'avg(accel_device_frequency_hertz{clock="core"})',
+        "hertz",
+        "A slope may be cause or effect: governors slow a device that waits for the CPU.",
+    ),
+    against(
+        "temperature",
+        "max(accel_temperature_celsius)",
+        "celsius",
+        "The temperature is the hottest sensor's. Slow frames only at the hot end point to heat.",
+    ),
+]
+
+PAGE = Page(
+    "accel-frames",
+    "How long frames take, where the time goes, and which cause added how much.",
+    {"Now": NOW, "Where the time goes": PARTS, "What frame time follows": CORRELATION},
+    [Variable("app", f"{FRAME}_count", "Program")],
+    annotated=True,
+)

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod manual;
 mod serve;
 
 use std::process::ExitCode;
@@ -24,7 +25,13 @@ struct Cli {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {}
+enum Command {
+    /// Prints a completion script for a shell
+    Completions(manual::CompletionsFlags),
+    /// Writes the manual pages
+    #[command(hide = true)]
+    Manual(manual::ManualFlags),
+}
 
 /// The whole command line, for the manual page and completions.
 pub fn command() -> clap::Command {
@@ -55,7 +62,8 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         None => serve::main(cli.serve),
-        Some(command) => match command {},
+        Some(Command::Completions(flags)) => manual::completions(&flags),
+        Some(Command::Manual(flags)) => manual::manual(&flags),
     }
 }
 

@@ -2,5 +2,6 @@
 
 mod support;
 
+mod manual;
 mod reference;
 mod web;

@@ -53,7 +53,8 @@ impl Settings {
     fn read(path: &Path, sources: &mut Sources) -> Result<Self> {
         let text = sources.read(path)?;
         // Only a `Value` refuses a user who is named twice, and only the direct way says where an error is.
-        serde_norway::from_str::<serde_norway::Value>(&text)?;
+        serde_norway::from_str::<serde_norway::Value>(&text)
+            .context("not valid YAML (tabs and no-break spaces are common causes)")?;
         let document = serde_norway::from_str::<Option<Document>>(&text)?.unwrap_or_default();
         let mut read_beside = |name: &Path| {
             let file = path.parent().unwrap_or(path).join(name);

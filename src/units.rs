@@ -46,10 +46,15 @@ impl Sub<Duration> for Time {
 /// A value that can be reported as a number in its base unit.
 pub trait Unit: Copy {
     fn number(self) -> f64;
+
+    /// False for what no working sensor gives, such as a clock of four terahertz.
+    fn is_possible(self) -> bool {
+        true
+    }
 }
 
 macro_rules! units {
-    ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
+    ($($(#[$doc:meta])* $name:ident: $possible:expr),* $(,)?) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
         pub struct $name(pub f64);
@@ -58,21 +63,36 @@ macro_rules! units {
             fn number(self) -> f64 {
                 self.0
             }
+
+            fn is_possible(self) -> bool {
+                ($possible).contains(&self.0)
+            }
         }
     )*};
 }
 
 units! {
-    Hertz,
-    Celsius,
-    Watts,
-    Joules,
-    Bytes,
-    Seconds,
+    Hertz: 0.0..=5e10,
+    Celsius: -273.0..=1000.0,
+    Watts: 0.0..=1e5,
+    Joules: 0.0..=1e12,
+    Bytes: 0.0..=1e18,
+    Seconds: 0.0..=1e10,
     /// From 0 to 1, never percent.
-    Ratio,
+    Ratio: 0.0..=1.0,
     /// A plain number: cycles, events, a state's index.
-    Count,
+    Count: 0.0..=f64::MAX,
+}
+
+impl Celsius {
+    /// A sensor's reading. Drivers give -40 and below for a sensor that is off or not fitted.
+    pub fn sensed(degrees: f64) -> Option<Self> {
+        (degrees > -40.0 && degrees < 200.0).then_some(Self(degrees))
+    }
+
+    pub fn from_millidegrees(millidegrees: i64) -> Option<Self> {
+        Self::sensed(millidegrees as f64 / 1e3)
+    }
 }
 
 impl Unit for bool {

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod hardware_flags;
 mod manual;
 mod serve;
 

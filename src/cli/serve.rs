@@ -4,13 +4,18 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use super::hardware_flags::HardwareFlags;
 use crate::exporter::Exporter;
+use crate::hardware::Sampler;
 use crate::web::{ListenAddress, Server, TelemetryPath};
 
 #[derive(clap::Args)]
 pub struct ServeFlags {
     #[command(flatten)]
     web: WebFlags,
+
+    #[command(flatten)]
+    hardware: HardwareFlags,
 }
 
 #[derive(clap::Args)]
@@ -39,6 +44,8 @@ impl WebFlags {
 pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let server = flags.web.bind()?;
     let exporter = Arc::new(Exporter::default());
+    let sink = exporter.clone();
+    let _sampler = Sampler::start(flags.hardware.settings(), move |sample| sink.take_sample(sample))?;
     exporter.set_ready();
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)

@@ -1,8 +1,34 @@
 //! Turns what drivers offer into typed readings. Nothing here knows a metric's name.
 
+mod clock;
+mod collector;
+mod cooling;
+mod counter;
+mod driver;
+pub mod fixture;
+mod host;
+pub mod inspection;
 pub mod quantities;
 mod reading;
+mod registry;
+mod sampler;
+mod settings;
+mod sleep;
 mod throttle;
 
+// Drivers.
+mod devfreq;
+
+pub use clock::{Clock, ClockState};
+pub use collector::Stepper;
+pub use cooling::Cooling;
+pub use counter::{Counter, Engine, Stopwatch};
+pub use devfreq::{Devfreq, parse_load as parse_devfreq_load};
+pub use driver::{Driver, Source, Sources, sources};
+pub use host::{Advice, Attribute, Host, Journal, Look, Node, Question};
 pub use reading::{Definition, Key, Kind, Quantity, Reading, Readings, Sample, Signal};
-pub use throttle::ThrottleReason;
+pub use registry::DRIVERS;
+pub use sampler::Sampler;
+pub use settings::Settings;
+pub use sleep::{SleepGuard, Wakefulness};
+pub use throttle::{ThrottleReason, Throttles, Verdict};

@@ -2,7 +2,7 @@
 
 use super::Kind::{Increase, Level};
 use super::{Definition, Quantity};
-use crate::units::{Bytes, Celsius, Count, Hertz, Present, Ratio, Seconds, Watts};
+use crate::units::{Bytes, Celsius, Count, Hertz, Joules, Present, Ratio, Seconds, Watts};
 
 macro_rules! quantities {
     ($($(#[$doc:meta])* $name:ident: $kind:ident $unit:ident [$($label:literal),*];)*) => {
@@ -27,6 +27,13 @@ quantities! {
     CPU_FREQUENCY_MAX: Level Hertz ["cpu"];
     CPU_CYCLES: Increase Count ["cpu"];
     CPU_BUSY: Increase Seconds ["cpu"];
+    CPU_OFFLINE: Level Present ["cpu"];
+    /// `source` is `cpufreq`, or `cpuinfo` where that is all there is.
+    CPU_FREQUENCY_SOURCE: Level Present ["source"];
+    /// Time in which some task waited for a CPU.
+    CPU_PRESSURE: Increase Seconds [];
+    CPU_ENERGY: Increase Joules ["zone", "name"];
+    CPU_POWER_LIMIT: Level Watts ["zone", "name", "constraint"];
 
     // Accelerators. `device` is the PCI address where there is one. The clock that kernels run on is `core`.
     DEVICE_INFO: Level Present ["device", "kind", "driver", "model"];
@@ -39,14 +46,27 @@ quantities! {
     DEVICE_POWER: Level Watts ["device"];
     DEVICE_MEMORY_USED: Level Bytes ["device"];
     DEVICE_MEMORY: Level Bytes ["device"];
+    DEVICE_APP_MEMORY: Level Bytes ["app", "device"];
+    DEVICE_POWER_LIMIT: Level Watts ["device"];
+    DEVICE_ENERGY: Increase Joules ["device"];
+    DEVICE_ASLEEP: Level bool ["device"];
 
     // Sensors.
     TEMPERATURE: Level Celsius ["sensor", "name"];
     TEMPERATURE_HEADROOM: Level Celsius ["sensor", "name"];
+    /// The lowest trip of each type: `active`, `passive`, `hot` or `critical`.
+    TEMPERATURE_TRIP: Level Celsius ["sensor", "name", "type"];
+    /// Which component a sensor lies on, or slows when it trips.
+    SENSOR_COMPONENT: Level Present ["sensor", "component"];
+    /// `component` is what it slows, and empty for a fan.
+    COOLING_STATE: Level Count ["cooler", "name", "component"];
+    COOLING_STATE_MAX: Level Count ["cooler", "name", "component"];
 
     // Throttles. `component` is a policy, a package, a device, `system`, or `app:NAME` for a quota.
     /// Reported as false too, so that counters exist before their first event.
     THROTTLED: Level bool ["component", "reason"];
     /// Only where the driver counts the time itself; otherwise it follows from `THROTTLED`.
     THROTTLED_TIME: Increase Seconds ["component", "reason"];
+    /// Only where the driver counts episodes itself.
+    THROTTLE_EVENTS: Increase Count ["component", "reason"];
 }

@@ -76,6 +76,13 @@ impl Key {
         (labels.len() == definition.labels.len()).then(|| Self::new(definition, labels))
     }
 
+    /// Becomes the very same allocation as an equal key, so that comparing the two stays cheap.
+    pub fn share(&mut self, equal: &Self) {
+        if !Arc::ptr_eq(&self.0, &equal.0) {
+            self.0 = equal.0.clone();
+        }
+    }
+
     pub fn definition(&self) -> &'static Definition {
         self.0.definition
     }
@@ -119,9 +126,9 @@ pub struct Reading {
 pub struct Readings(Vec<Reading>);
 
 impl Readings {
-    /// A value that is `None` or not finite is left out: absent is not zero.
+    /// A value that is `None`, or impossible for its unit, is left out: absent is not zero.
     pub fn put<U: Unit>(&mut self, signal: &Signal<U>, value: impl Into<Option<U>>) {
-        if let Some(value) = value.into() {
+        if let Some(value) = value.into().filter(|value| value.is_possible()) {
             self.put_number(&signal.key, value.number());
         }
     }
@@ -153,4 +160,16 @@ pub struct Sample {
     pub valid_for: Duration,
     pub success: bool,
     pub readings: Readings,
+}
+
+impl Sample {
+    /// The last sample of a source that has gone, as opposed to one that has failed.
+    pub fn farewell(source: Arc<str>, at: Time) -> Self {
+        let (took, valid_for, readings) = Default::default();
+        Self { source, at, took, valid_for, success: true, readings }
+    }
+
+    pub fn is_farewell(&self) -> bool {
+        self.valid_for.is_zero() && self.readings.0.is_empty()
+    }
 }

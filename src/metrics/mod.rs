@@ -2,6 +2,7 @@
 
 mod encoding;
 mod family;
+pub mod hardware;
 pub mod limits;
 pub mod process;
 mod reference;
@@ -13,6 +14,7 @@ pub use reference::reference_page;
 /// All families, in the order of the reference page.
 pub fn sections() -> Vec<Section> {
     let mut sections = Vec::new();
+    sections.extend(hardware::sections());
     sections.extend([limits::section()]);
     sections.extend([process::section()]);
     sections

@@ -1,5 +1,8 @@
 //! Hardware readings and programs' events on one clock.
 
+mod current;
+
+pub use self::current::Current;
 use crate::hardware::Sample;
 use crate::workload::{Event, ProgramId};
 

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod hardware;
 mod manual;
 mod reference;
 mod web;

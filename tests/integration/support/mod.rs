@@ -1,6 +1,7 @@
 //! Starts the real binary and the tools around it.
 #![allow(dead_code, unused_imports)]
 
+mod hosts;
 mod process;
 mod prometheus;
 mod scrape;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub use hosts::{FixtureHost, stepped_scrape};
 pub use process::Process;
 pub use prometheus::Prometheus;
 pub use scrape::{Scrape, Series};

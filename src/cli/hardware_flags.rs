@@ -1,0 +1,96 @@
+//! The flags that say which hardware is sampled, and how often.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+
+use crate::hardware::{DRIVERS, Driver, Settings};
+
+const DISABLE_DEFAULTS: &str = "collector.disable-defaults";
+
+#[derive(clap::Args, Clone, Debug)]
+pub struct HardwareFlags {
+    /// Where sysfs is mounted [default: /sys]
+    #[arg(long = "path.sysfs", value_name = "FOLDER", value_parser = folder, help_heading = "Hardware")]
+    sysfs: Option<PathBuf>,
+
+    /// Where procfs is mounted [default: /proc]
+    #[arg(long = "path.procfs", value_name = "FOLDER", value_parser = folder, help_heading = "Hardware")]
+    procfs: Option<PathBuf>,
+
+    /// Time between samples, from 1ms to 5s
+    #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = interval, help_heading = "Hardware")]
+    sample_interval: Duration,
+
+    #[command(flatten)]
+    collectors: Collectors,
+}
+
+impl HardwareFlags {
+    pub fn settings(&self) -> Settings {
+        let defaults = Settings::default();
+        Settings {
+            sysfs: self.sysfs.clone().unwrap_or(defaults.sysfs),
+            procfs: self.procfs.clone().unwrap_or(defaults.procfs),
+            interval: self.sample_interval,
+            collectors: self.collectors.0.clone(),
+        }
+    }
+}
+
+fn folder(text: &str) -> Result<PathBuf, String> {
+    match std::fs::metadata(text) {
+        Ok(metadata) if !metadata.is_dir() => Err("not a folder".into()),
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err("no such folder".into()),
+        _ => Ok(text.into()),
+    }
+}
+
+fn interval(text: &str) -> Result<Duration, String> {
+    let interval = humantime::parse_duration(text).map_err(|error| error.to_string())?;
+    let allowed = Duration::from_millis(1)..=Duration::from_secs(5);
+    allowed.contains(&interval).then_some(interval).ok_or_else(|| "must be from 1ms to 5s".into())
+}
+
+/// The names of the drivers that are on. Their flags come from the registry, so they cannot be derived.
+#[derive(Clone, Debug)]
+struct Collectors(BTreeSet<&'static str>);
+
+fn switches(driver: &Driver) -> [String; 2] {
+    [format!("collector.{}", driver.name), format!("no-collector.{}", driver.name)]
+}
+
+impl clap::Args for Collectors {
+    fn augment_args(command: Command) -> Command {
+        let switch = |name: &str| {
+            let heading = "Collectors (--no-collector.NAME turns one off)";
+            Arg::new(name.to_owned()).long(name.to_owned()).action(ArgAction::SetTrue).help_heading(heading)
+        };
+        let command = command.arg(switch(DISABLE_DEFAULTS).help("Run only the collectors that are named"));
+        DRIVERS.iter().fold(command, |command, driver| {
+            let [on, off] = switches(driver);
+            let help = format!("{}{}", driver.about, if driver.on_by_default { "" } else { " [default: off]" });
+            command.arg(switch(&on).help(help).overrides_with(&off)).arg(switch(&off).hide(true))
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Collectors {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let is_on = |driver: &&&Driver| {
+            let [on, off] = switches(driver).map(|name| matches.get_flag(&name));
+            on || (driver.on_by_default && !off && !matches.get_flag(DISABLE_DEFAULTS))
+        };
+        Ok(Self(DRIVERS.iter().filter(is_on).map(|driver| driver.name).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|collectors| *self = collectors)
+    }
+}

@@ -1,0 +1,92 @@
+//! Cooling devices, and what each one slows.
+
+use super::{Attribute, Host, Node, ThrottleReason};
+
+/// What a cooling device acts on, as far as its type tells.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// The clock of this CPU's policy, or its idle time.
+    Cpu(u32),
+    /// The clock of a CPU that it does not name.
+    SomeCpu,
+    /// The idle time of every CPU.
+    AllCpus,
+    Device(String),
+    /// The clock of a devfreq device that it does not name.
+    SomeDevice,
+    /// A fan, a charger or a backlight: nothing runs slower.
+    Other,
+}
+
+pub struct CoolingDevice {
+    pub node: Node,
+    pub kind: String,
+    pub target: Target,
+}
+
+impl CoolingDevice {
+    pub fn all(host: &Host) -> Vec<Self> {
+        let nodes = host.sys("class/thermal").numbered("cooling_device", "type");
+        let describe = |(_, node): (u32, Node)| {
+            let kind = node.text("type")?;
+            Some(Self { target: target(&node, &kind), node, kind })
+        };
+        nodes.into_iter().filter_map(describe).collect()
+    }
+}
+
+fn target(node: &Node, kind: &str) -> Target {
+    let cpu = |name: &str| name.strip_prefix("cpu")?.parse().ok().map(Target::Cpu);
+    match kind.split_once('-') {
+        Some(("cpufreq" | "idle", name)) => cpu(name).unwrap_or(Target::Other),
+        Some(("devfreq", name)) => Target::Device(name.to_owned()),
+        Some(("thermal", name)) if name.starts_with("cpufreq-") => Target::SomeCpu,
+        Some(("thermal", name)) if name.starts_with("devfreq-") => Target::SomeDevice,
+        None if kind == "intel_powerclamp" => Target::AllCpus,
+        None if kind == "Processor" => {
+            let mut links = ["device/physical_node", "device"].into_iter();
+            links.find_map(|link| cpu(node.join(link).resolve()?.name())).unwrap_or(Target::SomeCpu)
+        }
+        _ => Target::Other,
+    }
+}
+
+/// The cooling devices that can slow one clock.
+#[derive(Default)]
+pub struct Cooling {
+    named: Vec<Attribute>,
+    /// Those that might act on this clock or on another.
+    unnamed: Vec<Attribute>,
+}
+
+impl Cooling {
+    /// For the device with this `device` label.
+    pub fn of_device(host: &Host, device: &str) -> Self {
+        let is_named = |target: &Target| matches!(target, Target::Device(name) if name == device);
+        Self::among(&CoolingDevice::all(host), is_named, Some(Target::SomeDevice))
+    }
+
+    pub fn among(devices: &[CoolingDevice], is_named: impl Fn(&Target) -> bool, unnamed: Option<Target>) -> Self {
+        let states = |wanted: &dyn Fn(&Target) -> bool| -> Vec<_> {
+            let devices = devices.iter().filter(|device| wanted(&device.target));
+            devices.filter_map(|device| device.node.open("cur_state").found()).collect()
+        };
+        let named = states(&is_named);
+        let unnamed = states(&|target| named.is_empty() && Some(target) == unnamed.as_ref());
+        Self { named, unnamed }
+    }
+
+    /// `Thermal` while the kernel cools this clock: what `ClockState::verdict` takes as the stated reason.
+    pub fn reason(&mut self) -> Option<ThrottleReason> {
+        self.named.iter_mut().any(|state| state.flag() == Some(true)).then_some(ThrottleReason::Thermal)
+    }
+
+    /// Also counts a cooling device that names no clock, if its state is the number of steps by which the limit
+    /// of this one is lowered.
+    pub fn reason_for(&mut self, steps_down: usize) -> Option<ThrottleReason> {
+        self.reason().or_else(|| {
+            let matches = steps_down > 0 && self.unnamed.iter_mut().any(|state| state.number() == Some(steps_down));
+            matches.then_some(ThrottleReason::Thermal)
+        })
+    }
+}

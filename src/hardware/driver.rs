@@ -1,0 +1,54 @@
+//! What a driver is to the sampler.
+
+use std::time::Duration;
+
+use super::{Host, Readings};
+use crate::units::Time;
+
+/// One device, or one family of readings, that a driver found.
+pub trait Source: Send {
+    /// Puts all that is known now; what is left out is absent. A file that fails is no error, only a missing
+    /// value. An error marks the collector as failed, and keeps what was put before it.
+    fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()>;
+}
+
+pub type Sources = Vec<Box<dyn Source>>;
+
+/// Boxes what a driver's `discover` found.
+pub fn sources<S: Source + 'static>(found: impl IntoIterator<Item = S>) -> Sources {
+    found.into_iter().map(|source| Box::new(source) as Box<dyn Source>).collect()
+}
+
+pub struct Driver {
+    /// As in `--collector.NAME` and the `collector` label.
+    pub name: &'static str,
+    /// What it reads, for `--help` and `doctor`.
+    pub about: &'static str,
+    /// Runs at the start, and again when something that it looked at through the host has changed.
+    pub discover: fn(&Host) -> Sources,
+    /// The shortest time between samples, whatever the sample interval.
+    pub period: Duration,
+    pub own_thread: bool,
+    pub on_by_default: bool,
+}
+
+impl Driver {
+    pub const fn new(name: &'static str, about: &'static str, discover: fn(&Host) -> Sources) -> Self {
+        Self { name, about, discover, period: Duration::ZERO, own_thread: false, on_by_default: true }
+    }
+
+    /// For reads that are costly, or that disturb the device.
+    pub const fn every(self, period: Duration) -> Self {
+        Self { period, ..self }
+    }
+
+    /// For a driver that can take long outside a file read: in a library, a child process or a large scan.
+    pub const fn on_own_thread(self) -> Self {
+        Self { own_thread: true, ..self }
+    }
+
+    /// For reads that harm other tools.
+    pub const fn off_by_default(self) -> Self {
+        Self { on_by_default: false, ..self }
+    }
+}

@@ -1,0 +1,153 @@
+//! The system calls behind a read, and the budget of descriptors that stay open.
+
+use std::collections::BTreeMap;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::buffer::spare_capacity;
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{Errno, Result};
+
+use super::Watch;
+use super::slow::SlowFiles;
+use crate::units::Time;
+
+/// Left for sockets and for files that are open only for a moment.
+const SPARE_DESCRIPTORS: u64 = 384;
+const LARGEST_FILE: usize = 4 << 20;
+/// The kernel hands out longer files in pieces, so a short read proves the end only below this.
+const ONE_PIECE: usize = 1024;
+
+/// What each file last gave. `TIMEDOUT` stands for one that blocks.
+pub type Journal = BTreeMap<Arc<Path>, Result<Vec<u8>>>;
+
+pub struct Files {
+    journal: Option<Mutex<Journal>>,
+    budget: AtomicU64,
+    pub slow: SlowFiles,
+}
+
+impl Files {
+    pub fn new(keeps_journal: bool) -> Self {
+        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX);
+        Self {
+            journal: keeps_journal.then(Mutex::default),
+            budget: limit.saturating_sub(SPARE_DESCRIPTORS).max(limit / 4).into(),
+            slow: SlowFiles::default(),
+        }
+    }
+
+    /// Runs `access`, which may block, in the watchdog's sight. Also gives the time that it took.
+    pub fn watched<T>(&self, path: &Arc<Path>, access: impl FnOnce() -> Result<T>) -> (Result<T>, Duration) {
+        let began = Time::now();
+        if !Watch::enter(path, began) {
+            return (Err(Errno::CANCELED), Duration::ZERO);
+        }
+        let result = access();
+        let took = Time::now().since(began);
+        if !Watch::leave() {
+            self.slow.note_unblocked(path, took);
+        }
+        (result, took)
+    }
+
+    pub fn read_once(&self, path: &Arc<Path>) -> Result<Vec<u8>> {
+        let content = self.slow.latest(path).unwrap_or_else(|| self.watched(path, || read_whole(path)).0);
+        self.write_journal(path, || content.clone());
+        content
+    }
+
+    pub fn write_journal(&self, path: &Arc<Path>, content: impl FnOnce() -> Result<Vec<u8>>) {
+        let Some(journal) = &self.journal else { return };
+        let content = content();
+        if content != Err(Errno::CANCELED) {
+            journal.lock().insert(path.clone(), content);
+        }
+    }
+
+    pub fn journal(&self) -> Journal {
+        self.journal.as_ref().map(|journal| journal.lock().clone()).unwrap_or_default()
+    }
+
+    /// Whether the file opens. One that blocks is there, if silent.
+    pub fn probe(&self, path: &Arc<Path>) -> Result<()> {
+        if self.slow.holds(path) { Ok(()) } else { self.watched(path, || open(path).map(drop)).0 }
+    }
+
+    /// `None`, and the file is closed, once the budget is spent.
+    pub fn keep(self: &Arc<Self>, open: impl FnOnce() -> Result<OwnedFd>) -> Result<Option<KeptFile>> {
+        if self.budget.load(Relaxed) == 0 {
+            return Ok(None);
+        }
+        let descriptor = open()?;
+        let kind = rustix::fs::fstatfs(&descriptor)?.f_type as u32;
+        let granted = self.budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
+        let (sysfs, procfs, debugfs) = (0x6265_6572, 0x9fa0, 0x6462_6720);
+        let replaceable = ![sysfs, procfs, debugfs].contains(&kind);
+        Ok(granted.then(|| KeptFile { descriptor, replaceable, files: self.clone() }))
+    }
+}
+
+pub struct KeptFile {
+    descriptor: OwnedFd,
+    /// The kernel's own files fail once removed. Any other goes on giving its old content.
+    replaceable: bool,
+    files: Arc<Files>,
+}
+
+impl KeptFile {
+    pub fn is_gone(&self) -> bool {
+        self.replaceable && !rustix::fs::fstat(&self.descriptor).is_ok_and(|status| status.st_nlink > 0)
+    }
+
+    pub fn read(&self, content: &mut Vec<u8>) -> Result<()> {
+        fill(content, ONE_PIECE, |content| {
+            let offset = content.len() as u64;
+            rustix::io::pread(&self.descriptor, spare_capacity(content), offset)
+        })
+    }
+
+    /// For a file that cannot seek.
+    pub fn read_on(&self, content: &mut Vec<u8>) -> Result<()> {
+        read_to_end(&self.descriptor, content)
+    }
+}
+
+impl Drop for KeptFile {
+    fn drop(&mut self) {
+        self.files.budget.fetch_add(1, Relaxed);
+    }
+}
+
+pub fn open(path: &Path) -> Result<OwnedFd> {
+    rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOCTTY, Mode::empty())
+}
+
+pub fn read_whole(path: &Path) -> Result<Vec<u8>> {
+    let mut content = Vec::new();
+    read_to_end(&open(path)?, &mut content).map(|()| content)
+}
+
+pub fn read_to_end(descriptor: &OwnedFd, content: &mut Vec<u8>) -> Result<()> {
+    fill(content, 0, |content| rustix::io::read(descriptor, spare_capacity(content)))
+}
+
+/// Reads until the end, or until a short read that leaves less than `complete_below` in all.
+fn fill(content: &mut Vec<u8>, complete_below: usize, read: impl Fn(&mut Vec<u8>) -> Result<usize>) -> Result<()> {
+    content.clear();
+    while content.len() <= LARGEST_FILE {
+        if content.len() == content.capacity() {
+            content.reserve((content.len() * 7).max(64));
+        }
+        let count = rustix::io::retry_on_intr(|| read(content))?;
+        if count == 0 || content.len() < content.capacity().min(complete_below) {
+            return Ok(());
+        }
+    }
+    *content = Vec::new();
+    Err(Errno::FBIG)
+}

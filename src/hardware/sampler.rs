@@ -1,0 +1,186 @@
+//! The threads that sample, and the watchdog that replaces one that is stuck in a file.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use parking_lot::{Condvar, Mutex};
+
+use super::collector::{self, Collector};
+use super::host::{Machine, Watch};
+use super::{Driver, Sample, Settings};
+use crate::units::Time;
+
+const LONGEST_START: Duration = Duration::from_secs(1);
+/// How long a file may block before its thread is given up.
+const PATIENCE: Duration = Duration::from_millis(250);
+/// Files tend to block together, as when a bus hangs, so the next ones are given up sooner.
+const SHORT_PATIENCE: Duration = Duration::from_millis(40);
+const ALERT_FOR: Duration = Duration::from_secs(1);
+const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
+
+/// Samples until it is dropped.
+pub struct Sampler(Arc<Shared>);
+
+struct Shared {
+    machine: Arc<Machine>,
+    sink: Box<dyn Fn(&Sample) + Send + Sync>,
+    lanes: Vec<Lane>,
+    stopped: AtomicBool,
+    lanes_starting: Mutex<usize>,
+    lane_started: Condvar,
+}
+
+/// Drivers that take turns on one thread.
+struct Lane {
+    name: &'static str,
+    slots: Vec<Slot>,
+    watch: Mutex<Arc<Watch>>,
+    started: AtomicBool,
+}
+
+struct Slot {
+    driver: &'static Driver,
+    /// The thread takes the collector out for its turn. If that thread is lost, the next one discovers anew.
+    collector: Mutex<Option<Collector>>,
+    paused_until: Mutex<Time>,
+}
+
+impl Lane {
+    fn new(name: &'static str, drivers: Vec<&'static Driver>) -> Self {
+        let slot = |driver| Slot { driver, collector: Mutex::default(), paused_until: Mutex::default() };
+        Self { name, slots: drivers.into_iter().map(slot).collect(), watch: Mutex::default(), started: false.into() }
+    }
+}
+
+impl Sampler {
+    /// Returns once every driver has had a first go, or after a second.
+    pub fn start(settings: Settings, sink: impl Fn(&Sample) + Send + Sync + 'static) -> anyhow::Result<Self> {
+        let sampler = Self::launch(Machine::new(settings, false), Box::new(sink))?;
+        sampler.wait_for_first_samples(LONGEST_START);
+        Ok(sampler)
+    }
+
+    pub(super) fn launch(machine: Arc<Machine>, sink: Box<dyn Fn(&Sample) + Send + Sync>) -> anyhow::Result<Self> {
+        let (alone, together): (Vec<_>, Vec<_>) =
+            collector::enabled(&machine.settings).partition(|driver| driver.own_thread);
+        let mut lanes = vec![Lane::new("sampler", together)];
+        lanes.extend(alone.into_iter().map(|driver| Lane::new(driver.name, vec![driver])));
+        let (lanes_starting, lane_started) = (Mutex::new(lanes.len()), Condvar::new());
+        let shared = Arc::new(Shared { machine, sink, lanes, stopped: false.into(), lanes_starting, lane_started });
+        let sampler = Self(shared.clone());
+        (0..shared.lanes.len())
+            .try_for_each(|lane| shared.spawn_worker(lane))
+            .and_then(|()| thread::Builder::new().name("watchdog".into()).spawn(move || shared.guard()))
+            .context("cannot start a sampling thread")?;
+        Ok(sampler)
+    }
+
+    pub(super) fn wait_for_first_samples(&self, longest: Duration) {
+        let mut starting = self.0.lanes_starting.lock();
+        self.0.lane_started.wait_while_until(&mut starting, |starting| *starting > 0, Instant::now() + longest);
+    }
+
+    /// Shows a driver's collector to `inspect`; `None` while it is in its turn.
+    pub(super) fn inspect<T>(&self, driver: &Driver, inspect: impl FnOnce(&Collector) -> T) -> Option<T> {
+        let mut slots = self.0.lanes.iter().flat_map(|lane| &lane.slots);
+        slots.find(|slot| slot.driver.name == driver.name)?.collector.lock().as_ref().map(inspect)
+    }
+}
+
+impl Drop for Sampler {
+    fn drop(&mut self) {
+        self.0.stopped.store(true, Relaxed);
+    }
+}
+
+impl Shared {
+    fn spawn_worker(self: &Arc<Self>, lane: usize) -> std::io::Result<()> {
+        let (shared, watch) = (self.clone(), Arc::<Watch>::default());
+        let for_worker = watch.clone();
+        let work = move || shared.work(&shared.lanes[lane], &for_worker);
+        thread::Builder::new().name(self.lanes[lane].name.into()).spawn(work)?;
+        *self.lanes[lane].watch.lock() = watch;
+        Ok(())
+    }
+
+    fn work(&self, lane: &Lane, watch: &Arc<Watch>) {
+        watch.attach_to_this_thread();
+        let interval = self.machine.settings.interval;
+        let mut tick = Time::now();
+        while !self.stopped.load(Relaxed) {
+            let mut next_due = tick + PAUSE_AFTER_PANIC;
+            for slot in &lane.slots {
+                next_due = next_due.min(self.take_turn(slot, tick, watch));
+                if watch.is_abandoned() {
+                    return;
+                }
+            }
+            if !lane.started.swap(true, Relaxed) {
+                *self.lanes_starting.lock() -= 1;
+                self.lane_started.notify_all();
+            }
+            // Whole intervals from the last tick, so that drivers share their wake-ups and none drifts.
+            let wait = next_due.max(Time::now()).since(tick);
+            tick = tick + interval * (wait.as_nanos().div_ceil(interval.as_nanos().max(1)) as u32).max(1);
+            thread::sleep(tick.since(Time::now()));
+        }
+    }
+
+    /// Gives the time at which the driver next has work.
+    fn take_turn(&self, slot: &Slot, tick: Time, watch: &Watch) -> Time {
+        let paused_until = *slot.paused_until.lock();
+        if tick < paused_until {
+            return paused_until;
+        }
+        let mut sink = |sample: &Sample| {
+            if !watch.is_abandoned() && !self.stopped.load(Relaxed) {
+                (self.sink)(sample);
+            }
+        };
+        let collector = slot.collector.lock().take();
+        let turn = catch_unwind(AssertUnwindSafe(|| {
+            let mut collector = collector.unwrap_or_else(|| Collector::discover(slot.driver, &self.machine, tick));
+            collector.turn(tick, &Time::now, &mut sink);
+            collector
+        }));
+        let Ok(collector) = turn else {
+            *slot.paused_until.lock() = tick + PAUSE_AFTER_PANIC;
+            return tick + PAUSE_AFTER_PANIC;
+        };
+        let next_due = collector.next_due();
+        if !watch.is_abandoned() {
+            *slot.collector.lock() = Some(collector);
+        }
+        next_due
+    }
+
+    fn guard(self: Arc<Self>) {
+        let mut alert_until = Time(0);
+        let mut seen = vec![None; self.lanes.len()];
+        while !self.stopped.load(Relaxed) {
+            let patience = if Time::now() < alert_until { SHORT_PATIENCE } else { PATIENCE };
+            // A wait must be seen twice: once could be this whole process waking from a pause.
+            thread::sleep(if seen.iter().any(Option::is_some) { patience / 4 } else { patience });
+            for (index, lane) in self.lanes.iter().enumerate() {
+                let watch = lane.watch.lock().clone();
+                let waiting = watch.waiting_since();
+                let seen_before = std::mem::replace(&mut seen[index], waiting) == waiting;
+                let overdue = waiting.filter(|since| seen_before && Time::now().since(*since) >= patience);
+                if let Some(path) = overdue.and_then(|since| watch.abandon(since, &self.machine.files)) {
+                    tracing::warn!("{path:?} blocks: its value is left out until it answers");
+                    alert_until = Time::now() + ALERT_FOR;
+                    seen[index] = Some(Time(0));
+                }
+                if watch.is_abandoned()
+                    && let Err(error) = self.spawn_worker(index)
+                {
+                    tracing::error!("cannot replace a stuck sampling thread: {error}");
+                }
+            }
+        }
+    }
+}

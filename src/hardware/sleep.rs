@@ -1,0 +1,114 @@
+//! Keeps reads from waking a device, and from keeping an idle one awake.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::quantities::DEVICE_ASLEEP;
+use super::{Attribute, Node, Readings, Signal};
+use crate::units::Time;
+
+/// How long a device is idle before it is left alone.
+const IDLE_BEFORE_REST: Duration = Duration::from_secs(2);
+/// The same, after a rest that it stayed awake through: something else holds it, such as a display.
+const IDLE_WHEN_HELD: Duration = Duration::from_secs(60);
+const REST_MARGIN: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wakefulness {
+    Awake,
+    /// Idle and not yet asleep. A read would restart its timer.
+    Resting,
+    Asleep,
+}
+
+/// Shared by all drivers that read one device, since a rest is of use only if they all keep it.
+#[derive(Default)]
+pub(super) struct Rest {
+    starts: Option<Time>,
+}
+
+impl Rest {
+    fn is_on(&mut self, now: Time, delay: Duration) -> bool {
+        let starts = *self.starts.get_or_insert(now + IDLE_BEFORE_REST);
+        let ends = starts + delay + REST_MARGIN;
+        if now >= ends {
+            self.starts = Some(now + IDLE_WHEN_HELD);
+        }
+        (starts..ends).contains(&now)
+    }
+}
+
+pub struct SleepGuard {
+    status: Attribute,
+    /// `None` if reads cannot keep the device awake.
+    delay: Option<Duration>,
+    rest: Arc<Mutex<Rest>>,
+    asleep: Signal<bool>,
+}
+
+impl SleepGuard {
+    /// For the folder of a device. One without runtime power management is always awake.
+    pub fn new(device: &Node) -> Self {
+        let delay = device.number("power/autosuspend_delay_ms").map(Duration::from_millis);
+        Self::with_delay(device, delay.filter(|delay| *delay * 2 > device.host().settings().interval))
+    }
+
+    /// For a driver that keeps an idle timer of its own.
+    pub fn with_delay(device: &Node, delay: Option<Duration>) -> Self {
+        let path = device.resolve().as_ref().unwrap_or(device).path().to_owned();
+        let mut rests = device.host().machine().rests.lock();
+        rests.retain(|_, rest| rest.strong_count() > 0);
+        let rest = rests.get(&path).and_then(|rest| rest.upgrade()).unwrap_or_default();
+        rests.insert(path, Arc::downgrade(&rest));
+        drop(rests);
+        Self {
+            status: device.open("power/runtime_status"),
+            delay: delay.filter(|_| device.text("power/control").as_deref() != Some("on") && !drives_a_display(device)),
+            rest,
+            asleep: DEVICE_ASLEEP.of([&device.device_id()]),
+        }
+    }
+
+    /// Files that wake the device may be read only while this gives `Awake`.
+    pub fn check(&mut self, now: Time) -> Wakefulness {
+        self.read(now).unwrap_or(Wakefulness::Awake)
+    }
+
+    /// `check`, for the driver that reports the device: also says whether it sleeps.
+    pub fn put(&mut self, out: &mut Readings, now: Time) -> Wakefulness {
+        let state = self.read(now);
+        out.put(&self.asleep, state.map(|state| state == Wakefulness::Asleep));
+        state.unwrap_or(Wakefulness::Awake)
+    }
+
+    /// The device has work, so reads take no sleep from it. Without this it is rested from time to time.
+    pub fn note_busy(&self, now: Time) {
+        self.rest.lock().starts = Some(now + IDLE_BEFORE_REST);
+    }
+
+    fn read(&mut self, now: Time) -> Option<Wakefulness> {
+        match self.status.text()? {
+            "suspended" | "suspending" => {
+                self.rest.lock().starts = None;
+                Some(Wakefulness::Asleep)
+            }
+            "active" | "resuming" => {
+                let resting = self.delay.is_some_and(|delay| self.rest.lock().is_on(now, delay));
+                Some(if resting { Wakefulness::Resting } else { Wakefulness::Awake })
+            }
+            _ => None,
+        }
+    }
+}
+
+fn drives_a_display(device: &Node) -> bool {
+    let cards = device.join("drm").numbered("card", "dev");
+    let mut connectors = cards
+        .iter()
+        .flat_map(|(_, card)| card.children().into_iter().filter(|child| child.name().starts_with(card.name())));
+    connectors.any(|connector| {
+        connector.text("enabled").as_deref() == Some("enabled") && connector.text("dpms").as_deref() != Some("Off")
+    })
+}

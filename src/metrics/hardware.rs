@@ -1,0 +1,128 @@
+//! Which metric each hardware quantity becomes.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use prometheus_client::encoding::DescriptorEncoder;
+
+use super::{Family, Section, Shape};
+use crate::hardware::{Definition, Kind, Quantity, quantities as q};
+use crate::timeline::Current;
+use crate::units::Time;
+
+/// A metric has the labels of its quantity, and is a counter if the quantity is an increase.
+pub struct Row {
+    quantity: &'static Definition,
+    name: &'static str,
+    help: &'static str,
+}
+
+pub const fn row<U, const N: usize>(quantity: &'static Quantity<U, N>, name: &'static str, help: &'static str) -> Row {
+    Row { quantity: &quantity.definition, name, help }
+}
+
+pub struct Table {
+    pub title: &'static str,
+    pub rows: &'static [Row],
+}
+
+static TABLES: &[&Table] = &[&DEVICES, &CPUS, &SENSORS];
+
+#[rustfmt::skip]
+static DEVICES: Table = Table { title: "Accelerators", rows: &[
+    row(&q::DEVICE_INFO, "accel_device_info", "A device, with its kind (gpu, npu, dsp, fpga, memory, bus, video or other), driver and model"),
+    row(&q::DEVICE_ASLEEP, "accel_device_asleep", "1 while the device is suspended; readings that would wake it are left out"),
+    row(&q::DEVICE_UTILIZATION, "accel_device_utilization_ratio", "Share of the last moment in which the engine was busy"),
+    row(&q::DEVICE_BUSY, "accel_device_busy_seconds_total", "Time the engine was busy; its rate is the mean utilization"),
+    row(&q::DEVICE_APP_BUSY, "accel_device_app_busy_seconds_total", "Time the engine was busy for one app"),
+    row(&q::DEVICE_FREQUENCY, "accel_device_frequency_hertz", "Clock now; kernels run on the core clock"),
+    row(&q::DEVICE_FREQUENCY_LIMIT, "accel_device_frequency_limit_hertz", "Highest clock allowed now"),
+    row(&q::DEVICE_FREQUENCY_MAX, "accel_device_frequency_max_hertz", "Highest clock that the hardware has"),
+    row(&q::DEVICE_POWER, "accel_device_power_watts", "Power drawn"),
+    row(&q::DEVICE_POWER_LIMIT, "accel_device_power_limit_watts", "Power at which the device lowers its clock"),
+    row(&q::DEVICE_ENERGY, "accel_device_energy_joules_total", "Energy used; its rate is the mean power"),
+    row(&q::DEVICE_MEMORY_USED, "accel_device_memory_used_bytes", "Device memory in use"),
+    row(&q::DEVICE_MEMORY, "accel_device_memory_bytes", "Device memory in all"),
+    row(&q::DEVICE_APP_MEMORY, "accel_device_app_memory_bytes", "Device memory that one app uses"),
+]};
+
+#[rustfmt::skip]
+static CPUS: Table = Table { title: "CPUs", rows: &[
+    row(&q::CPU_INFO, "accel_cpu_info", "A CPU that is online, with the policy that sets its clock and its kind of core"),
+    row(&q::CPU_OFFLINE, "accel_cpu_offline", "1 for a CPU that is present but offline; an online CPU has no series"),
+    row(&q::CPU_FREQUENCY, "accel_cpu_frequency_hertz", "Clock now"),
+    row(&q::CPU_FREQUENCY_LIMIT, "accel_cpu_frequency_limit_hertz", "Highest clock allowed now"),
+    row(&q::CPU_FREQUENCY_MAX, "accel_cpu_frequency_max_hertz", "Highest clock that the hardware has"),
+    row(&q::CPU_FREQUENCY_SOURCE, "accel_cpu_frequency_source_info", "Where clocks come from: cpufreq, or cpuinfo, which in a virtual machine is a nominal figure"),
+    row(&q::CPU_CYCLES, "accel_cpu_clock_cycles_total", "Clock cycles, busy or idle; the rate is the mean clock"),
+    row(&q::CPU_BUSY, "accel_cpu_busy_seconds_total", "Time not idle, waiting for I/O or stolen"),
+    row(&q::CPU_PRESSURE, "accel_cpu_pressure_waiting_seconds_total", "Time in which some task waited for a CPU"),
+    row(&q::CPU_ENERGY, "accel_cpu_energy_joules_total", "Energy by RAPL zone; a package includes its core and uncore zones"),
+    row(&q::CPU_POWER_LIMIT, "accel_cpu_power_limit_watts", "Power limit of a RAPL zone"),
+]};
+
+#[rustfmt::skip]
+static SENSORS: Table = Table { title: "Temperatures and cooling", rows: &[
+    row(&q::TEMPERATURE, "accel_temperature_celsius", "Temperature"),
+    row(&q::TEMPERATURE_HEADROOM, "accel_temperature_headroom_celsius", "Degrees left to the first trip that slows or stops; negative above it"),
+    row(&q::TEMPERATURE_TRIP, "accel_temperature_trip_celsius", "Lowest trip of each type: active starts a fan, passive slows, hot warns, critical stops"),
+    row(&q::SENSOR_COMPONENT, "accel_temperature_component_info", "A component that the sensor lies on, or slows when it trips"),
+    row(&q::COOLING_STATE, "accel_cooling_state", "State of a cooling device, 0 when off; component is what it slows, and empty for a fan"),
+    row(&q::COOLING_STATE_MAX, "accel_cooling_state_max", "Highest state of a cooling device"),
+]};
+
+const THROTTLE: &[&str] = &["component", "reason"];
+const THROTTLED: Family = Family::gauge(
+    "accel_throttled",
+    THROTTLE,
+    "1 while a policy, package, device or the system is held back for this reason: thermal, power, voltage, quota or cap",
+);
+const THROTTLED_SECONDS: Family = Family::counter("accel_throttled_seconds_total", THROTTLE, "Time held back");
+const THROTTLE_EPISODES: Family = Family::counter("accel_throttle_episodes_total", THROTTLE, "Throttles begun");
+
+const COLLECTOR: &[&str] = &["collector"];
+const SUCCESS: Family = Family::gauge(
+    "accel_collector_success",
+    COLLECTOR,
+    "0 if the collector is stuck or could read nothing; one that found no hardware has no series",
+);
+const DURATION: Family = Family::gauge("accel_collector_duration_seconds", COLLECTOR, "Time its last sample took");
+const AGE: Family = Family::gauge("accel_collector_age_seconds", COLLECTOR, "Time since its last sample");
+
+impl Row {
+    fn family(&self) -> Family {
+        let shape = if self.quantity.kind == Kind::Increase { Shape::Counter } else { Shape::Gauge };
+        Family { name: self.name, shape, labels: self.quantity.labels, help: self.help }
+    }
+
+    fn write(&self, current: &Current, now: Time, encoder: &mut DescriptorEncoder) -> fmt::Result {
+        // A device that both a driver and OpenCL describe keeps one series, or joins on it would fail.
+        let mut described = HashSet::new();
+        let values = current.values(self.quantity, now);
+        let values = values.filter(|(key, _)| !key.is(&q::DEVICE_INFO) || described.insert(&key.labels()[0]));
+        self.family().write(encoder, values.map(|(key, value)| (key.labels(), value)))
+    }
+}
+
+pub fn sections() -> Vec<Section> {
+    let section =
+        |table: &&Table| Section { title: table.title, families: table.rows.iter().map(Row::family).collect() };
+    let rest = [
+        Section { title: "Throttles", families: vec![THROTTLED, THROTTLED_SECONDS, THROTTLE_EPISODES] },
+        Section { title: "Collectors", families: vec![SUCCESS, DURATION, AGE] },
+    ];
+    TABLES.iter().map(section).chain(rest).collect()
+}
+
+pub fn write(current: &Current, now: Time, encoder: &mut DescriptorEncoder) -> fmt::Result {
+    TABLES.iter().flat_map(|table| table.rows).try_for_each(|row| row.write(current, now, encoder))?;
+
+    THROTTLED.write(encoder, current.values(&q::THROTTLED.definition, now).map(|(key, on)| (key.labels(), on)))?;
+    let totals = || current.throttle_totals(now);
+    THROTTLED_SECONDS.write(encoder, totals().map(|(key, totals)| (key.labels(), totals.seconds)))?;
+    THROTTLE_EPISODES.write(encoder, totals().map(|(key, totals)| (key.labels(), totals.episodes)))?;
+
+    SUCCESS.write(encoder, current.sources().map(|source| ([&source.name], source.is_healthy(now).into())))?;
+    DURATION.write(encoder, current.sources().map(|source| ([&source.name], source.took.as_secs_f64())))?;
+    AGE.write(encoder, current.sources().map(|source| ([&source.name], now.seconds_since(source.at))))
+}

@@ -1,0 +1,3 @@
+//! Sampling, on fixture hosts.
+
+mod golden;

@@ -10,8 +10,6 @@ use crate::units::Time;
 const CHECK_PERIOD: Duration = Duration::from_secs(2);
 /// How late a sample may be before the last one is stale. It covers the watchdog's wait for a blocked file.
 const LATENESS: Duration = Duration::from_millis(1200);
-/// A driver is slowed down so that it is busy for at most one part in this many.
-const DUTY: u32 = 20;
 const LONGEST_STRETCH: Duration = Duration::from_secs(2);
 
 pub(super) struct Collector {
@@ -103,7 +101,7 @@ impl Collector {
     /// The least recent cost counts, since a busy machine makes any one sample look slow.
     fn period(&self) -> Duration {
         let cost = self.recent_costs.iter().min().copied().unwrap_or_default();
-        self.host.settings().interval.max(self.driver.period).max((cost * DUTY).min(LONGEST_STRETCH))
+        self.host.settings().interval.max(self.driver.period).max((cost * self.driver.duty).min(LONGEST_STRETCH))
     }
 }
 

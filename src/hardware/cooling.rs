@@ -1,6 +1,8 @@
 //! Cooling devices, and what each one slows.
 
-use super::{Attribute, Host, Node, ThrottleReason};
+use std::time::Duration;
+
+use super::{Attribute, Host, Node, ThrottleReason, cpu};
 
 /// What a cooling device acts on, as far as its type tells.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +34,22 @@ impl CoolingDevice {
             Some(Self { target: target(&node, &kind), node, kind })
         };
         nodes.into_iter().filter_map(describe).collect()
+    }
+
+    /// ACPI has a device for each CPU, which are too many to read in every sample.
+    pub fn state(&self) -> Attribute {
+        let period = if self.kind == "Processor" { Duration::from_secs(2) } else { Duration::ZERO };
+        self.node.open("cur_state").every(period)
+    }
+
+    /// What it slows, if it says.
+    pub fn component(&self) -> Option<String> {
+        match &self.target {
+            Target::Cpu(cpu) => Some(cpu::policy_of(self.node.host(), *cpu)),
+            Target::AllCpus => Some("system".into()),
+            Target::Device(device) => Some(device.clone()),
+            Target::SomeCpu | Target::SomeDevice | Target::Other => None,
+        }
     }
 }
 
@@ -69,7 +87,7 @@ impl Cooling {
     pub fn among(devices: &[CoolingDevice], is_named: impl Fn(&Target) -> bool, unnamed: Option<Target>) -> Self {
         let states = |wanted: &dyn Fn(&Target) -> bool| -> Vec<_> {
             let devices = devices.iter().filter(|device| wanted(&device.target));
-            devices.filter_map(|device| device.node.open("cur_state").found()).collect()
+            devices.filter_map(|device| device.state().found()).collect()
         };
         let named = states(&is_named);
         let unnamed = states(&|target| named.is_empty() && Some(target) == unnamed.as_ref());
@@ -84,9 +102,17 @@ impl Cooling {
     /// Also counts a cooling device that names no clock, if its state is the number of steps by which the limit
     /// of this one is lowered.
     pub fn reason_for(&mut self, steps_down: usize) -> Option<ThrottleReason> {
-        self.reason().or_else(|| {
-            let matches = steps_down > 0 && self.unnamed.iter_mut().any(|state| state.number() == Some(steps_down));
-            matches.then_some(ThrottleReason::Thermal)
-        })
+        let by_unnamed = steps_down > 0 && self.unnamed_states().contains(&steps_down);
+        self.reason().or(by_unnamed.then_some(ThrottleReason::Thermal))
+    }
+
+    /// Of those that are on.
+    pub fn unnamed_states(&mut self) -> Vec<usize> {
+        self.unnamed.iter_mut().filter_map(Attribute::number).filter(|state| *state > 0).collect()
+    }
+
+    /// The limit has moved, so states that are read seldom are out of date.
+    pub fn expire(&mut self) {
+        self.named.iter_mut().chain(&mut self.unnamed).for_each(Attribute::expire);
     }
 }

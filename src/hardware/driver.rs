@@ -28,18 +28,25 @@ pub struct Driver {
     pub discover: fn(&Host) -> Sources,
     /// The shortest time between samples, whatever the sample interval.
     pub period: Duration,
+    /// Samples are spaced so that the driver is busy for at most one part in this many.
+    pub duty: u32,
     pub own_thread: bool,
     pub on_by_default: bool,
 }
 
 impl Driver {
     pub const fn new(name: &'static str, about: &'static str, discover: fn(&Host) -> Sources) -> Self {
-        Self { name, about, discover, period: Duration::ZERO, own_thread: false, on_by_default: true }
+        Self { name, about, discover, period: Duration::ZERO, duty: 20, own_thread: false, on_by_default: true }
     }
 
     /// For reads that are costly, or that disturb the device.
     pub const fn every(self, period: Duration) -> Self {
         Self { period, ..self }
+    }
+
+    /// For values that move slowly: where they are dear to read, they are read less often.
+    pub const fn unhurried(self) -> Self {
+        Self { duty: 200, ..self }
     }
 
     /// For a driver that can take long outside a file read: in a library, a child process or a large scan.

@@ -17,7 +17,10 @@ mod sleep;
 mod throttle;
 
 // Drivers.
+mod cpu;
 mod devfreq;
+mod nvml;
+mod thermal;
 
 pub use clock::{Clock, ClockState};
 pub use collector::Stepper;
@@ -31,4 +34,5 @@ pub use registry::DRIVERS;
 pub use sampler::Sampler;
 pub use settings::Settings;
 pub use sleep::{SleepGuard, Wakefulness};
+pub use thermal::{Sensor, Trip, TripKind};
 pub use throttle::{ThrottleReason, Throttles, Verdict};

@@ -32,6 +32,7 @@ quantities! {
     CPU_FREQUENCY_SOURCE: Level Present ["source"];
     /// Time in which some task waited for a CPU.
     CPU_PRESSURE: Increase Seconds [];
+    CPU_CORE_THROTTLES: Increase Count ["package", "core_id"];
     CPU_ENERGY: Increase Joules ["zone", "name"];
     CPU_POWER_LIMIT: Level Watts ["zone", "name", "constraint"];
 

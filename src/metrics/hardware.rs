@@ -57,6 +57,7 @@ static CPUS: Table = Table { title: "CPUs", rows: &[
     row(&q::CPU_CYCLES, "accel_cpu_clock_cycles_total", "Clock cycles, busy or idle; the rate is the mean clock"),
     row(&q::CPU_BUSY, "accel_cpu_busy_seconds_total", "Time not idle, waiting for I/O or stolen"),
     row(&q::CPU_PRESSURE, "accel_cpu_pressure_waiting_seconds_total", "Time in which some task waited for a CPU"),
+    row(&q::CPU_CORE_THROTTLES, "accel_cpu_core_throttles_total", "Thermal throttles begun on one core of an Intel processor"),
     row(&q::CPU_ENERGY, "accel_cpu_energy_joules_total", "Energy by RAPL zone; a package includes its core and uncore zones"),
     row(&q::CPU_POWER_LIMIT, "accel_cpu_power_limit_watts", "Power limit of a RAPL zone"),
 ]};

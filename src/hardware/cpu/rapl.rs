@@ -1,0 +1,53 @@
+//! Energy and power limits of Intel and AMD processors.
+
+use std::time::Duration;
+
+use crate::hardware::quantities::{CPU_ENERGY, CPU_POWER_LIMIT};
+use crate::hardware::{Attribute, Counter, Driver, Host, Node, Readings, Signal, Source, Sources, sources};
+use crate::units::{Joules, Time, Watts};
+
+/// Once a second also keeps the counter too coarse to spy on other programs with.
+pub static DRIVER: Driver =
+    Driver::new("rapl", "Energy and power limits of x86 processors", discover).every(Duration::from_secs(1));
+
+fn discover(host: &Host) -> Sources {
+    // `intel-rapl-mmio:0` repeats the package.
+    let zones = host.sys("class/powercap").children().into_iter().filter(|zone| zone.name().starts_with("intel-rapl:"));
+    sources(zones.filter_map(|zone| Zone::new(&zone)))
+}
+
+struct Zone {
+    energy: Attribute,
+    counter: Counter,
+    signal: Signal<Joules>,
+    limits: Vec<(Attribute, Signal<Watts>)>,
+}
+
+impl Zone {
+    fn new(folder: &Node) -> Option<Self> {
+        let name = folder.text("name")?;
+        let limit = |index: u32| {
+            let file = folder.open(format!("constraint_{index}_power_limit_uw")).found()?;
+            let constraint = folder.text(format!("constraint_{index}_name")).unwrap_or_else(|| index.to_string());
+            Some((file.every(Duration::from_secs(5)), CPU_POWER_LIMIT.of([folder.name(), &name, &constraint])))
+        };
+        let zone = Self {
+            energy: folder.open("energy_uj"),
+            counter: folder.number("max_energy_range_uj").map(Counter::wrapping_at).unwrap_or_default(),
+            signal: CPU_ENERGY.of([folder.name(), &name]),
+            limits: (0..8).map_while(limit).collect(),
+        };
+        (zone.energy.exists() || !zone.limits.is_empty()).then_some(zone)
+    }
+}
+
+impl Source for Zone {
+    fn sample(&mut self, _: Time, out: &mut Readings) -> anyhow::Result<()> {
+        let increase = self.counter.increase(self.energy.number());
+        out.put(&self.signal, increase.map(|microjoules| Joules(microjoules as f64 / 1e6)));
+        for (file, signal) in &mut self.limits {
+            out.put(signal, file.scaled(1e-6).filter(|watts| *watts > 0.0).map(Watts));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! Temperatures of hwmon chips that are not thermal zones already.
+
+use std::time::Duration;
+
+use super::{Sensor, Trip, TripKind, zones};
+use crate::hardware::{Attribute, Driver, Host, Node, Readings, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::units::{Celsius, Time};
+
+pub static DRIVER: Driver = Driver::new("hwmon", "Temperatures of CPUs, GPUs, drives and boards", discover).unhurried();
+
+const LIMIT_PERIOD: Duration = Duration::from_secs(60);
+
+fn discover(host: &Host) -> Sources {
+    let folders = host.sys("class/hwmon").numbered("hwmon", "name");
+    let reads_zones = !folders.is_empty() && host.settings().collectors.contains(super::DRIVER.name);
+    let zones = if reads_zones { zones::all(host) } else { Vec::new() };
+    let mirrors: Vec<_> = zones.iter().map(|(_, name)| name.replace('-', "_")).collect();
+    sources(folders.iter().filter_map(|(_, folder)| Chip::new(folder, &mirrors)))
+}
+
+struct Chip {
+    sleep: Option<SleepGuard>,
+    inputs: Vec<Input>,
+}
+
+struct Input {
+    file: Attribute,
+    fault: Attribute,
+    sensor: Sensor,
+    /// Read with the input and not at discovery, since they can wake a device too.
+    limits: Vec<(TripKind, Attribute, Option<i32>)>,
+}
+
+impl Chip {
+    fn new(folder: &Node, mirrors: &[String]) -> Option<Self> {
+        let chip = folder.text("name").unwrap_or_else(|| "hwmon".into());
+        // Asking a disk for its temperature keeps it from spinning down.
+        if chip == "drivetemp" || mirrors.contains(&chip.replace('-', "_")) || folder.is_claimed() {
+            return None;
+        }
+        let device = folder.join("device").resolve();
+        let is_accelerator = |device: &&Node| ["drm", "accel"].iter().any(|class| device.join(class).exists());
+        let accelerator = device.as_ref().filter(is_accelerator).map(Node::device_id);
+        let inputs = channels(folder).into_iter().filter_map(|channel| {
+            let file = folder.open(format!("temp{channel}_input")).found()?;
+            let name = folder.text(format!("temp{channel}_label")).unwrap_or_else(|| chip.clone());
+            let package = name.strip_prefix("Package id ").map(|id| format!("package{id}"));
+            let id = format!("{chip}/{}/temp{channel}", folder.name());
+            let limit = |&(ending, kind): &(&str, TripKind)| {
+                Some((kind, folder.open(format!("temp{channel}_{ending}")).found()?.every(LIMIT_PERIOD), None))
+            };
+            Some(Input {
+                file: file.every(period(&chip)),
+                fault: folder.open(format!("temp{channel}_fault")).every(period(&chip)),
+                sensor: Sensor::new(&id, &name, accelerator.clone().or(package)),
+                limits: limits(&chip).iter().filter_map(limit).collect(),
+            })
+        });
+        let inputs: Vec<_> = inputs.collect();
+        (!inputs.is_empty()).then(|| Self { sleep: device.as_ref().map(SleepGuard::new), inputs })
+    }
+}
+
+fn channels(folder: &Node) -> Vec<u32> {
+    let channel = |file: &Node| file.name().strip_prefix("temp")?.strip_suffix("_input")?.parse().ok();
+    let files = folder.children();
+    let mut channels: Vec<_> =
+        if files.is_empty() { (1..=32).collect() } else { files.iter().filter_map(channel).collect() };
+    channels.sort_unstable();
+    channels
+}
+
+fn period(chip: &str) -> Duration {
+    match chip {
+        // A command to the drive, which takes it out of its deepest sleep.
+        "nvme" => Duration::from_secs(10),
+        // A message to the GPU's firmware.
+        "amdgpu" | "i915" | "xe" | "nouveau" => Duration::from_millis(450),
+        _ => Duration::ZERO,
+    }
+}
+
+/// `max` is only a warning, except on a drive, which slows there. CPUs and GPUs slow at `crit`.
+fn limits(chip: &str) -> &'static [(&'static str, TripKind)] {
+    match chip {
+        "nvme" => &[("max", TripKind::Passive), ("crit", TripKind::Critical)],
+        "coretemp" | "amdgpu" => &[("crit", TripKind::Passive), ("emergency", TripKind::Critical)],
+        _ => &[("crit", TripKind::Critical), ("emergency", TripKind::Critical)],
+    }
+}
+
+impl Source for Chip {
+    fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
+        if self.sleep.as_mut().is_none_or(|sleep| sleep.check(now) == Wakefulness::Awake) {
+            self.inputs.iter_mut().for_each(|input| input.put(out));
+        }
+        Ok(())
+    }
+}
+
+impl Input {
+    fn put(&mut self, out: &mut Readings) {
+        let mut changed = false;
+        for (_, file, last) in &mut self.limits {
+            let millidegrees = file.number();
+            changed |= std::mem::replace(last, millidegrees) != millidegrees;
+        }
+        if changed {
+            let trips = self.limits.iter().filter_map(|(kind, _, at)| Trip::new(*kind, f64::from((*at)?) / 1e3));
+            self.sensor.set_trips(&trips.collect::<Vec<_>>());
+        }
+        let millidegrees = self.file.number().filter(|_| self.fault.flag() != Some(true));
+        self.sensor.put(out, millidegrees.and_then(Celsius::from_millidegrees));
+    }
+}

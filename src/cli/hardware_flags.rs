@@ -24,6 +24,14 @@ pub struct HardwareFlags {
     #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = interval, help_heading = "Hardware")]
     sample_interval: Duration,
 
+    /// Also read load files that are cleared for other tools when read, where a device has no other
+    #[arg(long, help_heading = "Hardware")]
+    allow_clearing_reads: bool,
+
+    /// Android's dumpsys program [default: the one on the PATH]
+    #[arg(long = "path.dumpsys", value_name = "PROGRAM", help_heading = "Hardware")]
+    dumpsys: Option<PathBuf>,
+
     #[command(flatten)]
     collectors: Collectors,
 }
@@ -35,6 +43,8 @@ impl HardwareFlags {
             sysfs: self.sysfs.clone().unwrap_or(defaults.sysfs),
             procfs: self.procfs.clone().unwrap_or(defaults.procfs),
             interval: self.sample_interval,
+            clearing_reads: self.allow_clearing_reads,
+            dumpsys: self.dumpsys.clone(),
             collectors: self.collectors.0.clone(),
         }
     }

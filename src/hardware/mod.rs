@@ -6,6 +6,7 @@ mod cooling;
 mod counter;
 mod driver;
 pub mod fixture;
+pub mod formats;
 mod host;
 pub mod inspection;
 pub mod quantities;
@@ -15,6 +16,7 @@ mod sampler;
 mod settings;
 mod sleep;
 mod throttle;
+pub mod vendors;
 
 // Drivers.
 mod cpu;

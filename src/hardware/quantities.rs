@@ -51,6 +51,11 @@ quantities! {
     DEVICE_POWER_LIMIT: Level Watts ["device"];
     DEVICE_ENERGY: Increase Joules ["device"];
     DEVICE_ASLEEP: Level bool ["device"];
+    /// Time out of deep idle, which is an upper bound on busy time.
+    DEVICE_AWAKE: Increase Seconds ["device"];
+    DEVICE_ALARM: Level bool ["device", "alarm"];
+    FPGA_STATE: Level Present ["device", "state"];
+    FPGA_ERROR: Level Present ["device", "error"];
 
     // Sensors.
     TEMPERATURE: Level Celsius ["sensor", "name"];
@@ -62,6 +67,9 @@ quantities! {
     /// `component` is what it slows, and empty for a fan.
     COOLING_STATE: Level Count ["cooler", "name", "component"];
     COOLING_STATE_MAX: Level Count ["cooler", "name", "component"];
+    /// From 0 (none) to 6 (shutdown).
+    ANDROID_STATUS: Level Count [];
+    ANDROID_SENSOR_STATUS: Level Count ["sensor", "name"];
 
     // Throttles. `component` is a policy, a package, a device, `system`, or `app:NAME` for a quota.
     /// Reported as false too, so that counters exist before their first event.

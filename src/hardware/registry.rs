@@ -6,6 +6,19 @@ use super::Driver;
 pub static DRIVERS: &[&Driver] = &[
     // Vendors.
     &super::nvml::DRIVER,
+    &super::vendors::mali::DRIVER,
+    &super::vendors::adreno::DRIVER,
+    &super::vendors::jetson::DRIVER,
+    &super::vendors::v3d::DRIVER,
+    &super::vendors::raspberry_pi::DRIVER,
+    &super::vendors::amdgpu::DRIVER,
+    &super::vendors::intel_gpu::DRIVER,
+    &super::vendors::intel_npu::DRIVER,
+    &super::vendors::rockchip_npu::DRIVER,
+    &super::vendors::xdna::DRIVER,
+    &super::vendors::fpga::DRIVER,
+    &super::vendors::fdinfo::DRIVER,
+    &super::vendors::android::DRIVER,
     // Generic.
     &super::cpu::DRIVER,
     &super::cpu::x86_throttle::DRIVER,

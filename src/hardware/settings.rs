@@ -11,6 +11,10 @@ pub struct Settings {
     pub sysfs: PathBuf,
     pub procfs: PathBuf,
     pub interval: Duration,
+    /// Whether to read files whose content is lost to other tools once read.
+    pub clearing_reads: bool,
+    /// Android's `dumpsys`; looked for on the `PATH` if not given.
+    pub dumpsys: Option<PathBuf>,
     /// The names of the drivers to run.
     pub collectors: BTreeSet<&'static str>,
 }
@@ -21,6 +25,8 @@ impl Default for Settings {
             sysfs: "/sys".into(),
             procfs: "/proc".into(),
             interval: Duration::from_millis(100),
+            clearing_reads: false,
+            dumpsys: None,
             collectors: DRIVERS.iter().filter(|driver| driver.on_by_default).map(|driver| driver.name).collect(),
         }
     }

@@ -44,6 +44,10 @@ static DEVICES: Table = Table { title: "Accelerators", rows: &[
     row(&q::DEVICE_MEMORY_USED, "accel_device_memory_used_bytes", "Device memory in use"),
     row(&q::DEVICE_MEMORY, "accel_device_memory_bytes", "Device memory in all"),
     row(&q::DEVICE_APP_MEMORY, "accel_device_app_memory_bytes", "Device memory that one app uses"),
+    row(&q::DEVICE_AWAKE, "accel_device_awake_seconds_total", "Time an Intel GPU was out of deep idle: an upper bound on its busy time that needs no privilege"),
+    row(&q::DEVICE_ALARM, "accel_device_alarm", "1 while an FPGA card is at or above this threshold"),
+    row(&q::FPGA_STATE, "accel_fpga_state_info", "State of an FPGA's manager; operating once it is programmed"),
+    row(&q::FPGA_ERROR, "accel_fpga_error_info", "An error from the last programming of an FPGA"),
 ]};
 
 #[rustfmt::skip]
@@ -70,6 +74,8 @@ static SENSORS: Table = Table { title: "Temperatures and cooling", rows: &[
     row(&q::SENSOR_COMPONENT, "accel_temperature_component_info", "A component that the sensor lies on, or slows when it trips"),
     row(&q::COOLING_STATE, "accel_cooling_state", "State of a cooling device, 0 when off; component is what it slows, and empty for a fan"),
     row(&q::COOLING_STATE_MAX, "accel_cooling_state_max", "Highest state of a cooling device"),
+    row(&q::ANDROID_STATUS, "accel_android_thermal_status", "Android's overall status: 0 none, 1 light, 2 moderate, 3 severe, 4 critical, 5 emergency, 6 shutdown"),
+    row(&q::ANDROID_SENSOR_STATUS, "accel_android_thermal_sensor_status", "Android's status for one sensor, which can be above the overall one"),
 ]};
 
 const THROTTLE: &[&str] = &["component", "reason"];

@@ -1,0 +1,106 @@
+//! Android's thermal service, which knows the sensors and limits that the vendor keeps out of sysfs.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::{ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use rustix::event::{PollFd, PollFlags, poll};
+
+use crate::hardware::formats::thermal_service::{self, Dump};
+use crate::hardware::quantities::{
+    ANDROID_SENSOR_STATUS, ANDROID_STATUS, TEMPERATURE, TEMPERATURE_HEADROOM, THROTTLED,
+};
+use crate::hardware::{Driver, Host, Readings, Source, Sources, ThrottleReason, sources};
+use crate::units::{Celsius, Count, Time};
+
+/// Each sample starts a process.
+pub static DRIVER: Driver = Driver::new("android", "Android's thermal service, overall and by sensor", discover)
+    .every(Duration::from_secs(2))
+    .on_own_thread();
+
+const PATIENCE: Duration = Duration::from_secs(5);
+const LARGEST_OUTPUT: usize = 1 << 20;
+/// An app is refused every time, and should not pay for asking.
+const PAUSE_WHEN_REFUSED: Duration = Duration::from_secs(60);
+
+fn discover(host: &Host) -> Sources {
+    let on_path = || {
+        let folders = std::env::var_os("PATH")?;
+        let folders = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
+        folders.map(|folder| folder.join("dumpsys")).find(|program| program.is_file())
+    };
+    let program = host.settings().dumpsys.clone().or_else(on_path);
+    sources(program.map(|program| ThermalService { host: host.clone(), program, paused_until: Time(0) }))
+}
+
+struct ThermalService {
+    host: Host,
+    program: PathBuf,
+    paused_until: Time,
+}
+
+impl ThermalService {
+    fn dump(&self) -> anyhow::Result<String> {
+        let mut command = Command::new(&self.program);
+        command.arg("thermalservice").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn()?;
+        let output = child.stdout.take().context("no output").and_then(read_in_time);
+        // It has nothing more to say, whether or not it has ended.
+        let _ = child.kill();
+        let _ = child.wait();
+        Ok(String::from_utf8_lossy(&output?).into_owned())
+    }
+}
+
+fn read_in_time(mut pipe: ChildStdout) -> anyhow::Result<Vec<u8>> {
+    let deadline = Instant::now() + PATIENCE;
+    let (mut output, mut piece) = (Vec::new(), [0; 4096]);
+    loop {
+        let left = deadline.saturating_duration_since(Instant::now()).try_into()?;
+        let ready = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&left)))?;
+        ensure!(ready > 0 && Instant::now() < deadline, "no answer in {} s", PATIENCE.as_secs());
+        match pipe.read(&mut piece)? {
+            0 => return Ok(output),
+            count => output.extend_from_slice(&piece[..count]),
+        }
+        ensure!(output.len() <= LARGEST_OUTPUT, "more than {LARGEST_OUTPUT} bytes of output");
+    }
+}
+
+impl Source for ThermalService {
+    fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
+        const REFUSED: &str = "dumpsys may not read the thermal service";
+        ensure!(now >= self.paused_until, REFUSED);
+        let text = self.dump().with_context(|| format!("running {}", self.program.display()))?;
+        if text.contains("Permission Denial") {
+            self.paused_until = now + PAUSE_WHEN_REFUSED;
+            self.host.advise(REFUSED, "run under `adb shell`, or `adb shell pm grant PACKAGE android.permission.DUMP`");
+            anyhow::bail!(REFUSED);
+        }
+        let dump = thermal_service::parse(&text).context("no thermal service answered; it needs Android 10")?;
+        put(&dump, out);
+        Ok(())
+    }
+}
+
+fn put(dump: &Dump, out: &mut Readings) {
+    let level = |status: u8| Count(status.into());
+    out.put(&ANDROID_STATUS.of([]), dump.status.map(level));
+    let mut namesakes = HashMap::<&str, u32>::new();
+    for sensor in &dump.sensors {
+        let count = namesakes.entry(sensor.name).and_modify(|count| *count += 1).or_insert(0);
+        let id = format!("android/{}/{count}", sensor.name);
+        let labels = [id.as_str(), sensor.name];
+        out.put(&ANDROID_SENSOR_STATUS.of(labels), level(sensor.status));
+        out.put(&TEMPERATURE.of(labels), sensor.temperature.and_then(|degrees| Celsius::sensed(degrees.0)));
+        let headroom = sensor.threshold.zip(sensor.temperature).map(|(limit, now)| Celsius(limit.0 - now.0));
+        out.put(&TEMPERATURE_HEADROOM.of(labels), headroom);
+    }
+    // A phone can be at SEVERE on its skin sensor, with its clocks halved, while the overall status stays at 0.
+    let temperatures = dump.sensors.iter().filter(|sensor| sensor.temperature.is_some());
+    let worst = temperatures.map(|sensor| sensor.status).max().max(dump.status);
+    out.put(&THROTTLED.of(["system", ThrottleReason::Thermal.name()]), worst.map(|status| status > 0));
+}

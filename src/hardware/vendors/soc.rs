@@ -1,0 +1,161 @@
+//! What the GPUs and NPUs of phones and boards have in common. A driver supplies only the reading of its own files;
+//! devfreq fills in what they leave open.
+
+use std::time::Duration;
+
+use crate::hardware::ThrottleReason::{Cap, Thermal};
+use crate::hardware::quantities::{DEVICE_BUSY, DEVICE_INFO, DEVICE_UTILIZATION};
+use crate::hardware::{
+    Attribute, Clock, ClockState, Devfreq, Engine, Node, Readings, Signal, SleepGuard, Source, ThrottleReason,
+    Throttles, Verdict, Wakefulness,
+};
+use crate::units::{Hertz, Present, Ratio, Seconds, Time};
+
+/// These devices nap between frames. Only a longer sleep means that the last load and throttle no longer hold.
+const LONGEST_NAP: Duration = Duration::from_secs(1);
+
+/// `37`, or `37 %`. Above 100 is a fault of the driver's.
+pub fn parse_percent(text: &str) -> Option<Ratio> {
+    share(text.split(['%', ' ']).next()?, 100)
+}
+
+pub fn parse_per_mille(text: &str) -> Option<Ratio> {
+    share(text, 1000)
+}
+
+fn share(text: &str, whole: u16) -> Option<Ratio> {
+    text.parse::<u16>().ok().filter(|part| *part <= whole).map(|part| Ratio(f64::from(part) / f64::from(whole)))
+}
+
+pub fn highest(steps: &[Hertz]) -> Option<Hertz> {
+    steps.iter().map(|step| step.0).reduce(f64::max).map(Hertz)
+}
+
+pub fn lowest(limits: impl IntoIterator<Item = Option<Hertz>>) -> Option<Hertz> {
+    limits.into_iter().flatten().map(|limit| limit.0).filter(|limit| *limit > 0.0).reduce(f64::min).map(Hertz)
+}
+
+/// A vendor's own control of the clock.
+pub trait Scaling: Send {
+    /// Every reason that `read` can state, besides heat.
+    fn further_reasons(&self) -> &'static [ThrottleReason] {
+        &[]
+    }
+
+    /// The clock, and the reason that the driver gives for its limit. `idle` allows costly reads to be put off.
+    fn read(&mut self, idle: bool) -> (ClockState, Option<ThrottleReason>);
+}
+
+type Reader<U> = Box<dyn FnMut() -> Option<U> + Send>;
+
+pub struct SocDevice {
+    pub id: String,
+    info: Signal<Present>,
+    sleep: SleepGuard,
+    last_awake: Option<Time>,
+    gauge: Option<Reader<Ratio>>,
+    busy_time: Option<Reader<Seconds>>,
+    engine: Engine,
+    utilization: Signal<Ratio>,
+    busy: Signal<Seconds>,
+    scaling: Option<Box<dyn Scaling>>,
+    pub devfreq: Option<Devfreq>,
+    clock: Clock,
+    throttles: Throttles,
+}
+
+impl SocDevice {
+    /// Claims the device. Its folder need not exist, since Android can hide it and yet show the vendor's files.
+    pub fn new(device: &Node, kind: &str, driver: &str, model: &str) -> Self {
+        device.claim();
+        let id = device.device_id();
+        Self {
+            info: DEVICE_INFO.of([&id, kind, driver, model]),
+            sleep: SleepGuard::with_delay(device, None),
+            last_awake: None,
+            gauge: None,
+            busy_time: None,
+            engine: Engine::new(&id, "core"),
+            utilization: DEVICE_UTILIZATION.of([&id, "core"]),
+            busy: DEVICE_BUSY.of([&id, "core"]),
+            scaling: None,
+            devfreq: Devfreq::of_device(device),
+            clock: Clock::new(&id, "core"),
+            throttles: Throttles::new(&id, &[Thermal, Cap]),
+            id,
+        }
+    }
+
+    /// Takes the devfreq node from `node`, if none was found below the device.
+    pub fn or_devfreq(&mut self, node: &Node) {
+        if self.devfreq.is_none() {
+            node.claim();
+            self.devfreq = Devfreq::new(node, &self.id);
+        }
+    }
+
+    pub fn has_load(&self) -> bool {
+        self.gauge.is_some() || self.busy_time.is_some()
+    }
+
+    /// Takes utilization from `file`, if that opens.
+    pub fn gauge_file(&mut self, file: Attribute, parse: fn(&str) -> Option<Ratio>) {
+        if let Some(mut file) = file.found() {
+            self.gauge(move || parse(file.text()?));
+        }
+    }
+
+    pub fn gauge(&mut self, read: impl FnMut() -> Option<Ratio> + Send + 'static) {
+        self.gauge = Some(Box::new(read));
+    }
+
+    /// `read` gives the busy time since its last call.
+    pub fn busy_time(&mut self, read: impl FnMut() -> Option<Seconds> + Send + 'static) {
+        self.busy_time = Some(Box::new(read));
+    }
+
+    pub fn scaling(&mut self, scaling: impl Scaling + 'static) {
+        self.throttles = Throttles::new(&self.id, &[&[Thermal, Cap], scaling.further_reasons()].concat());
+        self.scaling = Some(Box::new(scaling));
+    }
+
+    /// Also tells whether the device is known to be idle.
+    fn put_load(&mut self, out: &mut Readings, now: Time, asleep: bool) -> bool {
+        let share = self.gauge.as_mut().and_then(|read| if asleep { Some(Ratio(0.0)) } else { read() });
+        match (share, self.busy_time.as_mut().and_then(|read| read())) {
+            (Some(share), Some(busy)) => {
+                out.put(&self.utilization, share);
+                out.put(&self.busy, busy);
+            }
+            (None, Some(busy)) => self.engine.put_busy(out, now, Some(busy)),
+            (share, None) => self.engine.put_utilization(out, now, share),
+        }
+        asleep || share == Some(Ratio(0.0))
+    }
+
+    fn read_clock(&mut self, idle: bool) -> (ClockState, Verdict) {
+        let (own, stated) = self.scaling.as_mut().map(|scaling| scaling.read(idle)).unwrap_or_default();
+        let Some(devfreq) = &mut self.devfreq else { return (own, own.verdict(stated)) };
+        let generic = devfreq.read();
+        let limit = lowest([own.limit, generic.limit]);
+        let state = ClockState { now: own.now.or(generic.now), limit, max: own.max.or(generic.max) };
+        // A vendor's limiter that names no cause may be passing on a cooling device's.
+        let has_cause = stated.is_some_and(|reason| reason != Cap);
+        (state, if has_cause { state.verdict(stated) } else { devfreq.verdict(state) })
+    }
+}
+
+impl Source for SocDevice {
+    fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
+        out.put(&self.info, Present);
+        if self.sleep.put(out, now) != Wakefulness::Asleep {
+            self.last_awake = Some(now);
+        }
+        let asleep = self.last_awake.is_none_or(|last| now.since(last) >= LONGEST_NAP);
+        let idle = self.put_load(out, now, asleep);
+        let (state, verdict) = self.read_clock(idle);
+        self.clock.put(out, state);
+        self.throttles.put(out, if asleep && verdict != Verdict::Unknown { Verdict::Free } else { verdict });
+        Ok(())
+    }
+}

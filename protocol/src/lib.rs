@@ -4,6 +4,7 @@
 //! tags that it does not know and bytes after the fields that it knows, so either side may be newer.
 
 mod address;
+mod budget;
 mod decode;
 mod encode;
 pub mod env;
@@ -11,6 +12,7 @@ mod record;
 mod wire;
 
 pub use address::{Address, AddressError, DEFAULT_ADDRESS};
+pub use budget::Budget;
 pub use decode::{DecodeError, Decoder};
 pub use encode::shorten;
 pub use record::{DeviceKind, Direction, LossReason, OperationKind, PciAddress, Record};

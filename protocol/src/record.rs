@@ -87,6 +87,8 @@ pub enum Direction {
 }
 
 impl Direction {
+    pub const ALL: [Self; 7] = [Self::Read, Self::Write, Self::Copy, Self::Fill, Self::Map, Self::Unmap, Self::Migrate];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Read => "read",

@@ -23,14 +23,6 @@ pub const KERNEL: u64 = 0;
 pub const TRANSFER: u64 = 1;
 
 // A value's code is its position, so new ones go at the end.
-pub const DIRECTIONS: [Direction; 7] = [
-    Direction::Read,
-    Direction::Write,
-    Direction::Copy,
-    Direction::Fill,
-    Direction::Map,
-    Direction::Unmap,
-    Direction::Migrate,
-];
+pub const DIRECTIONS: [Direction; 7] = Direction::ALL;
 pub const DEVICE_KINDS: [DeviceKind; 4] = [DeviceKind::Cpu, DeviceKind::Gpu, DeviceKind::Fpga, DeviceKind::Accelerator];
 pub const LOSS_REASONS: [LossReason; 4] = LossReason::ALL;

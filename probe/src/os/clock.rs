@@ -1,0 +1,23 @@
+//! Clocks, in nanoseconds.
+
+pub const MICROSECOND: u64 = 1_000;
+pub const MILLISECOND: u64 = 1_000_000;
+pub const SECOND: u64 = 1_000_000_000;
+
+#[inline(always)]
+pub fn monotonic() -> u64 {
+    read(libc::CLOCK_MONOTONIC)
+}
+
+/// A system call, whose cost grows with the number of threads.
+pub fn process_cpu() -> u64 {
+    read(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+#[inline(always)]
+fn read(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec::default();
+    // SAFETY: `time` is valid for writing.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as u64 * SECOND + time.tv_nsec as u64
+}

@@ -1,0 +1,5 @@
+//! The C library: clocks, the dynamic linker, and the life of the process.
+
+pub mod clock;
+pub mod library;
+pub mod process;

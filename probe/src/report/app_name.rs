@@ -1,0 +1,60 @@
+//! The name that a program reports under.
+
+/// Each with its options that take a value.
+const INTERPRETERS: [(&str, &[&str]); 9] = [
+    ("python", &["-W", "-X"]),
+    ("pypy", &["-W", "-X"]),
+    ("java", &["-cp", "-classpath", "--class-path", "-p", "--module-path", "--add-modules", "--add-opens"]),
+    ("node", &["-r", "--require", "--import"]),
+    ("julia", &["-t", "-p", "-J"]),
+    ("ruby", &["-I", "-r"]),
+    ("perl", &["-I"]),
+    ("dotnet", &[]),
+    ("mono", &[]),
+];
+
+pub fn of_this_process() -> String {
+    let line = std::fs::read("/proc/self/cmdline").unwrap_or_default();
+    from_arguments(String::from_utf8_lossy(&line).split('\0')).to_owned()
+}
+
+/// The program's file name, or its script's if it is an interpreter.
+fn from_arguments<'a>(mut arguments: impl Iterator<Item = &'a str>) -> &'a str {
+    let file_name = |path: &'a str| path.rsplit('/').find(|part| !part.is_empty());
+    // A program that sets its title may have put its arguments in the first one.
+    let first = arguments.next().and_then(|first| first.split(" -").next());
+    let Some(program) = first.and_then(file_name) else { return "unknown" };
+    let unversioned = program.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+    let Some((_, takes_value)) = INTERPRETERS.iter().find(|(name, _)| *name == unversioned) else { return program };
+    while let Some(argument) = arguments.next() {
+        match argument {
+            "-" | "-c" | "-e" => break,
+            option if takes_value.contains(&option) => drop(arguments.next()),
+            option if option.starts_with('-') => {}
+            script => return file_name(script).unwrap_or(program),
+        }
+    }
+    program
+}
+
+#[cfg(test)]
+mod tests {
+    use super::from_arguments;
+
+    #[test]
+    fn scripts_are_named_and_inline_code_is_not() {
+        for (line, name) in [
+            ("/opt/cam/pipeline|--frames|9", "pipeline"),
+            ("com.example.camera", "com.example.camera"),
+            ("/usr/bin/python3.11|-u|-E|-W|ignore|jobs/train.py|data", "train.py"),
+            ("python3|-m|package.tool", "package.tool"),
+            ("python3|-c|print(1)", "python3"),
+            ("python3|", "python3"),
+            ("java|-cp|a.jar:b.jar|-Xmx1g|org.Main", "org.Main"),
+            ("/opt/app --type=gpu --log=/tmp/1234", "app"),
+            ("", "unknown"),
+        ] {
+            assert_eq!(from_arguments(line.split('|')), name);
+        }
+    }
+}

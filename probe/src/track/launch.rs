@@ -1,0 +1,161 @@
+//! One command on its way to the driver. Unless it is timed, this takes no lock and allocates nothing.
+
+use std::cell::Cell;
+use std::sync::atomic::Ordering::Relaxed;
+
+use accel_protocol::{Budget, Record};
+
+use super::budget::{Limits, Pool};
+use super::pending::{self, Timed};
+use super::queues::{self, Traits};
+use super::registry::{self, Operation, SubjectId};
+use crate::opencl::{Handle, Visit};
+use crate::os::clock::{self, SECOND};
+use crate::{report, settings};
+
+/// Timing a launch costs the driver an event.
+pub static TIMING: Pool = Pool::new();
+/// Stamping one costs a look at the clock and a record; frames are inferred from the stamps.
+pub static STAMPING: Pool = Pool::new();
+pub const STAMPING_LIMITS: Limits = Limits { per_second: 20_000.0, each_per_second: 2000.0, burst: 4000.0 };
+
+pub fn timing_limits() -> Option<Limits> {
+    match settings::get().budget {
+        Budget::All | Budget::PerSecond(0) => None,
+        Budget::PerSecond(count) => {
+            Some(Limits { per_second: count.into(), each_per_second: count.into(), burst: count.into() })
+        }
+    }
+}
+
+/// Commands that last this long cannot run more often than the budget allows, so all are timed.
+fn long_duration() -> u64 {
+    match settings::get().budget {
+        Budget::All => 0,
+        Budget::PerSecond(count) => SECOND.checked_div(count.into()).unwrap_or(u64::MAX),
+    }
+}
+
+impl Operation {
+    pub fn is_always_timed(&self) -> bool {
+        self.typical.load(Relaxed) >= long_duration()
+    }
+
+    pub fn note_duration(&self, duration: u64) {
+        // Capped, so that it takes several long runs in a row to make a kernel long, and not one outlier.
+        let (capped, before) = (duration.min(long_duration().saturating_mul(2)), self.typical.load(Relaxed));
+        self.typical.store(before - before / 4 + capped / 4, Relaxed);
+        if self.is_always_timed() {
+            self.timing.reset();
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Kernel(Handle),
+    Fixed(SubjectId),
+    /// Of a command buffer, which may be given in place of its queue.
+    Replay,
+}
+
+impl Subject {
+    #[inline(always)]
+    pub fn key(self) -> u64 {
+        match self {
+            Self::Kernel(kernel) => kernel.key(),
+            Self::Fixed(subject) => subject.key(),
+            Self::Replay => SubjectId::COMMAND_BUFFER.key(),
+        }
+    }
+}
+
+pub struct Launch {
+    operation: &'static Operation,
+    traits: Traits,
+    stamped: bool,
+    /// 0 unless it is timed.
+    weight: u32,
+    /// 0 unless it is timed or stamped.
+    at: u64,
+}
+
+impl Launch {
+    /// `None` for a command that is none of the probe's business.
+    #[inline(always)]
+    pub fn plan(visit: &Visit, queue: Handle, subject: Subject) -> Option<Self> {
+        let (traits, subject) = match subject {
+            Subject::Kernel(kernel) => (queues::traits(visit, queue)?, registry::kernel_subject(visit, kernel)?),
+            Subject::Fixed(subject) => (queues::traits(visit, queue)?, subject),
+            Subject::Replay => (queues::known_traits(queue)?, SubjectId::COMMAND_BUFFER),
+        };
+        let operation = registry::operation(subject, traits.device()?)?;
+        let stamped = operation.unsent.load(Relaxed) + 1 >= u64::from(operation.stamping.period());
+        let period = operation.timing.period();
+        let drawn = traits.is_profiled() && (period == 1 || draw(period));
+        let at = if stamped || drawn { clock::monotonic() } else { 0 };
+        let weight = if drawn && admit(operation, at) { period } else { 0 };
+        Some(Self { operation, traits, stamped, weight, at })
+    }
+
+    #[inline(always)]
+    pub fn is_timed(&self) -> bool {
+        self.weight != 0
+    }
+
+    /// The driver has accepted the command. `event` is a reference for the probe to keep.
+    #[inline(always)]
+    pub fn enqueued(&self, visit: &Visit, queue: Handle, work: u64, event: Option<Handle>) {
+        if self.stamped {
+            stamp(self.operation, self.at, work);
+        } else {
+            self.operation.unsent_work.fetch_add(work, Relaxed);
+            self.operation.unsent.fetch_add(1, Relaxed);
+        }
+        if let Some(event) = event {
+            let Self { operation, at: enqueued_at, weight, .. } = *self;
+            let timed = Timed { event, route: visit.route, operation, enqueued_at, weight, work };
+            pending::hold(queue, self.traits.is_in_order(), timed);
+        }
+        if report::is_exiting() {
+            report::flush();
+        }
+    }
+}
+
+/// True once in `period` times. A fixed stride could fall in step with the program's own rhythm.
+#[inline(always)]
+fn draw(period: u32) -> bool {
+    thread_local! {
+        static SEED: Cell<u64> = const { Cell::new(0) };
+    }
+    SEED.with(|seed| {
+        let mut rng = fastrand::Rng::with_seed(if seed.get() == 0 { clock::monotonic() } else { seed.get() });
+        let drawn = rng.u32(..period) == 0;
+        seed.set(rng.get_seed());
+        drawn
+    })
+}
+
+#[inline(never)]
+fn admit(operation: &Operation, now: u64) -> bool {
+    if settings::get().budget == Budget::PerSecond(0) || report::is_exiting() {
+        return false;
+    }
+    report::start();
+    if !operation.is_always_timed() {
+        operation.timing.pay(&TIMING);
+    }
+    pending::make_room(now)
+}
+
+#[inline(never)]
+fn stamp(operation: &Operation, at: u64, work: u64) {
+    let count = operation.unsent.swap(0, Relaxed) + 1;
+    let work = operation.unsent_work.swap(0, Relaxed).wrapping_add(work);
+    if !report::send(Record::Launches { operation: operation.id.into(), at, exact: true, count, work }) {
+        operation.unsent_work.fetch_add(work, Relaxed);
+        operation.unsent.fetch_add(count, Relaxed);
+    }
+    operation.stamping.pay(&STAMPING);
+}

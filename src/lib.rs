@@ -3,6 +3,7 @@
 pub mod cli;
 pub mod exporter;
 pub mod hardware;
+pub mod launcher;
 pub mod limits;
 pub mod metrics;
 pub mod timeline;

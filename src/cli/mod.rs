@@ -1,7 +1,9 @@
 //! The command line.
 
+mod env;
 mod hardware_flags;
 mod manual;
+mod probe_flags;
 mod serve;
 
 use std::process::ExitCode;
@@ -27,6 +29,8 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Print the NAME=value lines that make a program report to the running exporter
+    Env(env::EnvFlags),
     /// Prints a completion script for a shell
     Completions(manual::CompletionsFlags),
     /// Writes the manual pages
@@ -63,6 +67,7 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         None => serve::main(cli.serve),
+        Some(Command::Env(flags)) => env::main(flags),
         Some(Command::Completions(flags)) => manual::completions(&flags),
         Some(Command::Manual(flags)) => manual::manual(&flags),
     }

@@ -1,0 +1,44 @@
+//! The flags that `run` and `env` share.
+
+use std::path::PathBuf;
+
+use accel_protocol::{Address, Budget, env};
+
+use crate::launcher::ProbeSettings;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Probe")]
+pub struct ProbeFlags {
+    /// How many commands a second to time, or `all`. Every command is counted; above this rate a random sample is timed
+    #[arg(long, value_name = "N|all", env = env::TIMED_PER_SECOND, default_value_t)]
+    timed_per_second: Budget,
+
+    /// Never turn profiling on for a queue: time only those that the program profiles itself
+    #[arg(long)]
+    no_force_profiling: bool,
+
+    /// The running exporter's --probe.listen-address: @NAME, a path, or tcp:127.0.0.1:PORT [default: @accel-exporter]
+    #[arg(long, value_name = "ADDRESS", env = env::ADDRESS)]
+    exporter_address: Option<Address>,
+
+    /// The name to report under [default: the program's, or its script's]
+    #[arg(long, value_name = "NAME")]
+    app: Option<String>,
+
+    /// Where to unpack the probe's libraries [default: ~/.cache/accel-exporter, or /var/cache/accel-exporter for root]
+    #[arg(long, value_name = "DIR")]
+    probe_dir: Option<PathBuf>,
+}
+
+impl ProbeFlags {
+    pub fn settings(&self) -> ProbeSettings {
+        ProbeSettings {
+            address: self.exporter_address.clone(),
+            run_address: None,
+            timed_per_second: self.timed_per_second,
+            force_profiling: !self.no_force_profiling,
+            app: self.app.clone(),
+            folder: self.probe_dir.clone(),
+        }
+    }
+}

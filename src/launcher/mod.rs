@@ -1,0 +1,117 @@
+//! Puts the probe into a program, by way of its environment.
+
+mod silence;
+mod unpack;
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+pub use accel_protocol::Budget;
+use accel_protocol::{Address, env};
+use anyhow::Context;
+pub use silence::why_silent;
+
+#[derive(Clone, Debug)]
+pub struct ProbeSettings {
+    /// The running exporter; `None` leaves it to the program's environment, and so to the default.
+    pub address: Option<Address>,
+    pub run_address: Option<Address>,
+    pub timed_per_second: Budget,
+    pub force_profiling: bool,
+    /// The name to report under, instead of the program's.
+    pub app: Option<String>,
+    /// Where to unpack the probe, instead of the user's cache.
+    pub folder: Option<PathBuf>,
+}
+
+impl Default for ProbeSettings {
+    fn default() -> Self {
+        Self {
+            address: None,
+            run_address: None,
+            timed_per_second: Budget::default(),
+            force_profiling: true,
+            app: None,
+            folder: None,
+        }
+    }
+}
+
+/// The variables to set, on top of this process's own, for a program and its children to report.
+pub fn environment(settings: &ProbeSettings) -> anyhow::Result<Vec<(OsString, OsString)>> {
+    let folder = can_inject().then(|| unpack::unpack(settings.folder.as_deref())).transpose()?;
+    let mut variables = folder.map(|folder| injection(&folder, |name| std::env::var_os(name))).unwrap_or_default();
+    for (name, address) in [(env::ADDRESS, &settings.address), (env::RUN_ADDRESS, &settings.run_address)] {
+        match address {
+            // The program may work in another folder.
+            Some(Address::Path(path)) => {
+                variables.push((name, std::path::absolute(path).context("cannot resolve the socket's path")?.into()));
+            }
+            Some(address) => variables.push((name, address.to_string().into())),
+            None => {}
+        }
+    }
+    variables.extend(settings.app.as_ref().map(|app| (env::APP, app.into())));
+    variables.push((env::TIMED_PER_SECOND, settings.timed_per_second.to_string().into()));
+    variables.push((env::FORCE_PROFILING, u8::from(settings.force_profiling).to_string().into()));
+    Ok(variables.into_iter().map(|(name, value)| (name.into(), value)).collect())
+}
+
+/// False if the program has to bring the probe itself. A static Linux build also runs on Android,
+/// whose programs would refuse to start with a glibc library preloaded.
+pub fn can_inject() -> bool {
+    unpack::is_embedded() && !Path::new("/system/build.prop").exists()
+}
+
+fn injection(folder: &Path, inherited: impl Fn(&str) -> Option<OsString>) -> Vec<(&'static str, OsString)> {
+    let ours_first = |name, ours: OsString, separators: &[u8]| {
+        (name, prepend(ours, &inherited(name).unwrap_or_default(), separators))
+    };
+    vec![
+        // ocl-icd 2.3.1 hands only the first layer on to child processes.
+        ours_first("OPENCL_LAYERS", folder.join(unpack::LAYER).into(), b":"),
+        ours_first("LD_PRELOAD", folder.join(unpack::PRELOAD).into(), b": "),
+        ours_first("LD_LIBRARY_PATH", folder.into(), b":"),
+        // Without this, a program built with AddressSanitizer stops at any preloaded library.
+        ours_first("ASAN_OPTIONS", "verify_asan_link_order=0".into(), b":"),
+    ]
+}
+
+/// Leaves out what an enclosing `run` or `env` added, also of another version.
+fn prepend(ours: OsString, list: &OsStr, separators: &[u8]) -> OsString {
+    let is_foreign = |entry: &&[u8]| *entry != ours.as_bytes() && !unpack::is_ours(Path::new(OsStr::from_bytes(entry)));
+    // An empty entry in a search path means the working folder, so one is neither added nor taken away.
+    let entries = list.as_bytes().split(|byte| separators.contains(byte)).filter(|_| !list.is_empty());
+    let all: Vec<_> = std::iter::once(ours.as_bytes()).chain(entries.filter(is_foreign)).collect();
+    OsString::from_vec(all.join(&b':'))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+    use std::ffi::OsString;
+    use std::path::Path;
+
+    use super::injection;
+
+    fn inject(folder: &str, inherited: &HashMap<&'static str, OsString>) -> HashMap<&'static str, OsString> {
+        injection(Path::new(folder), |name| inherited.get(name).cloned()).into_iter().collect()
+    }
+
+    #[test]
+    fn the_users_entries_stay_behind_ours() {
+        let inherited = [("LD_PRELOAD", "a.so b.so"), ("LD_LIBRARY_PATH", "/my libs:"), ("OPENCL_LAYERS", "")];
+        let variables = inject("/c/accel-probe-1", &inherited.map(|(name, value)| (name, value.into())).into());
+        assert_eq!(variables["LD_PRELOAD"], "/c/accel-probe-1/libaccel_preload.so:a.so:b.so");
+        assert_eq!(variables["LD_LIBRARY_PATH"], "/c/accel-probe-1:/my libs:");
+        assert_eq!(variables["OPENCL_LAYERS"], "/c/accel-probe-1/libaccel_probe.so");
+    }
+
+    #[test]
+    fn nesting_leaves_one_probe() {
+        let user = HashMap::from([("OPENCL_LAYERS", "other.so".into()), ("ASAN_OPTIONS", "verbosity=1".into())]);
+        let inner = "/c/accel-probe-0123456789abcdef";
+        assert_eq!(inject(inner, &inject("/d/accel-probe-fedcba9876543210", &user)), inject(inner, &user));
+    }
+}

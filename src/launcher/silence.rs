@@ -1,0 +1,124 @@
+//! Why a program reported nothing, as far as its file tells.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::Mode;
+use rustix::process::{getegid, geteuid};
+
+/// The names of a program's libraries and symbols are near its start.
+const READ_BYTES: u64 = 16 << 20;
+/// The name of its dynamic linker is in its first page.
+const FIRST_PAGE: usize = 4096;
+const CLEANERS: [&str; 9] = ["sudo", "su", "doas", "ssh", "docker", "podman", "flatpak", "snap", "systemd-run"];
+
+/// One or two sentences on a run with no OpenCL command. `connected` is whether any probe said hello.
+pub fn why_silent(program: &OsStr, connected: bool) -> String {
+    let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
+    if connected {
+        return "The probe was loaded, but the program enqueued no kernel or transfer, or was killed within 50 ms of its \
+                first one."
+            .to_owned();
+    }
+    if !super::can_inject() {
+        return "This build cannot put the probe into a program: it has none embedded, or runs on Android. Build the \
+                probe as libOpenCL.so for this system, and put its folder in LD_LIBRARY_PATH."
+            .to_owned();
+    }
+    if CLEANERS.contains(&&*name) {
+        return format!(
+            "{name} starts its command in a new environment, without the probe. Put `accel-exporter run` inside it."
+        );
+    }
+    let file = locate(program);
+    if file.as_deref().is_some_and(gains_privileges) {
+        return "The program is set-user-ID or set-group-ID or has file capabilities, so the system loads no probe into it."
+            .to_owned();
+    }
+    let has_driver = std::fs::read_dir("/etc/OpenCL/vendors").is_ok_and(|mut drivers| drivers.next().is_some())
+        || ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"].iter().any(|name| std::env::var_os(name).is_some());
+    let own = std::env::current_exe().map(|own| start_of(&own)).unwrap_or_default();
+    judge(&file.map(|file| start_of(&file)).unwrap_or_default(), &own, has_driver).to_owned()
+}
+
+fn locate(program: &OsStr) -> Option<PathBuf> {
+    if program.as_encoded_bytes().contains(&b'/') {
+        return Some(program.into());
+    }
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+fn gains_privileges(file: &Path) -> bool {
+    let changes_user = std::fs::metadata(file).is_ok_and(|file| {
+        (file.mode() & Mode::SUID.bits() != 0 && file.uid() != geteuid().as_raw())
+            || (file.mode() & Mode::SGID.bits() != 0 && file.gid() != getegid().as_raw())
+    });
+    changes_user || (!geteuid().is_root() && rustix::fs::getxattr(file, "security.capability", &mut [0; 64]).is_ok())
+}
+
+fn start_of(path: &Path) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(READ_BYTES).read_to_end(&mut bytes));
+    bytes
+}
+
+/// The word size and the processor.
+fn architecture(file: &[u8]) -> Option<[u8; 3]> {
+    let header: &[u8; 20] = file.first_chunk()?;
+    header.starts_with(b"\x7fELF").then_some([header[4], header[18], header[19]])
+}
+
+fn judge(program: &[u8], own: &[u8], has_driver: bool) -> &'static str {
+    let text = String::from_utf8_lossy(program);
+    let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
+    let first_page = String::from_utf8_lossy(&program[..program.len().min(FIRST_PAGE)]);
+    let uses_opencl = mentions(&["clGetPlatformIDs", "libOpenCL", "pyopencl"]);
+    match architecture(program) {
+        Some(theirs) if architecture(own).is_some_and(|ours| ours != theirs) => {
+            "The program is built for another processor or word size than the probe."
+        }
+        Some(_) if !first_page.contains("/ld") => {
+            "The program is linked statically, so no library can be loaded into it."
+        }
+        _ if uses_opencl && !has_driver => {
+            "The program made no OpenCL queue, and no OpenCL driver is installed: /etc/OpenCL/vendors is empty."
+        }
+        _ if uses_opencl => {
+            "The program knows OpenCL but made no queue that the probe saw. It may have found no device (try `clinfo`), \
+             taken a path without OpenCL, or opened a vendor's library by its full path."
+        }
+        _ if mentions(&["libcuda", "cudaLaunchKernel", "libamdhip", "libvulkan"]) => {
+            "The program seems to use CUDA, HIP or Vulkan. The probe times only OpenCL."
+        }
+        _ => {
+            "No process made an OpenCL queue. Either the program does not use OpenCL, or it starts the process that does \
+             without LD_PRELOAD and OPENCL_LAYERS, or in another container."
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::judge;
+
+    fn elf(machine: u8, rest: &str) -> Vec<u8> {
+        [b"\x7fELF\x02".as_slice(), &[0; 13], &[machine, 0], rest.as_bytes()].concat()
+    }
+
+    #[test]
+    fn the_file_gives_the_reason() {
+        for (program, has_driver, reason) in [
+            (elf(183, "/lib/ld-linux clGetPlatformIDs"), true, "another processor"),
+            (elf(62, "clGetPlatformIDs"), true, "statically"),
+            (elf(62, "/lib/ld-linux libOpenCL.so.1"), false, "no OpenCL driver"),
+            (b"#!/usr/bin/python3\nimport pyopencl".to_vec(), true, "clinfo"),
+            (elf(62, "/lib/ld-linux libcudart.so.12"), true, "CUDA"),
+            (Vec::new(), true, "does not use OpenCL"),
+        ] {
+            assert!(judge(&program, &elf(62, ""), has_driver).contains(reason), "{reason}");
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Writes the embedded probe where no other user can replace it: whoever can, runs code in every
+//! program that loads it.
+
+use std::fs::{self, DirBuilder, Permissions};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use rustix::fs::{Mode, StatVfsMountFlags, statvfs};
+use rustix::process::geteuid;
+use tempfile::NamedTempFile;
+
+pub const LAYER: &str = "libaccel_probe.so";
+pub const PRELOAD: &str = "libaccel_preload.so";
+const DROP_IN: &str = "libOpenCL.so.1";
+const DROP_IN_ALIAS: &str = "libOpenCL.so";
+const FOLDER_PREFIX: &str = "accel-probe-";
+
+static LAYER_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
+static SHIM_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.so"));
+
+/// Readable by all, so that a program which changes its user keeps the probe.
+const MODE: u32 = 0o755;
+const WRITABLE_BY_OTHERS: u32 = 0o022;
+
+pub fn is_embedded() -> bool {
+    !LAYER_BYTES.is_empty()
+}
+
+/// Whether `path` is, or is in, a folder that some version of this module made.
+pub fn is_ours(path: &Path) -> bool {
+    let mut names = path.ancestors().take(2).filter_map(|folder| folder.file_name()?.to_str());
+    names.any(|name| name.strip_prefix(FOLDER_PREFIX).is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok()))
+}
+
+/// Returns the folder that holds the libraries.
+pub fn unpack(chosen: Option<&Path>) -> anyhow::Result<PathBuf> {
+    let mut refusals = Vec::new();
+    for parent in chosen.map_or_else(usual_places, |chosen| vec![chosen.to_owned()]) {
+        match unpack_in(&parent) {
+            Ok(folder) => return Ok(folder),
+            Err(error) => refusals.push(format!("in {}: {error:#}", parent.display())),
+        }
+    }
+    bail!("cannot unpack the probe {}; name another folder with --probe-dir", refusals.join("; nor "))
+}
+
+/// Lasting places come first, because the output of `env` gets saved in service files.
+fn usual_places() -> Vec<PathBuf> {
+    let from = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = [
+        from("XDG_CACHE_HOME"),
+        geteuid().is_root().then(|| "/var/cache".into()),
+        from("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache")),
+    ];
+    let temporary = std::env::temp_dir().join(format!("accel-exporter-{}", geteuid().as_raw()));
+    caches.into_iter().flatten().map(|cache| cache.join("accel-exporter")).chain([temporary]).collect()
+}
+
+fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    (LAYER_BYTES, SHIM_BYTES).hash(&mut hasher);
+    let folder = secure_folder(&std::path::absolute(parent)?.join(format!("{FOLDER_PREFIX}{:016x}", hasher.finish())))?;
+    ensure!(fs::metadata(&folder)?.mode() & WRITABLE_BY_OTHERS == 0, "other users can write to {}", folder.display());
+    ensure!(
+        !folder.as_os_str().as_bytes().iter().any(|byte| byte.is_ascii_whitespace() || b":;$".contains(byte)),
+        "the dynamic linker cannot take a path with a space, a colon, a semicolon or a dollar sign"
+    );
+    ensure!(!statvfs(&folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC), "its file system is mounted noexec");
+    // Two copies and not links, so that the two shims are loaded apart and each finds its own way on.
+    for (name, bytes) in [(LAYER, LAYER_BYTES), (PRELOAD, SHIM_BYTES), (DROP_IN, SHIM_BYTES)] {
+        install(&folder, name, bytes).with_context(|| format!("cannot write {name}"))?;
+    }
+    match symlink(DROP_IN, folder.join(DROP_IN_ALIAS)) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),
+        _ => Ok(folder),
+    }
+}
+
+/// Makes `path` from the top down, going on only through folders that no other user controls. The
+/// result holds no symbolic link, so what was checked is what gets loaded.
+fn secure_folder(path: &Path) -> anyhow::Result<PathBuf> {
+    if let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), path.exists()) {
+        let new = secure_folder(parent)?.join(name);
+        match DirBuilder::new().mode(MODE).create(&new) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => bail!("cannot make {}: {error}", new.display()),
+            _ => {}
+        }
+    }
+    // A link of someone else's could lead to any folder of ours.
+    for step in path.ancestors() {
+        ensure!(is_trusted(&fs::symlink_metadata(step)?), "{} belongs to another user", step.display());
+    }
+    let real = path.canonicalize()?;
+    for folder in real.ancestors() {
+        let metadata = fs::symlink_metadata(folder)?;
+        ensure!(is_trusted(&metadata), "{} belongs to another user", folder.display());
+        // In a sticky folder such as /tmp, others can add entries but not move ours.
+        let is_sticky = metadata.mode() & Mode::SVTX.bits() != 0;
+        ensure!(
+            metadata.mode() & WRITABLE_BY_OTHERS == 0 || is_sticky,
+            "other users can write to {}",
+            folder.display()
+        );
+    }
+    Ok(real)
+}
+
+fn is_trusted(metadata: &fs::Metadata) -> bool {
+    [0, geteuid().as_raw()].contains(&metadata.uid())
+}
+
+/// By renaming, since running programs may have the old file mapped.
+fn install(folder: &Path, name: &str, bytes: &[u8]) -> std::io::Result<()> {
+    let path = folder.join(name);
+    let is_safe = |file: fs::Metadata| file.is_file() && is_trusted(&file) && file.mode() & WRITABLE_BY_OTHERS == 0;
+    if fs::symlink_metadata(&path).is_ok_and(is_safe) && fs::read(&path).is_ok_and(|found| found == bytes) {
+        return Ok(());
+    }
+    let mut file = NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().set_permissions(Permissions::from_mode(MODE))?;
+    file.persist(path)?;
+    Ok(())
+}

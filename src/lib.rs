@@ -1,6 +1,7 @@
 //! Accelerator load, clocks, thermal state and OpenCL kernel latency on one clock.
 
 pub mod cli;
+pub mod doctor;
 pub mod exporter;
 pub mod hardware;
 pub mod launcher;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod doctor;
 mod env;
 mod hardware_flags;
 mod manual;
@@ -31,6 +32,8 @@ struct Cli {
 enum Command {
     /// Print the NAME=value lines that make a program report to the running exporter
     Env(env::EnvFlags),
+    /// List what was found on this machine, what is missing and why, and what would fix it
+    Doctor(doctor::DoctorFlags),
     /// Prints a completion script for a shell
     Completions(manual::CompletionsFlags),
     /// Writes the manual pages
@@ -68,6 +71,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         None => serve::main(cli.serve),
         Some(Command::Env(flags)) => env::main(flags),
+        Some(Command::Doctor(flags)) => doctor::main(&flags),
         Some(Command::Completions(flags)) => manual::completions(&flags),
         Some(Command::Manual(flags)) => manual::manual(&flags),
     }

@@ -9,7 +9,7 @@ use crate::hardware::{
 };
 use crate::units::{Count, Seconds, Time};
 
-pub static DRIVER: Driver = Driver::new("x86-throttle", "Thermal throttle counters of Intel processors", discover);
+pub static DRIVER: Driver = Driver::new("x86_throttle", "Thermal throttle counters of Intel processors", discover);
 
 /// Every thread shows the counters of its core and its package, so only the first of each is read.
 fn discover(host: &Host) -> Sources {

@@ -108,7 +108,7 @@ impl Found {
         }
         let Self { files, path, kept, content, period, .. } = self;
         let (result, took) = files.watched(path, || {
-            kept.take_if(|file| file.is_gone());
+            kept.take_if(|file| file.may_be_replaced());
             if kept.is_none() && period.is_zero() {
                 *kept = files.keep(|| files::open(path))?;
             }
@@ -116,7 +116,7 @@ impl Found {
             match file.read(content) {
                 Err(Errno::SPIPE) => kept.take().map_or(Err(Errno::SPIPE), |file| file.read_on(content)),
                 // The device may come back under the same name.
-                Err(error @ (Errno::NODEV | Errno::NOENT | Errno::IO | Errno::STALE)) => {
+                Err(error @ (Errno::NODEV | Errno::NOENT | Errno::IO | Errno::STALE | Errno::ISDIR | Errno::FBIG)) => {
                     *kept = None;
                     Err(error)
                 }

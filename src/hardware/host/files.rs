@@ -12,12 +12,14 @@ use rustix::buffer::spare_capacity;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, Result};
 
-use super::Watch;
 use super::slow::SlowFiles;
+use super::{Round, Watch};
 use crate::units::Time;
 
 /// Left for sockets and for files that are open only for a moment.
 const SPARE_DESCRIPTORS: u64 = 384;
+/// How long an ordinary file stays open: a link or a folder above it can be replaced without a trace.
+const LEASE: Duration = Duration::from_secs(5);
 const LARGEST_FILE: usize = 4 << 20;
 /// The kernel hands out longer files in pieces, so a short read proves the end only below this.
 const ONE_PIECE: usize = 1024;
@@ -87,21 +89,32 @@ impl Files {
         let kind = rustix::fs::fstatfs(&descriptor)?.f_type as u32;
         let granted = self.budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
         let (sysfs, procfs, debugfs) = (0x6265_6572, 0x9fa0, 0x6462_6720);
-        let replaceable = ![sysfs, procfs, debugfs].contains(&kind);
-        Ok(granted.then(|| KeptFile { descriptor, replaceable, files: self.clone() }))
+        let lease =
+            (![sysfs, procfs, debugfs].contains(&kind)).then(|| (version(&descriptor), Round::current().now + LEASE));
+        Ok(granted.then(|| KeptFile { descriptor, lease, files: self.clone() }))
     }
+}
+
+/// Moves when the file is renamed or removed.
+type Version = Option<(i64, i64)>;
+
+fn version(descriptor: &OwnedFd) -> Version {
+    let status = rustix::fs::fstat(descriptor).ok().filter(|status| status.st_nlink > 0)?;
+    Some((status.st_ctime as _, status.st_ctime_nsec as _))
 }
 
 pub struct KeptFile {
     descriptor: OwnedFd,
-    /// The kernel's own files fail once removed. Any other goes on giving its old content.
-    replaceable: bool,
+    /// The kernel's own files fail once removed. Any other goes on giving its old content, so it is checked.
+    lease: Option<(Version, Time)>,
     files: Arc<Files>,
 }
 
 impl KeptFile {
-    pub fn is_gone(&self) -> bool {
-        self.replaceable && !rustix::fs::fstat(&self.descriptor).is_ok_and(|status| status.st_nlink > 0)
+    pub fn may_be_replaced(&self) -> bool {
+        self.lease.is_some_and(|(opened, ends)| {
+            Round::current().now >= ends || opened.is_none() || version(&self.descriptor) != opened
+        })
     }
 
     pub fn read(&self, content: &mut Vec<u8>) -> Result<()> {

@@ -38,10 +38,14 @@ impl Chip {
         if chip == "drivetemp" || mirrors.contains(&chip.replace('-', "_")) || folder.is_claimed() {
             return None;
         }
+        let channels = Some(channels(folder)).filter(|channels| !channels.is_empty())?;
         let device = folder.join("device").resolve();
         let is_accelerator = |device: &&Node| ["drm", "accel"].iter().any(|class| device.join(class).exists());
         let accelerator = device.as_ref().filter(is_accelerator).map(Node::device_id);
-        let inputs = channels(folder).into_iter().filter_map(|channel| {
+        let fpga =
+            || device.as_ref().filter(|device| device.name().starts_with("dfl-fme.")).and_then(pci_function_above);
+        let accelerator = accelerator.or_else(fpga);
+        let inputs = channels.into_iter().filter_map(|channel| {
             let file = folder.open(format!("temp{channel}_input")).found()?;
             let name = folder.text(format!("temp{channel}_label")).unwrap_or_else(|| chip.clone());
             let package = name.strip_prefix("Package id ").map(|id| format!("package{id}"));
@@ -59,6 +63,11 @@ impl Chip {
         let inputs: Vec<_> = inputs.collect();
         (!inputs.is_empty()).then(|| Self { sleep: device.as_ref().map(SleepGuard::new), inputs })
     }
+}
+
+fn pci_function_above(device: &Node) -> Option<String> {
+    let mut names = device.path().iter().rev().filter_map(|name| name.to_str());
+    names.find(|name| name.matches(':').count() == 2).map(str::to_owned)
 }
 
 fn channels(folder: &Node) -> Vec<u32> {
@@ -80,10 +89,13 @@ fn period(chip: &str) -> Duration {
     }
 }
 
-/// `max` is only a warning, except on a drive, which slows there. CPUs and GPUs slow at `crit`.
+/// `max` is only a warning, except on a drive or an FPGA, which slow there. CPUs and GPUs slow at `crit`.
 fn limits(chip: &str) -> &'static [(&'static str, TripKind)] {
     match chip {
         "nvme" => &[("max", TripKind::Passive), ("crit", TripKind::Critical)],
+        "dfl_fme_thermal" => {
+            &[("max", TripKind::Passive), ("crit", TripKind::Passive), ("emergency", TripKind::Critical)]
+        }
         "coretemp" | "amdgpu" => &[("crit", TripKind::Passive), ("emergency", TripKind::Critical)],
         _ => &[("crit", TripKind::Critical), ("emergency", TripKind::Critical)],
     }

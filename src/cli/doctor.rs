@@ -1,0 +1,54 @@
+//! `doctor`: what was found, what is missing and why, and what would fix it.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::Context;
+
+use super::hardware_flags::HardwareFlags;
+use crate::doctor::{self, Finding, capture, opencl};
+use crate::hardware::inspection::inspect;
+
+const OPENCL_PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(clap::Args)]
+pub struct DoctorFlags {
+    /// Also save the files that the exporter reads, without serial numbers or process names, for a bug report
+    #[arg(long, value_name = "FILE")]
+    capture: Option<PathBuf>,
+
+    /// What the child process is started with
+    #[arg(long, hide = true)]
+    list_opencl: bool,
+
+    #[command(flatten)]
+    hardware: HardwareFlags,
+}
+
+pub fn main(flags: &DoctorFlags) -> anyhow::Result<ExitCode> {
+    if flags.list_opencl {
+        opencl::list(std::io::stdout())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let inspection = inspect(flags.hardware.settings())?;
+    // Afterwards, since starting an OpenCL driver wakes its device.
+    let mut child = Command::new(std::env::current_exe().context("cannot find this program")?);
+    child.args(["doctor", "--list-opencl"]);
+    let mut findings = vec![opencl::examine(child, OPENCL_PATIENCE)];
+    findings.extend(doctor::collectors(&inspection));
+
+    let mut report: String = findings.iter().map(Finding::to_string).collect();
+    let saved = flags.capture.as_ref().map(|path| {
+        // The loader's path can name the user.
+        let shareable = report.lines().filter(|line| !line.contains("loader /")).collect::<Vec<_>>().join("\n");
+        std::fs::write(path, capture::text(&inspection, &shareable))
+            .with_context(|| format!("cannot write {path:?}"))?;
+        report += &format!("\nSaved {path:?}. It is plain text, so you can read it before you send it.\n");
+        anyhow::Ok(())
+    });
+    // A closed pipe, as after `| head`, is no failure.
+    let _ = std::io::stdout().write_all(report.as_bytes());
+    saved.transpose().map(|_| ExitCode::SUCCESS)
+}

@@ -1,0 +1,45 @@
+//! What was found on this machine, what is missing and why, and what would fix it.
+
+pub mod capture;
+mod findings;
+pub mod opencl;
+
+use std::fmt;
+
+pub use findings::collectors;
+
+use crate::hardware::Advice;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Found,
+    Absent,
+    Refused,
+    Failed,
+    Off,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub name: &'static str,
+    pub status: Status,
+    /// What was found, or the reason why nothing was.
+    pub details: Vec<String>,
+    pub advice: Vec<Advice>,
+}
+
+/// Names come from drivers, and must not be able to steer a terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let mut head = format!("{:<14}{}", self.name, format!("{:?}", self.status).to_lowercase());
+        let advice = self.advice.iter().flat_map(|advice| [advice.problem.clone(), format!("  fix: {}", advice.fix)]);
+        for line in self.details.iter().cloned().chain(advice) {
+            writeln!(out, "{:<23}{}", std::mem::take(&mut head), printable(&line))?;
+        }
+        if head.is_empty() { Ok(()) } else { writeln!(out, "{head}") }
+    }
+}

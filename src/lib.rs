@@ -2,11 +2,15 @@
 
 pub mod cli;
 pub mod doctor;
+pub mod explain;
 pub mod exporter;
 pub mod hardware;
 pub mod launcher;
 pub mod limits;
 pub mod metrics;
+pub mod recording;
+pub mod report;
+pub mod simulation;
 pub mod timeline;
 pub mod units;
 pub mod web;

@@ -25,7 +25,8 @@ impl Time {
     }
 }
 
-fn nanoseconds(duration: Duration) -> u64 {
+/// Saturates, after 584 years.
+pub fn nanoseconds(duration: Duration) -> u64 {
     u64::try_from(duration.as_nanos()).unwrap_or(u64::MAX)
 }
 

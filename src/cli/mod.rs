@@ -2,9 +2,13 @@
 
 mod doctor;
 mod env;
+mod explain;
 mod hardware_flags;
 mod manual;
+mod outputs;
 mod probe_flags;
+mod receiver_flags;
+mod run;
 mod serve;
 
 use std::process::ExitCode;
@@ -30,6 +34,10 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Run a program under the probe, and say why its frames got slower
+    Run(Box<run::RunFlags>),
+    /// Give the same report from a recording or a log
+    Explain(explain::ExplainFlags),
     /// Print the NAME=value lines that make a program report to the running exporter
     Env(env::EnvFlags),
     /// List what was found on this machine, what is missing and why, and what would fix it
@@ -70,6 +78,8 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command {
         None => serve::main(cli.serve),
+        Some(Command::Run(flags)) => run::main(*flags),
+        Some(Command::Explain(flags)) => explain::main(&flags),
         Some(Command::Env(flags)) => env::main(flags),
         Some(Command::Doctor(flags)) => doctor::main(&flags),
         Some(Command::Completions(flags)) => manual::completions(&flags),

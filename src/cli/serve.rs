@@ -2,17 +2,21 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use super::hardware_flags::HardwareFlags;
+use super::receiver_flags::ReceiverFlags;
 use crate::exporter::Exporter;
 use crate::hardware::Sampler;
 use crate::web::{ListenAddress, Server, TelemetryPath};
+use crate::workload::{Audience, Follower, Receiver};
 
 #[derive(clap::Args)]
 pub struct ServeFlags {
     #[command(flatten)]
     web: WebFlags,
+
+    #[command(flatten)]
+    receiver: ReceiverFlags,
 
     #[command(flatten)]
     hardware: HardwareFlags,
@@ -43,9 +47,14 @@ impl WebFlags {
 
 pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let server = flags.web.bind()?;
-    let exporter = Arc::new(Exporter::default());
-    let sink = exporter.clone();
-    let _sampler = Sampler::start(flags.hardware.settings(), move |sample| sink.take_sample(sample))?;
+    let sockets = flags.receiver.bind()?;
+    sockets.iter().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
+    let exporter = Exporter::start(flags.receiver.frame_kernel)?;
+    let settings = flags.hardware.settings();
+    let follower = Follower::start(&settings.sysfs, exporter.event_sink(), exporter.sample_sink())?;
+    // The hardware comes first, so that a program's devices can be matched to it.
+    let _sampler = Sampler::start(settings, exporter.sample_sink())?;
+    let _receiver = Receiver::start(sockets, Audience::Anyone, follower, exporter.event_sink())?;
     exporter.set_ready();
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)

@@ -6,6 +6,7 @@ pub mod hardware;
 pub mod limits;
 pub mod process;
 mod reference;
+pub mod workload;
 
 pub use encoding::{Format, encode};
 pub use family::{Family, Section, Shape};
@@ -15,7 +16,7 @@ pub use reference::reference_page;
 pub fn sections() -> Vec<Section> {
     let mut sections = Vec::new();
     sections.extend(hardware::sections());
-    sections.extend([limits::section()]);
+    sections.extend([workload::section(), limits::section()]);
     sections.extend([process::section()]);
     sections
 }

@@ -1,14 +1,36 @@
 //! Hardware readings and programs' events on one clock.
+//!
+//! Nothing here reads a clock or a file, so a live run, a recording and a simulation take one path.
 
+mod cores;
 mod current;
+mod devices;
+mod episodes;
+mod folder;
+mod frame;
+mod framing;
+pub mod histogram;
+mod history;
+mod join;
+mod moment;
+mod pattern;
+mod program;
+mod span;
+mod store;
+mod totals;
+mod track;
 
-pub use self::current::Current;
-use crate::hardware::Sample;
-use crate::workload::{Event, ProgramId};
-
-/// Everything that a timeline is built from, and so everything that a recording holds.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Input {
-    Hardware(Sample),
-    Program(ProgramId, Vec<Event>),
-}
+pub use cores::{Core, SYSTEM};
+pub use current::Current;
+pub use devices::OPENCL;
+pub use episodes::Throttle;
+pub use folder::Operation;
+pub use frame::{Frame, FrameSource, Phase, Spent, Usage};
+pub use histogram::Histogram;
+pub use history::{History, SIMULATION};
+pub use join::Join;
+pub use program::Program;
+pub use span::{Span, Timed, within};
+pub use store::{Input, Timeline};
+pub use totals::{App, Counts, FrameTotals, OVERFLOW, OperationName, Series, Stats, Totals};
+pub use track::Track;

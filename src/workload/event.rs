@@ -45,6 +45,8 @@ pub enum FrameLog {
 }
 
 impl FrameLog {
+    pub const ALL: [Self; 2] = [Self::MangoHud, Self::Gfxinfo];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::MangoHud => "mangohud",

@@ -1,0 +1,42 @@
+//! Where the exporter listens for probes.
+
+use std::io::ErrorKind;
+
+use accel_protocol::Address;
+use anyhow::Context;
+
+use crate::workload::Socket;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Programs")]
+pub struct ReceiverFlags {
+    /// Where programs report to: @NAME, a socket's path, or tcp:127.0.0.1:PORT; may be repeated [default: @accel-exporter]
+    #[arg(long = "probe.listen-address", value_name = "ADDRESS", env = accel_protocol::env::ADDRESS)]
+    addresses: Vec<Address>,
+
+    /// Begin a frame at each launch of this kernel, in programs that have it [default: inferred]
+    #[arg(long, value_name = "NAME")]
+    pub frame_kernel: Option<String>,
+}
+
+impl ReceiverFlags {
+    pub fn bind(&self) -> anyhow::Result<Vec<Socket>> {
+        let bind =
+            |address: &Address| Socket::bind(address).with_context(|| format!("cannot listen for probes on {address}"));
+        if !self.addresses.is_empty() {
+            return self.addresses.iter().map(bind).collect();
+        }
+        match bind(&Address::default()) {
+            // A second exporter on one host can still serve the hardware.
+            Err(error)
+                if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::AddrInUse) =>
+            {
+                tracing::warn!(
+                    "{error:#}; programs report to whatever holds it, unless --probe.listen-address names another"
+                );
+                Ok(Vec::new())
+            }
+            socket => Ok(vec![socket?]),
+        }
+    }
+}

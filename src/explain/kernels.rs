@@ -1,0 +1,68 @@
+//! Each kernel's distribution, and where its spread lies.
+
+use std::sync::Arc;
+
+use super::{KernelSummary, Spread, SpreadPlace, TransferSummary};
+use crate::timeline::{App, Histogram, Stats};
+
+/// With fewer, the 95th percentile is just the first launch's warm-up.
+const FEWEST_FOR_A_SPREAD: u64 = 21;
+
+pub fn summaries(apps: &[Arc<App>]) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
+    let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
+    for (app, series) in apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))) {
+        let stats = series.stats.lock().clone();
+        let (name, app, device) =
+            (series.name.label().to_owned(), app.name.to_string(), series.name.device.to_string());
+        if stats.launches == 0 {
+            continue;
+        }
+        if !series.name.is_kernel() {
+            let mean_seconds = stats.duration.mean();
+            transfers.push(TransferSummary {
+                direction: name,
+                app,
+                device,
+                count: stats.launches,
+                bytes: stats.work,
+                mean_seconds,
+            });
+            continue;
+        }
+        kernels.push(KernelSummary {
+            name,
+            app,
+            device,
+            launches: stats.launches,
+            timed: stats.timed,
+            mean_seconds: stats.duration.mean(),
+            p50_seconds: stats.duration.quantile(0.5),
+            p99_seconds: stats.duration.quantile(0.99),
+            max_seconds: stats.duration.max(),
+            wait_p50_seconds: stats.wait.quantile(0.5),
+            spread: spread(&stats),
+            durations: stats.duration,
+        });
+    }
+    let cost = |kernel: &KernelSummary| kernel.launches as f64 * kernel.mean_seconds.unwrap_or(0.0);
+    kernels.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
+    transfers.sort_by_key(|transfer| std::cmp::Reverse(transfer.bytes));
+    (kernels, transfers)
+}
+
+fn spread(stats: &Stats) -> Option<Spread> {
+    let typical = stats.duration.quantile(0.5).filter(|_| stats.timed >= FEWEST_FOR_A_SPREAD)?;
+    let width = |histogram: &Histogram| {
+        histogram.quantile(0.95).zip(histogram.quantile(0.05)).map_or(0.0, |(high, low)| high - low)
+    };
+    let (device_seconds, queueing_seconds) = (width(&stats.duration), width(&stats.wait));
+    let host_seconds = if stats.host.count() >= FEWEST_FOR_A_SPREAD { width(&stats.host) } else { 0.0 };
+    let places = [
+        (SpreadPlace::Steady, typical / 20.0),
+        (SpreadPlace::Device, device_seconds),
+        (SpreadPlace::Queueing, queueing_seconds),
+        (SpreadPlace::Host, host_seconds),
+    ];
+    let (mostly, _) = places.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some(Spread { mostly, device_seconds, queueing_seconds, host_seconds })
+}

@@ -1,0 +1,158 @@
+//! The report. Its serialized form is the JSON contract: fields may be added, never changed.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Cause;
+use crate::timeline::{FrameSource, Histogram};
+use crate::units::Time;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub version: u32,
+    /// The program whose frames were analysed.
+    pub app: Option<String>,
+    pub simulated: bool,
+    pub frames: FrameSummary,
+    /// Costliest first.
+    pub kernels: Vec<KernelSummary>,
+    pub transfers: Vec<TransferSummary>,
+    /// Largest first.
+    pub slowdowns: Vec<Slowdown>,
+    /// Those on hardware that the program used, whether or not they cost anything.
+    pub throttles: Vec<ThrottleSummary>,
+    /// Readings that would have helped and could not be had.
+    pub unreadable: Vec<String>,
+    pub lost_records: BTreeMap<&'static str, u64>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct FrameSummary {
+    pub count: u64,
+    /// `kernel:NAME`, `marks`, `mangohud`, `gfxinfo` or `none`.
+    #[serde(serialize_with = "source_name")]
+    pub source: Option<FrameSource>,
+    /// From the first frame to the last.
+    pub seconds: f64,
+    pub mean_seconds: Option<f64>,
+    pub p50_seconds: Option<f64>,
+    pub p99_seconds: Option<f64>,
+    /// The mean frame's parts, by phase.
+    pub phase_seconds: BTreeMap<&'static str, f64>,
+}
+
+fn source_name<S: serde::Serializer>(source: &Option<FrameSource>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&source.as_ref().map_or("none".into(), ToString::to_string))
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct KernelSummary {
+    pub name: String,
+    pub app: String,
+    pub device: String,
+    pub launches: u64,
+    pub timed: u64,
+    pub mean_seconds: Option<f64>,
+    pub p50_seconds: Option<f64>,
+    pub p99_seconds: Option<f64>,
+    pub max_seconds: Option<f64>,
+    /// From launch to start.
+    pub wait_p50_seconds: Option<f64>,
+    pub spread: Option<Spread>,
+    #[serde(skip)]
+    pub durations: Histogram,
+}
+
+/// How far each part of a launch's time varies: its 95th percentile less its 5th.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Spread {
+    pub mostly: SpreadPlace,
+    pub device_seconds: f64,
+    pub queueing_seconds: f64,
+    pub host_seconds: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SpreadPlace {
+    /// No part varies by a twentieth of the kernel's time.
+    Steady,
+    Device,
+    Queueing,
+    Host,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TransferSummary {
+    pub direction: String,
+    pub app: String,
+    pub device: String,
+    pub count: u64,
+    pub bytes: u64,
+    pub mean_seconds: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Slowdown {
+    pub shape: Shape,
+    /// From 0. When `kernel` is given, these count that kernel's launches.
+    pub first_frame: u64,
+    pub last_frame: u64,
+    /// Given when there were no frames, and this kernel's own time was analysed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<String>,
+    /// Since the first frame.
+    pub at_seconds: f64,
+    pub before_seconds: f64,
+    pub after_seconds: f64,
+    /// Whether it lasted to the end.
+    pub ongoing: bool,
+    /// How many spikes there were, or how often a slowdown like this one came.
+    pub occurrences: usize,
+    /// Largest first; they add up to the slowdown.
+    pub causes: Vec<Finding>,
+    #[serde(skip)]
+    pub at: Time,
+}
+
+impl Slowdown {
+    pub fn added_seconds(&self) -> f64 {
+        self.after_seconds - self.before_seconds
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Shape {
+    Step,
+    Drift,
+    Spikes,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub cause: Cause,
+    pub component: String,
+    /// The part of the frame that grew, in words.
+    pub part: String,
+    /// Added to each frame.
+    pub seconds: f64,
+    /// Whole sentences.
+    pub evidence: Vec<String>,
+    pub advice: &'static str,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ThrottleSummary {
+    pub reason: &'static str,
+    pub component: String,
+    pub seconds: f64,
+    /// Of the run.
+    pub share: f64,
+    /// Whether it held for nearly all of the run, which then has little or no unthrottled time to compare with.
+    pub throughout: bool,
+    pub evidence: Vec<String>,
+    pub advice: &'static str,
+}

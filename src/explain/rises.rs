@@ -1,0 +1,126 @@
+//! Turns a series' change points into rises: steps and drifts that may be slowdowns.
+
+use std::ops::Range;
+
+use super::changes::{Segment, segments};
+use super::statistics::{jitter, median};
+use super::{Shape, ramp};
+
+/// A level that holds for less than this on the way up is part of one step.
+const SHORTEST_LANDING: usize = 15;
+const SHORTEST_DRIFT: usize = 20;
+const SHORTEST_SIDE: usize = 5;
+
+/// All in blocks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rise {
+    pub shape: Shape,
+    pub before: Range<usize>,
+    pub onset: usize,
+    /// The new level, as long as it held.
+    pub after: Range<usize>,
+    /// Where the series came more than half-way down again, or its end.
+    pub end: usize,
+}
+
+/// In order of onset.
+pub fn rises(values: &[f64]) -> Vec<Rise> {
+    if values.is_empty() {
+        return Vec::new();
+    }
+    let segments = without_blips(segments(values), values);
+    let mut rises = Vec::new();
+    let mut first = 0;
+    for climb in segments.chunk_by(|left, right| right.level > left.level) {
+        let climb = first..first + climb.len();
+        first = climb.end;
+        if climb.len() < 2 {
+            continue;
+        }
+        if let Some(drift) = drift(&segments, climb.clone(), values) {
+            rises.push(drift);
+            continue;
+        }
+        let mut foot = climb.start;
+        for top in climb.start + 1..climb.end {
+            if top + 1 == climb.end || !is_landing(&segments[top], &segments[top + 1]) {
+                rises.push(step(&segments, foot, top));
+                foot = top;
+            }
+        }
+    }
+    rises
+}
+
+fn is_landing(middle: &Segment, next: &Segment) -> bool {
+    middle.range.len() < SHORTEST_LANDING.max(next.range.len() / 30)
+}
+
+/// Joins two like levels across a short dip, so that the return from a lucky moment is no rise.
+fn without_blips(segments: Vec<Segment>, values: &[f64]) -> Vec<Segment> {
+    let mut kept: Vec<Segment> = Vec::new();
+    for segment in segments {
+        if let [.., left, dip] = kept.as_slice()
+            && dip.level < left.level.min(segment.level)
+            && (left.level - segment.level).abs() < (segment.level - dip.level) / 2.0
+            && dip.range.len() < (2 * SHORTEST_SIDE).min(left.range.len())
+        {
+            let range = left.range.start..segment.range.end;
+            kept.truncate(kept.len() - 2);
+            kept.push(Segment { level: median(&values[range.clone()]), range });
+        } else {
+            kept.push(segment);
+        }
+    }
+    kept
+}
+
+fn step(segments: &[Segment], foot: usize, top: usize) -> Rise {
+    let (low, high) = (segments[foot].level, segments[top].level);
+    let height = high - low;
+    let like_before = segments[..=foot].iter().rev().take_while(|segment| (segment.level - low).abs() <= height / 3.0);
+    let still_high = || segments[top..].iter().take_while(|segment| segment.level >= low + height / 2.0);
+    // A later, higher level is a rise of its own.
+    let like_after = still_high().scan(high, |previous, segment| {
+        (std::mem::replace(previous, segment.level) + height / 4.0 >= segment.level).then_some(segment)
+    });
+    let (onset, settled) = (segments[foot].range.end, segments[top].range.start);
+    Rise {
+        shape: Shape::Step,
+        before: like_before.last().map_or(0, |segment| segment.range.start)..onset,
+        onset,
+        after: settled..like_after.last().map_or(segments[top].range.end, |segment| segment.range.end),
+        end: still_high().last().map_or(segments[top].range.end, |segment| segment.range.end),
+    }
+}
+
+/// The climb as one drift, if it is many small steps or a slope fits it better than its steps do.
+fn drift(all: &[Segment], climb: Range<usize>, values: &[f64]) -> Option<Rise> {
+    let segments = &all[climb.clone()];
+    let (first, last) = (segments.first()?, segments.last()?);
+    let range = first.range.start..last.range.end;
+    let reach = 3.0 * jitter(&values[range.clone()]) + 0.02;
+    let levels = segments.iter().flat_map(|segment| segment.range.clone().map(|index| (values[index], segment.level)));
+    let (tamed, levels): (Vec<f64>, Vec<f64>) =
+        levels.map(|(value, level)| (value.clamp(level - reach, level + reach), level)).unzip();
+    let error_of_steps: f64 = tamed.iter().zip(levels).map(|(value, level)| (value - level).powi(2)).sum();
+    let ramp = ramp::fit(&tamed)?;
+    let tallest = segments.windows(2).map(|pair| pair[1].level - pair[0].level).fold(0.0, f64::max);
+    let is_a_staircase = segments.len() > 3 && tallest < 0.45 * (last.level - first.level);
+    // Each step spends two parameters on following noise, and the ramp two in all.
+    let parameters = 2.0 * segments.len() as f64 - 5.0;
+    let is_a_slope = ramp.squared_error < error_of_steps * (1.0 + (4.0 * parameters - 4.0) / range.len() as f64);
+    if ramp.top - ramp.foot < SHORTEST_DRIFT || !(is_a_staircase || is_a_slope) {
+        return None;
+    }
+    let side = SHORTEST_SIDE.max((ramp.top - ramp.foot) / 8);
+    let onset = range.start + ramp.foot + 1;
+    let whole = step(all, climb.start, climb.end - 1);
+    Some(Rise {
+        shape: Shape::Drift,
+        before: range.start..onset.max(range.start + side),
+        onset,
+        after: (range.start + ramp.top).min(range.end - side)..range.end,
+        end: whole.end,
+    })
+}

@@ -1,0 +1,221 @@
+//! Decides which rises and spikes are slowdowns, and which are warm-up or a busy machine's noise.
+
+use std::ops::Range;
+
+use super::attribution::attribute;
+use super::changes::best_cut;
+use super::comparison::Comparison;
+use super::rises::{Rise, rises};
+use super::series::{self, Blocks, Lens, Point, logarithm};
+use super::side::{Side, Threads};
+use super::statistics::{deviation, jitter, median};
+use super::{Cause, Finding, Shape, Slowdown, spikes};
+use crate::timeline::{Join, Program};
+
+/// With a cause's own evidence, and without.
+const SMALLEST_WITH_EVIDENCE: f64 = 0.03;
+const SMALLEST_WITHOUT: f64 = 0.10;
+/// Neighbours on a shared machine come and go by this much all the time.
+const SMALLEST_FOR_NEIGHBOURS: f64 = 0.20;
+const FEWEST_FRAMES: f64 = 8.0;
+const MOST_RISES_EXAMINED: usize = 100;
+/// Without frames, this many of the costliest kernels are analysed.
+const KERNELS_ANALYSED: usize = 8;
+
+/// In order of onset. More `blocks` find shorter slowdowns in a long run, and take longer.
+pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
+    if !program.frames().is_empty() {
+        return Search { join, program, operation: None, points: series::of_frames(program.frames()) }.all(blocks);
+    }
+    let kernels = program.operations().iter().enumerate().filter(|(_, operation)| operation.series.name.is_kernel());
+    let mut kernels: Vec<_> = kernels
+        .map(|(index, operation)| (operation.usage.iter().map(|usage| usage.running).sum::<f32>(), index))
+        .collect();
+    kernels.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let search = |&(_, index): &(f32, usize)| {
+        Search {
+            join,
+            program,
+            operation: Some(index),
+            points: series::of_launches(&program.operations()[index].usage),
+        }
+        .all(blocks)
+    };
+    kernels.iter().take(KERNELS_ANALYSED).flat_map(search).collect()
+}
+
+struct Search<'a> {
+    join: &'a Join<'a>,
+    program: &'a Program,
+    /// The kernel whose launches the points are, if they are not frames.
+    operation: Option<usize>,
+    points: Vec<Point>,
+}
+
+impl Search<'_> {
+    fn all(&self, blocks: usize) -> Vec<Slowdown> {
+        let mut found = self.lasting(Lens::Typical, blocks);
+        if self.operation.is_some() {
+            return found;
+        }
+        for slowdown in self.lasting(Lens::Throughput, blocks) {
+            if !found
+                .iter()
+                .any(|known| known.first_frame <= slowdown.last_frame && slowdown.first_frame <= known.last_frame)
+            {
+                found.push(slowdown);
+            }
+        }
+        let is_new = |spikes: &Slowdown| found.iter().all(|known| known.causes[0].cause != spikes.causes[0].cause);
+        found.extend(self.spikes().filter(is_new));
+        found.sort_by_key(|slowdown| slowdown.first_frame);
+        found
+    }
+
+    fn lasting(&self, lens: Lens, most_blocks: usize) -> Vec<Slowdown> {
+        let blocks = Blocks::new(&self.points, lens, most_blocks);
+        let level = |range: &Range<usize>| median(&blocks.values[range.clone()]);
+        let mut rises = rises(&blocks.values);
+        let cost = |rise: &Rise| (level(&rise.after) - level(&rise.before)) * (rise.end - rise.onset) as f64;
+        rises.sort_by_cached_key(|rise| std::cmp::Reverse((cost(rise) * 1e3) as u64));
+        rises.truncate(MOST_RISES_EXAMINED);
+        rises.sort_by_key(|rise| rise.onset);
+        let mut found = Vec::new();
+        let mut last: Option<Rise> = None;
+        for rise in rises {
+            // What counts as usual starts afresh with each slowdown, and with its end.
+            let since = last
+                .as_ref()
+                .map_or(0, |last| if last.end <= rise.onset { last.end } else { last.after.start })
+                .min(rise.before.start);
+            if let Some(slowdown) = self.judge(&blocks, lens, &rise, since) {
+                found.push(slowdown);
+                last = Some(rise);
+            }
+        }
+        found
+    }
+
+    fn judge(&self, blocks: &Blocks, lens: Lens, rise: &Rise, since: usize) -> Option<Slowdown> {
+        let values = &blocks.values;
+        let (low, high) = (median(&values[rise.before.clone()]), median(&values[rise.after.clone()]));
+        let noise = jitter(&values[rise.before.start..rise.after.end]);
+        let standard_error = 1.25 * noise * (1.0 / rise.before.len() as f64 + 1.0 / rise.after.len() as f64).sqrt();
+        let onset = self.exact_onset(blocks, lens, rise, (low, high));
+        let (before, after) = (blocks.points(rise.before.clone()), blocks.points(rise.after.clone()));
+        let (before, after) = match rise.shape {
+            Shape::Step if rise.after.start == rise.onset => (before.start..onset, onset..after.end),
+            Shape::Step => (before.start..onset, after),
+            Shape::Drift | Shape::Spikes => (before, after),
+        };
+        let slow = onset..blocks.points(rise.onset..rise.end).end;
+        if high - low < SMALLEST_WITH_EVIDENCE.max(4.0 * standard_error)
+            || self.count(&before).min(self.count(&slow)) < FEWEST_FRAMES
+        {
+            return None;
+        }
+        let slowdown = self.explain(rise.shape, &[before], &[after], slow.clone())?;
+        if has_evidence(&slowdown.causes) {
+            let by_governor = slowdown.causes[0].cause == Cause::Governor;
+            return (!by_governor || high - low >= SMALLEST_WITHOUT / 2.0).then_some(slowdown);
+        }
+        let usual = &values[since..rise.before.end];
+        let wander = deviation(&usual.chunks((usual.len() / 16).max(5)).map(median).collect::<Vec<_>>());
+        let by_neighbours = matches!(slowdown.causes[0].cause, Cause::CpuContention | Cause::Unexplained);
+        let least = (if by_neighbours { SMALLEST_FOR_NEIGHBOURS } else { SMALLEST_WITHOUT } + 4.0 * wander).min(0.55);
+        // The run's first tenth may be warm-up.
+        let settled = &usual[if since == 0 { usual.len().min(values.len() / 10).min(usual.len() / 2) } else { 0 }..];
+        let as_slow_before =
+            settled.iter().filter(|&&value| value > (low + 2.0 * high) / 3.0).count() as f64 / settled.len() as f64;
+        let (run, lasted) = (self.seconds(&(0..self.points.len())), self.seconds(&slow));
+        let lasting = if slowdown.ongoing {
+            lasted >= (0.25 * run).clamp(0.3, 10.0)
+        } else {
+            lasted >= (0.4 * run).clamp(3.0, 20.0)
+        };
+        let baseline_lasted = self.seconds(&blocks.points(since..rise.before.end)) >= (0.04 * run).min(5.0);
+        (high - median(usual) >= least.ln_1p() && as_slow_before <= 0.1 && lasting && baseline_lasted)
+            .then_some(slowdown)
+    }
+
+    /// The point within the blocks around a step's onset that best divides its two levels.
+    fn exact_onset(&self, blocks: &Blocks, lens: Lens, rise: &Rise, (low, high): (f64, f64)) -> usize {
+        let around = blocks.points(rise.onset - 1..rise.onset + 1);
+        if rise.shape == Shape::Drift || around.len() == 2 {
+            return blocks.points(rise.onset..rise.onset).start;
+        }
+        let durations: Vec<f64> = self.points[around.clone()].iter().map(|point| point.seconds).collect();
+        let middle = (low.exp() + high.exp()) / 2.0;
+        let cut = match lens {
+            Lens::Typical => {
+                best_cut(&durations, |seconds| (logarithm(seconds) - low).abs() - (logarithm(seconds) - high).abs())
+            }
+            Lens::Throughput => best_cut(&durations, |seconds| seconds - middle),
+        };
+        (around.start + cut).clamp(around.start + 1, around.end - 1)
+    }
+
+    fn spikes(&self) -> Option<Slowdown> {
+        let spikes = spikes::find(&self.points)?;
+        let (ordinary, slow) = spikes.sides();
+        let whole = spikes.bursts.first()?.start..spikes.bursts.last()?.end;
+        let slowdown = self.explain(Shape::Spikes, &ordinary, &slow, whole.clone())?;
+        let (span, run) = (series::span(&self.points[whole.clone()]), series::span(&self.points));
+        let cost = spikes.excess_seconds / run.seconds();
+        // Threads are sampled too seldom to show it spike by spike, but waits for a CPU may add up to all of them.
+        let by_the_scheduler = Threads::during(self.program, &[span]).run_queue * span.seconds()
+            > 0.5 * spikes.excess_seconds
+            && slowdown.causes[0].cause != Cause::HostWork;
+        let glaring =
+            spikes.bursts.len() >= 10 && cost >= 0.15 && slowdown.after_seconds >= 4.0 * slowdown.before_seconds;
+        let stands_out = has_evidence(&slowdown.causes) || ((spikes.periodic || glaring) && !by_the_scheduler);
+        let period = whole.len() / spikes.bursts.len();
+        let ongoing = self.points.len() - whole.end <= 3 * period;
+        (stands_out && cost >= 0.005).then_some(Slowdown { occurrences: spikes.bursts.len(), ongoing, ..slowdown })
+    }
+
+    fn explain(
+        &self,
+        shape: Shape,
+        before: &[Range<usize>],
+        after: &[Range<usize>],
+        slow: Range<usize>,
+    ) -> Option<Slowdown> {
+        let side = |ranges| match self.operation {
+            Some(operation) => Side::of_launches(self.program, operation, &self.points, ranges),
+            None => Side::of_frames(self.program, &self.points, ranges),
+        };
+        let (first, last) = (self.points.get(slow.start)?, self.points[slow.clone()].last()?);
+        let comparison = Comparison::new(self.join, self.program, (side(before), side(after)), shape, first.span.start);
+        let frame = comparison.of(|side| side.seconds);
+        let causes = (frame.before > 0.0 && frame.factor() > 1.0 + SMALLEST_WITH_EVIDENCE / 2.0)
+            .then(|| attribute(&comparison))?;
+        (!causes.is_empty()).then(|| Slowdown {
+            shape,
+            first_frame: first.number,
+            last_frame: last.number.saturating_add((last.count as u64).saturating_sub(1)),
+            kernel: self.operation.map(|index| self.program.operations()[index].series.name.label().into()),
+            at_seconds: first.span.start.seconds_since(comparison.origin),
+            before_seconds: frame.before,
+            after_seconds: frame.after,
+            ongoing: slow.end == self.points.len(),
+            occurrences: 1,
+            causes,
+            at: first.span.start,
+        })
+    }
+
+    fn count(&self, range: &Range<usize>) -> f64 {
+        self.points.get(range.clone()).unwrap_or_default().iter().map(|point| point.count).sum()
+    }
+
+    fn seconds(&self, range: &Range<usize>) -> f64 {
+        series::span(self.points.get(range.clone()).unwrap_or_default()).seconds()
+    }
+}
+
+fn has_evidence(causes: &[Finding]) -> bool {
+    let signed =
+        |finding: &Finding| if finding.cause.has_its_own_evidence() { finding.seconds } else { -finding.seconds };
+    causes.iter().map(signed).sum::<f64>() > 0.0
+}

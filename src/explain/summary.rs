@@ -1,0 +1,156 @@
+//! Puts a whole report together.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::statistics::{quantile, weighted_mean};
+use super::throttles::component_name;
+use super::{FrameSummary, Report, Slowdown, device, kernels, slowdowns, throttles};
+use crate::hardware::quantities as q;
+use crate::timeline::{App, Counts, FrameSource, History, Join, Phase, Program, Timeline};
+
+const BLOCKS: usize = 8192;
+const MOST_SLOWDOWNS: usize = 10;
+
+/// What a report is about. It is a copy, so that a live timeline is not held up by the analysis.
+pub struct Subject {
+    pub history: History,
+    /// The one whose frames are analysed.
+    pub program: Option<Program>,
+    apps: Vec<Arc<App>>,
+    counts: Counts,
+    frame_kernel: Option<String>,
+    simulated: bool,
+}
+
+impl Subject {
+    /// A whole run: every process's kernels, and the frames of the process that had them for longest.
+    pub fn of_run(mut timeline: Timeline) -> Self {
+        timeline.finish();
+        let (totals, frame_kernel) = (timeline.totals().clone(), timeline.frame_kernel().map(String::from));
+        let (history, programs) = timeline.into_parts();
+        let program = programs.into_iter().filter(|program| program.span().is_some()).max_by_key(|program| {
+            let chosen = !matches!(program.frame_source(), None | Some(FrameSource::Kernel { inferred: true, .. }));
+            (chosen, !program.frames().is_empty(), program.span().map(|span| span.end.since(span.start)))
+        });
+        Self {
+            simulated: history.is_simulated(),
+            history,
+            program,
+            apps: totals.apps(),
+            counts: totals.counts(),
+            frame_kernel,
+        }
+    }
+
+    /// The recent past of `app`, or of the app with most to show. `None` if `app` is not known.
+    pub fn of_app(timeline: &Timeline, app: Option<&str>) -> Option<Self> {
+        let named = timeline.programs().values().filter(|program| app.is_none_or(|app| *program.app.name == *app));
+        let program = named.max_by_key(|program| {
+            (program.span().is_some(), program.ended.is_none(), program.ended, program.frames().len())
+        });
+        (app.is_none() || program.is_some()).then(|| Self {
+            history: timeline.history().clone(),
+            apps: program.iter().map(|program| program.app.clone()).collect(),
+            program: program.cloned(),
+            counts: Counts::default(),
+            frame_kernel: None,
+            simulated: timeline.history().is_simulated(),
+        })
+    }
+
+    pub fn explain(&self) -> Report {
+        let join = Join::new(&self.history);
+        let program = self.program.as_ref();
+        let (kernels, transfers) = kernels::summaries(&self.apps);
+        let mut notes = Vec::new();
+        if let Some(name) = self.frame_kernel.as_ref().filter(|name| kernels.iter().all(|kernel| kernel.name != **name))
+        {
+            notes.push(format!("No kernel named {name} was launched, so --frame-kernel had no effect."));
+        }
+        let losses = self.counts.losses.iter().filter(|(_, count)| **count > 0);
+        Report {
+            version: 1,
+            app: program.map(|program| program.app.name.to_string()),
+            simulated: self.simulated,
+            frames: program.map(frame_summary).unwrap_or_default(),
+            kernels,
+            transfers,
+            slowdowns: largest_first(
+                program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default(),
+            ),
+            throttles: program.map(|program| throttles::summaries(&join, program)).unwrap_or_default(),
+            unreadable: program.map(|program| unreadable(&join, program)).unwrap_or_default(),
+            lost_records: losses.map(|(reason, &count)| (reason.name(), count)).collect(),
+            notes,
+        }
+    }
+}
+
+fn frame_summary(program: &Program) -> FrameSummary {
+    let frames = program.frames();
+    let at = |share| (!frames.is_empty()).then(|| quantile(frames.iter().map(|frame| frame.duration()), share));
+    let phase = |(index, phase): (usize, Phase)| {
+        Some((
+            phase.name(),
+            weighted_mean(frames.iter().filter_map(|frame| Some((frame.phases()?[index], frame.count.into()))))?,
+        ))
+    };
+    FrameSummary {
+        count: frames.iter().map(|frame| u64::from(frame.count)).sum(),
+        source: program.frame_source().cloned(),
+        seconds: program.span().map_or(0.0, |span| span.seconds()),
+        mean_seconds: weighted_mean(frames.iter().map(|frame| (frame.duration(), frame.count.into()))),
+        p50_seconds: at(0.5),
+        p99_seconds: at(0.99),
+        phase_seconds: Phase::ALL.into_iter().enumerate().filter_map(phase).collect(),
+    }
+}
+
+/// A slowdown that keeps coming back is told once, by its first time.
+fn largest_first(in_order: Vec<Slowdown>) -> Vec<Slowdown> {
+    let mut distinct: Vec<Slowdown> = Vec::new();
+    for slowdown in in_order {
+        let near = |a: f64, b: f64| (a - b).abs() <= slowdown.added_seconds() / 3.0;
+        let repeats = |known: &&mut Slowdown| {
+            (known.shape, &known.kernel, known.causes[0].cause)
+                == (slowdown.shape, &slowdown.kernel, slowdown.causes[0].cause)
+                && near(known.before_seconds, slowdown.before_seconds)
+                && near(known.after_seconds, slowdown.after_seconds)
+        };
+        match distinct.iter_mut().find(repeats) {
+            Some(known) => {
+                known.occurrences += 1;
+                (known.last_frame, known.ongoing) = (slowdown.last_frame, slowdown.ongoing);
+            }
+            None => distinct.push(slowdown),
+        }
+    }
+    distinct.sort_by(|a, b| b.added_seconds().total_cmp(&a.added_seconds()));
+    distinct.truncate(MOST_SLOWDOWNS);
+    distinct
+}
+
+/// The readings that are missing for the hardware that the program used, each as a noun phrase.
+pub(super) fn unreadable(join: &Join, program: &Program) -> Vec<String> {
+    let history = join.history;
+    let run: Vec<_> = program.span().into_iter().collect();
+    let mut missing = Vec::new();
+    let mut lacks = |absent: bool, what: &str| missing.extend(absent.then(|| what.to_owned()));
+    lacks(join.cores.values().all(|core| core.frequency.is_none()), "the CPU's clocks");
+    lacks(join.cores.values().all(|core| core.limit.is_none()), "the CPU's clock limits");
+    lacks(history.tracks(&q::TEMPERATURE).is_empty(), "any temperature");
+    lacks(program.threads.is_empty(), "the program's threads");
+    let devices: BTreeSet<&str> =
+        program.operations().iter().filter(|each| !each.on_cpu).map(|each| &*each.series.name.device).collect();
+    for id in devices {
+        let name = component_name(join, id);
+        lacks(
+            history.tracks(&q::DEVICE_FREQUENCY).iter().all(|([own, _], _)| *own != id),
+            &format!("the clock of {name}"),
+        );
+        lacks(device::load(history, id, &run).is_none(), &format!("the load of {name}"));
+    }
+    history.failing_sources().for_each(|source| lacks(true, &format!("part of the {source} collector")));
+    missing
+}

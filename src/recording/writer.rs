@@ -1,0 +1,124 @@
+//! Makes a recording in memory, chunk by chunk, so that whoever feeds it never waits for a disk.
+
+use std::io::{self, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use foldhash::HashMap;
+
+use super::{Entry, MAGIC, VERSION};
+use crate::hardware::{Key, Sample};
+use crate::units::nanoseconds;
+use crate::workload::{Event, ProgramId};
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+pub struct Recorder {
+    signals: HashMap<Key, u32>,
+    open: Vec<u8>,
+    sealed: Vec<Vec<u8>>,
+    begun: bool,
+}
+
+/// A piece of the file, not yet compressed.
+pub struct Chunk {
+    is_first: bool,
+    entries: Vec<u8>,
+}
+
+impl Recorder {
+    pub fn new(frame_kernel: Option<&str>) -> Self {
+        let mut recorder = Self { signals: HashMap::default(), open: Vec::new(), sealed: Vec::new(), begun: false };
+        recorder.push(&Entry::Settings { frame_kernel });
+        recorder
+    }
+
+    pub fn add_sample(&mut self, sample: &Sample) {
+        let readings =
+            sample.readings.as_slice().iter().map(|reading| (self.number_of(&reading.key), reading.value)).collect();
+        let (took, valid_for) = (nanoseconds(sample.took), nanoseconds(sample.valid_for));
+        self.push(&Entry::Sample {
+            source: &sample.source,
+            at: sample.at,
+            took,
+            valid_for,
+            success: sample.success,
+            readings,
+        });
+    }
+
+    pub fn add_events(&mut self, ProgramId(program): ProgramId, events: &[Event]) {
+        let mut records = Vec::new();
+        for (index, event) in events.iter().enumerate() {
+            match event {
+                Event::Probe(record) => {
+                    record.encode(&mut records);
+                    if records.len() >= CHUNK_BYTES || !matches!(events.get(index + 1), Some(Event::Probe(_))) {
+                        self.push(&Entry::Probe { program, records: &std::mem::take(&mut records) });
+                    }
+                }
+                Event::Started { app } => self.push(&Entry::Started { program, app }),
+                &Event::Frame { log, end, duration } => {
+                    self.push(&Entry::Frame { program, log: log.name(), end, duration: nanoseconds(duration) });
+                }
+                Event::Threads(usage) => self.push(&Entry::Threads {
+                    program,
+                    since: usage.since,
+                    at: usage.at,
+                    process_cpu: nanoseconds(usage.process_cpu),
+                    run_queue: nanoseconds(usage.run_queue),
+                    on_cpus: usage.on_cpus.iter().map(|&(cpu, time)| (cpu, nanoseconds(time))).collect(),
+                }),
+                Event::Ended => self.push(&Entry::Ended { program }),
+            }
+        }
+    }
+
+    /// What has been added since the last call.
+    pub fn take_chunks(&mut self) -> Vec<Chunk> {
+        self.seal();
+        let chunk = |entries| Chunk { is_first: !std::mem::replace(&mut self.begun, true), entries };
+        std::mem::take(&mut self.sealed).into_iter().map(chunk).collect()
+    }
+
+    /// The last chunks.
+    pub fn finish(mut self) -> Vec<Chunk> {
+        self.push(&Entry::End);
+        self.take_chunks()
+    }
+
+    fn number_of(&mut self, key: &Key) -> u32 {
+        if let Some(&number) = self.signals.get(key) {
+            return number;
+        }
+        self.push(&Entry::Signal {
+            quantity: key.definition().name,
+            labels: key.labels().iter().map(|label| &**label).collect(),
+        });
+        let number = self.signals.len() as u32;
+        self.signals.insert(key.clone(), number);
+        number
+    }
+
+    fn push(&mut self, entry: &Entry) {
+        postcard::to_io(entry, &mut self.open).expect("entries have known lengths, and a Vec takes every write");
+        if self.open.len() >= CHUNK_BYTES {
+            self.seal();
+        }
+    }
+
+    fn seal(&mut self) {
+        if !self.open.is_empty() {
+            self.sealed.push(std::mem::take(&mut self.open));
+        }
+    }
+}
+
+impl Chunk {
+    pub fn write_to(&self, file: &mut impl Write) -> io::Result<()> {
+        let header = if self.is_first { [MAGIC, &[VERSION]].concat() } else { Vec::new() };
+        let mut member = GzEncoder::new(header, Compression::new(2));
+        member.write_all(&self.entries)?;
+        file.write_all(&member.finish()?)
+    }
+}

@@ -1,0 +1,124 @@
+//! The sentences that the text and the page share.
+
+use crate::explain::words::{duration, list, moment};
+use crate::explain::{FrameSummary, Report, Shape, Slowdown, Spread, SpreadPlace};
+use crate::timeline::{FrameSource, Phase};
+
+pub const SIMULATED: &str = "This run is simulated: no real hardware was measured.";
+
+/// Frames count from 1 here, as people count them.
+pub fn headline(slowdown: &Slowdown) -> String {
+    let (before, after) = (duration(slowdown.before_seconds), duration(slowdown.after_seconds));
+    let (subject, unit) =
+        slowdown.kernel.as_ref().map_or(("Frames".into(), "frame"), |name| (format!("The kernel {name}"), "launch"));
+    let onset = format!("{unit} {} ({} in)", slowdown.first_frame + 1, moment(slowdown.at_seconds));
+    let last = slowdown.last_frame + 1;
+    let ending = match (slowdown.occurrences, slowdown.ongoing) {
+        (1, true) => String::new(),
+        (1, false) => format!(", until {unit} {last}"),
+        (times, _) => format!(", the first of {times} times"),
+    };
+    match slowdown.shape {
+        Shape::Step => format!("{subject} slowed from {before} to {after} at {onset}{ending}."),
+        Shape::Drift => format!("{subject} slowed gradually from {before} to {after}, starting at {onset}{ending}."),
+        Shape::Spikes => {
+            let every = (last - slowdown.first_frame) as f64 / (slowdown.occurrences.max(2) - 1) as f64;
+            let times = slowdown.occurrences;
+            format!(
+                "{subject} spiked from {before} to {after} {times} times, about every {every:.0} {unit}s from {onset}."
+            )
+        }
+    }
+}
+
+/// The verdict when there is no slowdown to lead with.
+pub fn all_clear(report: &Report) -> String {
+    let throttled = report.throttles.iter().any(|throttle| throttle.throughout);
+    match (report.frames.count, report.kernels.is_empty()) {
+        (0, true) => "No kernel was launched, so there is nothing to explain.".into(),
+        _ if throttled => {
+            "Nothing got slower, but the run was throttled nearly throughout, so it may have been slow from the start."
+                .into()
+        }
+        (0, false) => "No kernel got lastingly slower.".into(),
+        (..20, _) => "Too few frames to tell a slowdown from noise.".into(),
+        _ => "Frames did not get lastingly slower.".into(),
+    }
+}
+
+/// How many frames there were, how long they took and how they were found.
+pub fn frames(frames: &FrameSummary) -> String {
+    let (Some(source), Some(p50), Some(p99)) = (&frames.source, frames.p50_seconds, frames.p99_seconds) else {
+        return "The launches have no repeating pattern, so each kernel's own times were analysed. \
+                Name a kernel with --frame-kernel, or mark frames with accel_frame.h."
+            .into();
+    };
+    let source = match source {
+        FrameSource::Kernel { name, launches, inferred } => {
+            let each = if *launches == 1 { "at each launch".into() } else { format!("every {launches} launches") };
+            format!(
+                "A frame begins {each} of {name}{}",
+                if *inferred { " (inferred; --frame-kernel overrides it)" } else { "" }
+            )
+        }
+        FrameSource::Marks => "The program marked its own frames".into(),
+        FrameSource::Log(log) => format!("They come from a {} log", log.name()),
+    };
+    format!(
+        "{} frames in {}: p50 {}, p99 {}. {source}.",
+        frames.count,
+        moment(frames.seconds),
+        duration(p50),
+        duration(p99)
+    )
+}
+
+pub fn phase(phase: Phase) -> &'static str {
+    match phase {
+        Phase::HostWork => "CPU work",
+        Phase::HostBlocked => "host not running",
+        Phase::Kernels => "kernels",
+        Phase::Transfers => "transfers",
+        Phase::Queueing => "queueing",
+    }
+}
+
+pub fn mean_frame(frames: &FrameSummary) -> Option<String> {
+    let whole = frames.mean_seconds?;
+    let part = |each: Phase| {
+        let seconds = *frames.phase_seconds.get(each.name()).filter(|&&seconds| seconds >= whole / 200.0)?;
+        Some(format!("{} {}", duration(seconds), phase(each)))
+    };
+    let parts: Vec<String> = Phase::ALL.into_iter().filter_map(part).collect();
+    (!parts.is_empty()).then(|| format!("The mean frame is {}.", list(&parts)))
+}
+
+/// Where a kernel's spread lies, and how wide it is.
+pub fn spread(spread: &Spread) -> String {
+    match spread.mostly {
+        SpreadPlace::Steady => "steady".into(),
+        SpreadPlace::Device => format!("device, {}", duration(spread.device_seconds)),
+        SpreadPlace::Queueing => format!("queueing, {}", duration(spread.queueing_seconds)),
+        SpreadPlace::Host => format!("host, {}", duration(spread.host_seconds)),
+    }
+}
+
+pub const SPREAD_KEY: &str = "Spread says what varies most from launch to launch (p95 less p5): \
+    the time on the device, the time in the queue, or the host's time between launches.";
+
+/// What the reader should know about the report's own limits.
+pub fn caveats(report: &Report) -> Vec<String> {
+    let mut caveats = report.notes.clone();
+    if !report.lost_records.is_empty() {
+        let counts: Vec<String> = report
+            .lost_records
+            .iter()
+            .map(|(reason, count)| format!("{count} ({})", reason.replace('_', " ")))
+            .collect();
+        caveats.push(format!("Timings or records left out: {}.", list(&counts)));
+    }
+    if !report.unreadable.is_empty() {
+        caveats.push(format!("Could not read {}; accel-exporter doctor says why.", list(&report.unreadable)));
+    }
+    caveats
+}

@@ -1,0 +1,162 @@
+//! The report for a terminal.
+
+use super::sentences;
+use crate::explain::words::{bytes, duration};
+use crate::explain::{Report, Slowdown};
+
+const WIDTH: usize = 110;
+const MOST_KERNELS: usize = 30;
+const LONGEST_NAME: usize = 60;
+
+pub fn render(report: &Report) -> String {
+    let mut out = String::new();
+    if report.simulated {
+        paragraph(&mut out, "", sentences::SIMULATED);
+    }
+    if report.slowdowns.is_empty() {
+        paragraph(&mut out, "", &sentences::all_clear(report));
+    }
+    for (index, each) in report.slowdowns.iter().enumerate() {
+        out += if index > 0 { "\n" } else { "" };
+        slowdown(&mut out, each);
+    }
+    throttles(&mut out, report);
+    if report.frames.count > 0 || !report.kernels.is_empty() {
+        out.push('\n');
+        paragraph(&mut out, "", &sentences::frames(&report.frames));
+        sentences::mean_frame(&report.frames).inspect(|sentence| paragraph(&mut out, "", sentence));
+    }
+    kernels(&mut out, report);
+    transfers(&mut out, report);
+    for (index, caveat) in sentences::caveats(report).iter().enumerate() {
+        out += if index == 0 { "\n" } else { "" };
+        paragraph(&mut out, "", caveat);
+    }
+    out
+}
+
+/// Names come from programs and drivers, so they must not be able to steer a terminal or forge a line.
+pub fn printable(text: &str) -> String {
+    let is_unsafe = |character: char| {
+        character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().map(|each| if is_unsafe(each) { each.escape_default().to_string() } else { each.into() }).collect()
+}
+
+fn paragraph(out: &mut String, lead: &str, text: &str) {
+    let indent = " ".repeat(lead.chars().count());
+    let options = textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&indent).break_words(false);
+    *out += &textwrap::fill(&printable(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation));
+    out.push('\n');
+}
+
+fn slowdown(out: &mut String, slowdown: &Slowdown) {
+    paragraph(out, "", &sentences::headline(slowdown));
+    for finding in &slowdown.causes {
+        let lead = format!("{:>10}  ", format!("+{}", duration(finding.seconds)));
+        paragraph(out, &lead, &format!("{} ({}): {}", finding.part, finding.cause.name(), finding.evidence.join(" ")));
+    }
+    let mut advised = Vec::new();
+    for finding in &slowdown.causes {
+        if !advised.contains(&finding.cause) {
+            paragraph(out, if advised.is_empty() { "Try: " } else { "     " }, finding.advice);
+            advised.push(finding.cause);
+        }
+    }
+}
+
+fn throttles(out: &mut String, report: &Report) {
+    let findings = || report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes);
+    for throttle in report.throttles.iter().take(4) {
+        let blamed = findings()
+            .any(|finding| finding.cause.name() == throttle.reason && finding.component == throttle.component);
+        let evidence = throttle.evidence.join(" ");
+        match (throttle.throughout, blamed) {
+            (true, true) => paragraph(
+                out,
+                "",
+                &format!("Throttled nearly throughout ({}): {}", throttle.reason, throttle.evidence[0]),
+            ),
+            (true, false) => {
+                paragraph(out, "", &format!("Throttled nearly throughout ({}): {evidence}", throttle.reason));
+                paragraph(out, "Try: ", throttle.advice);
+            }
+            (false, false) => paragraph(out, "", &format!("{} No slowdown was traced to it.", throttle.evidence[0])),
+            (false, true) => {}
+        }
+    }
+}
+
+fn kernels(out: &mut String, report: &Report) {
+    let Some(first) = report.kernels.first() else { return };
+    let several_apps = report.kernels.iter().any(|kernel| kernel.app != first.app);
+    let several_devices = report.kernels.iter().any(|kernel| kernel.device != first.device);
+    let time = |seconds: Option<f64>| seconds.map_or("-".into(), duration);
+    let mut rows = vec![["Kernel", "launches", "timed", "mean", "p50", "p99", "max", "spread"].map(String::from)];
+    for kernel in report.kernels.iter().take(MOST_KERNELS) {
+        let app = if several_apps { format!("{}: ", shortened(&kernel.app)) } else { String::new() };
+        let device = if several_devices { format!(" on {}", shortened(&kernel.device)) } else { String::new() };
+        rows.push([
+            format!("{app}{}{device}", shortened(&kernel.name)),
+            kernel.launches.to_string(),
+            kernel.timed.to_string(),
+            time(kernel.mean_seconds),
+            time(kernel.p50_seconds),
+            time(kernel.p99_seconds),
+            time(kernel.max_seconds),
+            kernel.spread.as_ref().map_or("-".into(), sentences::spread),
+        ]);
+    }
+    out.push('\n');
+    table(out, &rows);
+    if report.kernels.len() > MOST_KERNELS {
+        paragraph(
+            out,
+            "",
+            &format!("{} cheaper kernels are not shown; --json has them all.", report.kernels.len() - MOST_KERNELS),
+        );
+    }
+    if !several_devices {
+        paragraph(out, "", &format!("Device: {}", first.device));
+    }
+    if report.kernels.iter().any(|kernel| kernel.spread.is_some()) {
+        paragraph(out, "", sentences::SPREAD_KEY);
+    }
+}
+
+fn transfers(out: &mut String, report: &Report) {
+    let mut rows = vec![["Transfer", "count", "bytes", "mean", ""].map(String::from)];
+    let several_devices = report.transfers.windows(2).any(|pair| pair[0].device != pair[1].device);
+    rows.extend(report.transfers.iter().take(MOST_KERNELS).map(|each| {
+        let device = if several_devices { shortened(&each.device) } else { String::new() };
+        [
+            each.direction.clone(),
+            each.count.to_string(),
+            bytes(each.bytes as f64),
+            each.mean_seconds.map_or("-".into(), duration),
+            device,
+        ]
+    }));
+    if rows.len() > 1 {
+        out.push('\n');
+        table(out, &rows);
+    }
+}
+
+fn shortened(name: &str) -> String {
+    let name = printable(name);
+    name.char_indices().nth(LONGEST_NAME).map_or(name.clone(), |(end, _)| format!("{}…", &name[..end]))
+}
+
+/// The first and last columns are text; those between are numbers.
+fn table<const N: usize>(out: &mut String, rows: &[[String; N]]) {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    for row in rows {
+        let cell = |(column, (text, &width)): (usize, (&String, &usize))| {
+            if column == 0 || column == N - 1 { format!("{text:<width$}") } else { format!("{text:>width$}") }
+        };
+        *out += row.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ").trim_end();
+        out.push('\n');
+    }
+}

@@ -1,0 +1,13 @@
+//! A simulated phone that runs a camera app, for the demo and for measuring how often explanations are right.
+//!
+//! It produces only what the real sampler and probe would, and the analysis never sees its plan.
+
+mod phone;
+mod player;
+mod scenario;
+mod sensors;
+mod trial;
+
+pub use player::Simulation;
+pub use scenario::{Plant, Scenario};
+pub use trial::{Score, score};

@@ -1,0 +1,74 @@
+//! Scores explanations against what was planted.
+
+use std::ops::Range;
+
+use super::{Plant, Scenario, Simulation};
+use crate::explain::{Cause, Shape, Subject};
+use crate::timeline::Timeline;
+use crate::units::Time;
+
+const ONSET_TOLERANCE_FRAMES: u64 = 5;
+
+/// Counts of runs.
+#[derive(Clone, Debug, Default)]
+pub struct Score {
+    pub runs: u64,
+    /// Any slowdown was reported.
+    pub reported: u64,
+    /// Of the largest slowdown: its largest cause, its shape, and its first frame to within five.
+    pub right_cause: u64,
+    pub right_shape: u64,
+    pub right_onset: u64,
+    /// The seeds of the runs with a wrong cause, or with a slowdown where none was planted.
+    pub misses: Vec<u64>,
+}
+
+impl Plant {
+    /// A step for every cause, the phone's story, and the drifts and spikes that happen in practice.
+    pub fn all() -> Vec<Self> {
+        let thermal = Cause::Throttle(crate::hardware::ThrottleReason::Thermal);
+        let drifts = [thermal, Cause::MoreWork, Cause::HostWork].map(|cause| Self::One(cause, Shape::Drift));
+        let spikes =
+            [Cause::HostBlocked, Cause::HostWork, Cause::MoreWork].map(|cause| Self::One(cause, Shape::Spikes));
+        Cause::all()
+            .map(|cause| Self::One(cause, Shape::Step))
+            .chain([Self::PhoneStory])
+            .chain(drifts)
+            .chain(spikes)
+            .collect()
+    }
+
+    pub fn shape(self) -> Shape {
+        if let Self::One(_, shape) = self { shape } else { Shape::Step }
+    }
+}
+
+impl Scenario {
+    /// The whole run, ready to be explained.
+    pub fn subject(&self) -> Subject {
+        let mut timeline = Timeline::whole_run(None);
+        Simulation::new(self.clone(), Time(1_000_000_000)).flatten().for_each(|input| timeline.apply(&input));
+        Subject::of_run(timeline)
+    }
+}
+
+pub fn score(plant: Plant, seeds: Range<u64>) -> Score {
+    let mut score = Score::default();
+    for seed in seeds {
+        let scenario = Scenario::random(plant, seed);
+        let report = scenario.subject().explain();
+        let largest = report.slowdowns.first();
+        score.runs += 1;
+        if largest.map(|slowdown| slowdown.causes[0].cause) == scenario.largest_cause() {
+            score.right_cause += 1;
+        } else {
+            score.misses.push(seed);
+        }
+        if let Some(slowdown) = largest {
+            score.reported += 1;
+            score.right_shape += u64::from(slowdown.shape == plant.shape());
+            score.right_onset += u64::from(slowdown.first_frame.abs_diff(scenario.onset) <= ONSET_TOLERANCE_FRAMES);
+        }
+    }
+    score
+}

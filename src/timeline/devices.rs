@@ -1,0 +1,161 @@
+//! Gives OpenCL devices the ids that the hardware has, and stands in for readings that no driver offers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use accel_protocol::{DeviceKind, PciAddress};
+
+use super::{History, OVERFLOW};
+use crate::hardware::quantities as q;
+use crate::hardware::{Readings, Sample};
+use crate::units::{Celsius, Present, Ratio, Seconds, Time};
+
+/// The `driver` and `engine` of what is known only through a program's OpenCL calls.
+pub const OPENCL: &str = "opencl";
+const MAX_DEVICES: usize = 64;
+const EXPIRY: Duration = Duration::from_secs(600);
+const TEMPERATURE_HOLDS: Duration = Duration::from_secs(15);
+/// A long kernel is reported when it ends; its time is then paid out second by second, up to this much.
+const MAX_BACKLOG_SECONDS: f64 = 60.0;
+
+#[derive(Debug, Default)]
+pub struct Devices {
+    known: BTreeMap<Arc<str>, Device>,
+    sampled_at: Option<Time>,
+}
+
+#[derive(Debug)]
+struct Device {
+    kind: DeviceKind,
+    model: String,
+    backlog: f64,
+    temperature: Option<(Time, Celsius)>,
+    used_at: Time,
+}
+
+impl Devices {
+    /// `taken` tells the ids of the program's other devices.
+    pub fn identify(
+        &mut self,
+        (name, kind, pci): (&str, DeviceKind, Option<PciAddress>),
+        taken: impl Fn(&str) -> bool,
+        history: &History,
+        now: Time,
+    ) -> Arc<str> {
+        let model = Some(name.trim()).filter(|name| !name.is_empty()).unwrap_or(OPENCL);
+        let id: Arc<str> = match pci {
+            Some(address) => address.to_string().into(),
+            None => match hardware_twin(model, kind, history) {
+                Some(id) => id.into(),
+                // Two boards of one model are two devices; two views of the CPU are one.
+                None if kind == DeviceKind::Cpu || !taken(model) => model.into(),
+                None => {
+                    (2..).map(|number| format!("{model} #{number}")).find(|id| !taken(id)).unwrap_or_default().into()
+                }
+            },
+        };
+        if !self.known.contains_key(&id) && self.known.len() >= MAX_DEVICES {
+            return OVERFLOW.into();
+        }
+        let new = || Device { kind, model: model.into(), backlog: 0.0, temperature: None, used_at: now };
+        self.known.entry(id.clone()).or_insert_with(new).used_at = now;
+        id
+    }
+
+    pub fn add_busy(&mut self, id: &str, seconds: f64, now: Time) {
+        if let Some(device) = self.known.get_mut(id) {
+            (device.backlog, device.used_at) = ((device.backlog + seconds).min(MAX_BACKLOG_SECONDS), now);
+        }
+    }
+
+    pub fn set_temperature(&mut self, id: &str, temperature: Celsius, now: Time) {
+        if let Some(device) = self.known.get_mut(id).filter(|_| (-60.0..200.0).contains(&temperature.0)) {
+            device.temperature = Some((now, temperature));
+        }
+    }
+
+    /// What programs have shown of their devices since the last call.
+    pub fn sample(&mut self, history: &History, now: Time) -> Option<Sample> {
+        if self.known.is_empty() {
+            self.sampled_at = None;
+            return None;
+        }
+        self.known.retain(|_, device| now.since(device.used_at) < EXPIRY);
+        let elapsed = self.sampled_at.replace(now).map_or(0.0, |earlier| now.seconds_since(earlier));
+        let described = history.tracks(&q::DEVICE_INFO);
+        let loads = [history.tracks(&q::DEVICE_UTILIZATION), history.tracks(&q::DEVICE_BUSY)].concat();
+        let mut readings = Readings::default();
+        for (id, device) in &mut self.known {
+            if !described.iter().any(|([own, _, driver, _], _)| **own == **id && *driver != OPENCL) {
+                readings.put(&q::DEVICE_INFO.of([id, device.kind.name(), OPENCL, &device.model]), Present);
+            }
+            let busy = device.backlog.min(elapsed);
+            device.backlog -= busy;
+            if !loads.iter().any(|([own, engine], _)| **own == **id && *engine != OPENCL) {
+                readings.put(&q::DEVICE_BUSY.of([id, OPENCL]), Seconds(busy));
+                readings.put(&q::DEVICE_UTILIZATION.of([id, OPENCL]), Ratio(busy / elapsed));
+            }
+            if let Some((_, temperature)) = device.temperature.filter(|(at, _)| now.since(*at) < TEMPERATURE_HOLDS) {
+                readings.put(&q::TEMPERATURE.of([&format!("{OPENCL}/{id}"), &device.model]), temperature);
+            }
+        }
+        let valid_for = if self.known.is_empty() { Duration::ZERO } else { Duration::from_secs(5) };
+        Some(Sample { source: OPENCL.into(), at: now, took: Duration::ZERO, valid_for, success: true, readings })
+    }
+}
+
+/// With no PCI address to go by: the only device of that model, or the only one of its kind on a board.
+fn hardware_twin<'a>(model: &str, kind: DeviceKind, history: &'a History) -> Option<&'a str> {
+    let described = history.tracks(&q::DEVICE_INFO).into_iter().map(|(labels, _)| labels);
+    let peers: Vec<_> =
+        described.filter(|[_, own_kind, driver, _]| *own_kind == kind.name() && *driver != OPENCL).collect();
+    let same_model: Vec<_> =
+        peers.iter().filter(|[.., own]| !own.is_empty() && (model.contains(own) || own.contains(model))).collect();
+    match (peers.as_slice(), same_model.as_slice()) {
+        (_, [[id, ..]]) => Some(id),
+        ([[id, ..]], _) if kind == DeviceKind::Fpga || id.matches(':').count() < 2 => Some(id),
+        _ => None,
+    }
+}
+
+/// The latest stretches in which a device ran one program's commands, on the device's own clock.
+#[derive(Clone, Debug, Default)]
+pub struct BusyIntervals(Vec<(u64, u64)>);
+
+impl BusyIntervals {
+    /// Adds a command, and gives the nanoseconds of it that no other command covered.
+    pub fn add(&mut self, start: u64, duration: u64) -> u64 {
+        let end = start.saturating_add(duration);
+        let first = self.0.partition_point(|interval| interval.1 < start);
+        let touching = first..first + self.0[first..].partition_point(|interval| interval.0 <= end);
+        let touched = &self.0[touching.clone()];
+        let covered: u64 = touched.iter().map(|&(from, to)| to.min(end) - from.max(start)).sum();
+        let union =
+            touched.iter().fold((start, end), |union, interval| (union.0.min(interval.0), union.1.max(interval.1)));
+        self.0.splice(touching, [union]);
+        if self.0.len() > 128 {
+            self.0.drain(..64);
+        }
+        end - start - covered
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::BusyIntervals;
+
+    #[test]
+    fn overlapping_commands_count_once_in_any_order() {
+        for seed in 0..100 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut intervals, mut busy, mut total) = (BusyIntervals::default(), [false; 1100], 0);
+            for _ in 0..60 {
+                let (start, duration) = (random.usize(..1000), random.usize(..50));
+                busy[start..start + duration].fill(true);
+                total += intervals.add(start as u64, duration as u64);
+            }
+            assert_eq!(total as usize, busy.iter().filter(|busy| **busy).count(), "seed {seed}");
+        }
+    }
+}

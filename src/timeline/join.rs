@@ -1,0 +1,56 @@
+//! Which throttles reach a program.
+
+use std::collections::BTreeMap;
+
+use super::cores::SYSTEM;
+use super::span::within;
+use super::{Core, Frame, History, Program, Span, Throttle};
+use crate::hardware::ThrottleReason;
+use crate::workload::quota_component;
+
+/// A thread that only woke up on a core did not use it.
+const LEAST_SHARE_OF_CPU_TIME: f64 = 0.1;
+
+pub struct Join<'a> {
+    pub history: &'a History,
+    pub cores: BTreeMap<u32, Core<'a>>,
+}
+
+impl<'a> Join<'a> {
+    pub fn new(history: &'a History) -> Self {
+        Self { history, cores: history.cores() }
+    }
+
+    /// Whether the program used the throttled component during `span`.
+    pub fn reaches(&self, throttle: &Throttle, program: &Program, span: Span) -> bool {
+        let component = &*throttle.component;
+        if component == SYSTEM || component == quota_component(&program.app.name) {
+            return true;
+        }
+        if !self.cores.values().any(|core| core.is_part_of(component)) {
+            // A frame log does not say which device drew its frames.
+            let from_a_log = program.operations().is_empty() && throttle.reason != ThrottleReason::Quota;
+            return from_a_log
+                || program.operations().iter().any(|operation| *operation.series.name.device == *component);
+        }
+        let (mut inside, mut all) = (0.0, 0.0);
+        for (cpu, time) in within(&program.threads, span).flat_map(|(usage, _)| &usage.on_cpus) {
+            all += time.as_secs_f64();
+            if self.cores.get(cpu).is_some_and(|core| core.is_part_of(component)) {
+                inside += time.as_secs_f64();
+            }
+        }
+        // If its threads cannot be seen, they may have run anywhere.
+        if all > 0.0 { inside >= LEAST_SHARE_OF_CPU_TIME * all } else { program.threads.is_empty() }
+    }
+
+    /// The throttle that was in force for longest on the parts that the frame used.
+    pub fn label(&self, program: &Program, frame: &Frame) -> Option<ThrottleReason> {
+        // An episode's edges are known to half a sample, so a mere touch does not count.
+        let least = (frame.span.seconds() / 2.0).min(0.05);
+        let overlapping = self.history.throttles().map(|throttle| (throttle, throttle.seconds_within(frame.span)));
+        let felt =
+            overlapping.filter(|&(throttle, seconds)| seconds > least && self.reaches(throttle, program, frame.span));
+        felt.max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.reason.cmp(&a.0.reason))).map(|(throttle, _)| throttle.reason)
+    }
+}

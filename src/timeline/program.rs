@@ -1,0 +1,176 @@
+//! One process's part of the timeline: it takes records in, and has frames and usage to show.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use accel_protocol::{DeviceKind, Record};
+use foldhash::HashMap;
+
+use super::devices::{BusyIntervals, Devices};
+use super::framing::Framing;
+use super::moment::{Moment, What};
+use super::span::bound;
+use super::{App, Frame, FrameSource, History, Operation, OperationName, Span, Totals};
+use crate::limits::Limit;
+use crate::units::{Celsius, Time};
+use crate::workload::{Event, ThreadUsage};
+
+const MAX_DEVICE_IDS: usize = 256;
+const MAX_OPERATION_IDS: usize = 16_384;
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub app: Arc<App>,
+    pub ended: Option<Time>,
+    pub threads: Vec<ThreadUsage>,
+    pub(super) framing: Framing,
+    devices: HashMap<u32, Device>,
+    /// The probe's id of an operation, to its index and the probe's id of its device.
+    operation_ids: HashMap<u32, (u32, u32)>,
+}
+
+#[derive(Clone, Debug)]
+struct Device {
+    id: Arc<str>,
+    on_cpu: bool,
+    busy: BusyIntervals,
+}
+
+/// What a program's records are joined to.
+pub(super) struct Surroundings<'a> {
+    pub history: &'a History,
+    pub totals: &'a Totals,
+    pub devices: &'a mut Devices,
+    pub now: Time,
+}
+
+impl Program {
+    pub(super) fn new(app: Arc<App>, frame_kernel: Option<&str>) -> Self {
+        let framing = Framing::new(frame_kernel);
+        Self {
+            app,
+            ended: None,
+            threads: Vec::new(),
+            framing,
+            devices: HashMap::default(),
+            operation_ids: HashMap::default(),
+        }
+    }
+
+    pub fn frames(&self) -> &[Frame] {
+        &self.framing.frames
+    }
+
+    pub fn frame_source(&self) -> Option<&FrameSource> {
+        self.framing.source.as_ref().filter(|_| !self.framing.frames.is_empty())
+    }
+
+    pub fn operations(&self) -> &[Operation] {
+        &self.framing.operations
+    }
+
+    /// From its first frame to its last; without frames, from its first launch to its last.
+    pub fn span(&self) -> Option<Span> {
+        if let (Some(first), Some(last)) = (self.frames().first(), self.frames().last()) {
+            return Some(Span::new(first.span.start, last.span.end));
+        }
+        let starts = self.operations().iter().filter_map(|operation| Some(operation.usage.first()?.span.start));
+        let ends = self.operations().iter().filter_map(|operation| Some(operation.usage.last()?.span.end));
+        Some(Span::new(starts.min()?, ends.max()?))
+    }
+
+    pub(super) fn apply(&mut self, event: &Event, around: &mut Surroundings) {
+        match event {
+            Event::Probe(record) => self.take(record, around),
+            &Event::Frame { log, end, duration } => self.framing.add_logged(log, end, duration),
+            Event::Threads(usage)
+                if self.threads.last().is_none_or(|last| last.at <= usage.since) && usage.since < usage.at =>
+            {
+                self.threads.push(usage.clone());
+            }
+            Event::Started { .. } | Event::Threads(_) | Event::Ended => {}
+        }
+    }
+
+    fn take(&mut self, record: &Record, around: &mut Surroundings) {
+        let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
+        match *record {
+            Record::Device { id, ref name, kind, pci, .. } if self.devices.len() < MAX_DEVICE_IDS => {
+                let taken =
+                    |known: &str| self.devices.iter().any(|(&other, device)| other != id && *device.id == *known);
+                let known = around.devices.identify((name, kind, pci), taken, around.history, around.now);
+                self.devices
+                    .insert(id, Device { id: known, on_cpu: kind == DeviceKind::Cpu, busy: BusyIntervals::default() });
+            }
+            Record::Operation { id, device: device_id, ref kind } if self.operation_ids.len() < MAX_OPERATION_IDS => {
+                let Some(device) = self.devices.get(&device_id) else { return Limit::ProbeOperations.refuse(1) };
+                let name = OperationName { device: device.id.clone(), kind: kind.clone() };
+                let index = self.framing.operation(around.totals.series(&self.app, name, around.now), device.on_cpu);
+                self.operation_ids.insert(id, (index, device_id));
+            }
+            Record::Device { .. } | Record::Operation { .. } => Limit::ProbeOperations.refuse(1),
+            Record::Launches { operation, at, exact, count, work } => {
+                let Some(&(operation, _)) = self.operation_ids.get(&operation) else {
+                    return Limit::ProbeOperations.refuse(1);
+                };
+                let mut stats = self.framing.operations[operation as usize].series.stats.lock();
+                (stats.launches, stats.work) = (stats.launches.saturating_add(count), stats.work.saturating_add(work));
+                drop(stats);
+                let count = u32::try_from(count).unwrap_or(u32::MAX);
+                self.note(at, What::Launches { operation, exact: exact && count > 0, count, work: work as f32 });
+            }
+            Record::Timing { operation, enqueued_at, wait, duration, device_start, weight, .. } => {
+                let Some(&(operation, device)) = self.operation_ids.get(&operation) else {
+                    return Limit::ProbeOperations.refuse(1);
+                };
+                let mut stats = self.framing.operations[operation as usize].series.stats.lock();
+                wait.inspect(|&wait| stats.wait.observe(seconds(wait), weight.into()));
+                let Some(duration) = duration.filter(|_| weight > 0) else { return };
+                stats.timed += 1;
+                stats.duration.observe(seconds(duration), weight.into());
+                drop(stats);
+                if let Some(device) = self.devices.get_mut(&device) {
+                    let alone = device_start.map_or(duration, |start| device.busy.add(start, duration));
+                    around.devices.add_busy(&device.id, seconds(alone) * f64::from(weight), around.now);
+                }
+                let (running, queued) = (seconds(duration) as f32, wait.map_or(0.0, seconds) as f32);
+                self.note(enqueued_at, What::Timing { operation, weight: weight as f32, running, queued });
+            }
+            Record::Host { at, waiting, cpu } => {
+                self.note(at, What::Host { waiting: seconds(waiting) as f32, cpu: seconds(cpu) as f32 });
+            }
+            Record::FrameMark { at } => self.note(at, What::Mark),
+            Record::Temperature { device, millicelsius } => {
+                if let Some(device) = self.devices.get(&device) {
+                    around.devices.set_temperature(&device.id, Celsius(f64::from(millicelsius) / 1e3), around.now);
+                }
+            }
+            Record::Losses { reason, count } => around.totals.add_losses(reason, count),
+            Record::Hello { .. } => {}
+        }
+    }
+
+    fn note(&mut self, at: u64, what: What) {
+        self.framing.note(Moment { at: Time(at), what });
+    }
+
+    /// Keeps its totals from expiring.
+    pub(super) fn touch(&self, now: Time) {
+        *self.app.used_at.lock() = now;
+        self.operations().iter().for_each(|operation| operation.series.stats.lock().used_at = now);
+    }
+
+    /// Keeps at most `age` of its past, in about `most` frames.
+    pub(super) fn bound(&mut self, age: Option<Duration>, most: usize) {
+        // By the program's own clock, which may be another machine's.
+        let horizon = |newest: Option<Time>| newest.zip(age).map_or(Time(0), |(newest, age)| newest - age);
+        let (frames_from, threads_from) =
+            (horizon(self.span().map(|span| span.end)), horizon(self.threads.last().map(|last| last.at)));
+        bound(&mut self.framing.frames, frames_from, most);
+        bound(&mut self.threads, threads_from, most / 8);
+        let busy = self.operations().iter().filter(|operation| operation.usage.len() > 16).count();
+        for operation in &mut self.framing.operations {
+            bound(&mut operation.usage, frames_from, (most / busy.max(1)).max(16));
+        }
+    }
+}

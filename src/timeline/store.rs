@@ -1,0 +1,245 @@
+//! The timeline itself: it routes inputs, and keeps its size in bounds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::devices::Devices;
+use super::program::Surroundings;
+use super::totals::SeriesLimits;
+use super::{History, Join, Program, Totals};
+use crate::hardware::Sample;
+use crate::limits::Limit;
+use crate::units::Time;
+use crate::workload::{Event, ProgramId};
+
+/// Everything that a timeline is built from, and so everything that a recording holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    Hardware(Sample),
+    Program(ProgramId, Vec<Event>),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Bounds {
+    /// `None` keeps the whole run, coarsened as needed.
+    age: Option<Duration>,
+    /// Shared among the programs.
+    frames: usize,
+    most_frames_each: usize,
+    waiting_records: usize,
+    hardware_steps: usize,
+    ended_programs: usize,
+    series: SeriesLimits,
+}
+
+const LIVE: Bounds = Bounds {
+    age: Some(Duration::from_secs(600)),
+    frames: 200_000,
+    most_frames_each: 40_000,
+    waiting_records: 2_000_000,
+    hardware_steps: 100_000,
+    ended_programs: 8,
+    series: SeriesLimits { apps: 256, per_app: 200, in_all: 2_000, reserved_per_app: 8 },
+};
+
+const WHOLE_RUN: Bounds = Bounds {
+    age: None,
+    frames: 1_000_000,
+    most_frames_each: 1_000_000,
+    waiting_records: 2_000_000,
+    hardware_steps: 2_000_000,
+    ended_programs: 64,
+    series: SeriesLimits { apps: 256, per_app: 5_000, in_all: 5_000, reserved_per_app: 8 },
+};
+
+const MAX_PROGRAMS: usize = 512;
+const MOST_WAITING_RECORDS_EACH: usize = 200_000;
+/// How many samples or events may come between two checks of the bounds.
+const SAMPLES_PER_CHECK: usize = 100;
+const EVENTS_PER_CHECK: usize = 100_000;
+
+#[derive(Debug)]
+pub struct Timeline {
+    bounds: Bounds,
+    frame_kernel: Option<String>,
+    history: History,
+    programs: BTreeMap<ProgramId, Program>,
+    devices: Devices,
+    totals: Arc<Totals>,
+    now: Time,
+    samples: usize,
+    unchecked_events: usize,
+}
+
+impl Timeline {
+    /// Keeps recent history, and has frames as it goes, if [`Self::advance`] is called now and then.
+    pub fn live(frame_kernel: Option<String>) -> Self {
+        Self::new(LIVE, frame_kernel)
+    }
+
+    /// Keeps a whole run, and has all of its frames after [`Self::finish`].
+    pub fn whole_run(frame_kernel: Option<String>) -> Self {
+        Self::new(WHOLE_RUN, frame_kernel)
+    }
+
+    fn new(bounds: Bounds, frame_kernel: Option<String>) -> Self {
+        Self {
+            bounds,
+            frame_kernel,
+            history: History::default(),
+            programs: BTreeMap::new(),
+            devices: Devices::default(),
+            totals: Arc::new(Totals::new(bounds.series)),
+            now: Time(0),
+            samples: 0,
+            unchecked_events: 0,
+        }
+    }
+
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub fn programs(&self) -> &BTreeMap<ProgramId, Program> {
+        &self.programs
+    }
+
+    pub fn totals(&self) -> &Arc<Totals> {
+        &self.totals
+    }
+
+    pub fn frame_kernel(&self) -> Option<&str> {
+        self.frame_kernel.as_deref()
+    }
+
+    pub fn into_parts(self) -> (History, Vec<Program>) {
+        (self.history, self.programs.into_values().collect())
+    }
+
+    pub fn apply(&mut self, input: &Input) {
+        match input {
+            Input::Hardware(sample) => self.add_sample(sample),
+            Input::Program(id, events) => self.add_events(*id, events),
+        }
+    }
+
+    pub fn add_sample(&mut self, sample: &Sample) {
+        self.now = self.now.max(sample.at);
+        self.history.apply(sample);
+        self.samples += 1;
+        if self.samples.is_multiple_of(SAMPLES_PER_CHECK) {
+            self.history.bound(self.bounds.age.map_or(Time(0), |age| self.now - age), self.bounds.hardware_steps);
+        }
+    }
+
+    pub fn add_events(&mut self, id: ProgramId, events: &[Event]) {
+        for group in events.split_inclusive(|event| matches!(event, Event::Started { .. } | Event::Ended)) {
+            let room = (self.bounds.waiting_records / self.programs.len().max(1)).min(MOST_WAITING_RECORDS_EACH);
+            let mut around = Surroundings {
+                history: &self.history,
+                totals: &self.totals,
+                devices: &mut self.devices,
+                now: self.now,
+            };
+            if let Some(program) = self.programs.get_mut(&id).filter(|program| program.ended.is_none()) {
+                for event in group {
+                    program.apply(event, &mut around);
+                    if program.framing.waiting_records() > room {
+                        program.framing.make_room();
+                    }
+                }
+            }
+            match group.last() {
+                Some(Event::Started { app }) => self.start(id, app),
+                Some(Event::Ended) => self.end(id),
+                _ => {}
+            }
+        }
+        self.unchecked_events += events.len();
+        if self.unchecked_events > EVENTS_PER_CHECK {
+            self.bound_programs();
+        }
+    }
+
+    /// Closes the frames that have settled, and lets old things go.
+    pub fn advance(&mut self, now: Time) {
+        self.now = self.now.max(now);
+        for program in self.programs.values_mut().filter(|program| program.ended.is_none()) {
+            program.framing.advance();
+            program.touch(now);
+        }
+        self.bound_programs();
+        if let Some(age) = self.bounds.age {
+            self.programs.retain(|_, program| program.ended.is_none_or(|ended| now.since(ended) < age));
+            self.totals.expire(now);
+        }
+    }
+
+    /// What programs have shown of their devices; the caller feeds it back as a hardware sample.
+    pub fn device_sample(&mut self, now: Time) -> Option<Sample> {
+        self.devices.sample(&self.history, now)
+    }
+
+    /// Ends the programs that are still running, as a recording that was cut short leaves them.
+    pub fn finish(&mut self) {
+        self.programs.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.end(id));
+    }
+
+    fn start(&mut self, id: ProgramId, app: &str) {
+        if self.programs.len() >= MAX_PROGRAMS {
+            return Limit::ProbeConnections.refuse(1);
+        }
+        let app = self.totals.app(Some(app).filter(|app| !app.is_empty()).unwrap_or("(unnamed)"), self.now);
+        self.programs.entry(id).or_insert_with(|| Program::new(app, self.frame_kernel.as_deref())).touch(self.now);
+        self.count_programs();
+    }
+
+    fn end(&mut self, id: ProgramId) {
+        let Some(program) = self.programs.get_mut(&id).filter(|program| program.ended.is_none()) else { return };
+        program.framing.finish();
+        program.touch(self.now);
+        program.ended = Some(self.now);
+        self.count_frames();
+        let ended = || self.programs.iter().filter(|(_, program)| program.ended.is_some());
+        if ended().count() > self.bounds.ended_programs {
+            let longest_first = self.bounds.age.is_none();
+            let worth = |program: &Program| {
+                (
+                    program.span().map(|span| if longest_first { span.end.since(span.start) } else { Duration::ZERO }),
+                    program.ended,
+                )
+            };
+            if let Some((&least, _)) = ended().min_by_key(|(_, program)| worth(program)) {
+                self.programs.remove(&least);
+            }
+        }
+        self.count_programs();
+    }
+
+    fn count_programs(&self) {
+        self.totals.set_programs(self.programs.values().filter(|program| program.ended.is_none()).count());
+    }
+
+    /// Adds new frames to their apps' totals, which only a live exporter shows.
+    fn count_frames(&mut self) {
+        let pending = self.bounds.age.is_some() && self.programs.values().any(|program| program.framing.uncounted > 0);
+        let join = pending.then(|| Join::new(&self.history));
+        for program in self.programs.values_mut() {
+            let first = program.frames().len().saturating_sub(std::mem::take(&mut program.framing.uncounted));
+            if let Some(join) = &join {
+                program.frames()[first..]
+                    .iter()
+                    .for_each(|frame| program.app.add_frame(frame, join.label(program, frame)));
+            }
+        }
+    }
+
+    fn bound_programs(&mut self) {
+        self.unchecked_events = 0;
+        self.count_frames();
+        let with_a_past = self.programs.values().filter(|program| program.span().is_some()).count();
+        let most = (self.bounds.frames / with_a_past.max(1)).min(self.bounds.most_frames_each);
+        self.programs.values_mut().for_each(|program| program.bound(self.bounds.age, most));
+    }
+}

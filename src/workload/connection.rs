@@ -1,0 +1,124 @@
+//! One probe's stream: its bytes become events, within its limits.
+
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
+
+use accel_protocol::{Decoder, Record};
+use rustix::io::Errno;
+
+use super::socket::Peer;
+use super::{Event, ProgramId};
+use crate::limits::Limit;
+use crate::units::Time;
+
+/// About twice what a probe sends at its default budget, however fast its program launches.
+const RECORDS_PER_SECOND: f64 = 100_000.0;
+const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Connection {
+    stream: OwnedFd,
+    pub peer: Peer,
+    pub program: ProgramId,
+    opened: Time,
+    greeted: bool,
+    decoder: Decoder,
+    /// The start of a record whose end has not arrived.
+    partial: Vec<u8>,
+    /// Records that may still be read; it refills with time.
+    allowance: f64,
+    refilled: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    Open,
+    Closed,
+}
+
+impl Connection {
+    pub fn new(stream: OwnedFd, peer: Peer, now: Time) -> Self {
+        Self {
+            stream,
+            peer,
+            program: ProgramId::fresh(),
+            opened: now,
+            greeted: false,
+            decoder: Decoder::default(),
+            partial: Vec::new(),
+            allowance: RECORDS_PER_SECOND,
+            refilled: now,
+        }
+    }
+
+    pub fn is_greeted(&self) -> bool {
+        self.greeted
+    }
+
+    pub fn is_overdue(&self, now: Time) -> bool {
+        !self.greeted && now.since(self.opened) > GREETING_TIMEOUT
+    }
+
+    /// A probe that is not read from drops records itself, and counts them.
+    pub fn is_over_its_rate(&mut self, now: Time) -> bool {
+        let earned = now.seconds_since(self.refilled) * RECORDS_PER_SECOND;
+        self.allowance = (self.allowance + earned).min(RECORDS_PER_SECOND);
+        self.refilled = now;
+        self.allowance <= 0.0
+    }
+
+    /// Reads once. `greeted` hears the app's name and, if it can be followed, its process id.
+    pub fn read(
+        &mut self,
+        scratch: &mut [u8],
+        events: &mut Vec<Event>,
+        mut greeted: impl FnMut(&str, Option<i32>),
+    ) -> Flow {
+        let size = match rustix::io::read(&self.stream, &mut *scratch) {
+            Err(Errno::AGAIN | Errno::INTR) => return Flow::Open,
+            Ok(0) | Err(_) => return Flow::Closed,
+            Ok(size) => size,
+        };
+        self.partial.extend_from_slice(&scratch[..size]);
+        let received = std::mem::take(&mut self.partial);
+        let mut rest = received.as_slice();
+        // Bytes count too, or a flood of records of unknown kinds would be free.
+        self.allowance -= size as f64 / 256.0;
+        loop {
+            let event = match self.decoder.decode(&mut rest) {
+                Ok(None) => break,
+                Ok(Some(Record::Hello { pid, app })) if !self.greeted => {
+                    self.greeted = true;
+                    greeted(&app, self.process_id(pid));
+                    Event::Started { app }
+                }
+                Ok(Some(record)) if self.greeted => Event::Probe(record),
+                Ok(Some(_)) => return refuse("it did not begin with a greeting"),
+                Err(error) => return refuse(&error.to_string()),
+            };
+            self.allowance -= 1.0;
+            events.push(event);
+        }
+        self.partial = rest.to_vec();
+        Flow::Open
+    }
+
+    fn process_id(&self, claimed: u32) -> Option<i32> {
+        match self.peer {
+            Peer::Process { pid, .. } => Some(pid),
+            Peer::Loopback => claimed.try_into().ok(),
+            Peer::Unknown => None,
+        }
+    }
+}
+
+fn refuse(why: &str) -> Flow {
+    Limit::ProbeProtocol.refuse(1);
+    tracing::debug!("closed a probe's connection: {why}");
+    Flow::Closed
+}
+
+impl AsFd for Connection {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.stream.as_fd()
+    }
+}

@@ -1,0 +1,108 @@
+//! Whether a control group's CPU quota is holding a program back.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use procfs::ProcessCGroup;
+
+use crate::units::Time;
+
+/// The kernel counts once a quota period, 100 ms by default, which one sample can fall between.
+const HOLD: Duration = Duration::from_millis(150);
+
+/// The `component` that an app's quota is reported under.
+pub fn quota_component(app: &str) -> String {
+    format!("app:{app}")
+}
+
+/// Reads each group once a round, however many programs it holds.
+pub struct Quotas {
+    /// `/sys/fs/cgroup`
+    root: PathBuf,
+    groups: HashMap<PathBuf, Group>,
+}
+
+#[derive(Clone, Copy)]
+struct Group {
+    read_at: Time,
+    throttled_periods: Option<u64>,
+    throttled_at: Option<Time>,
+}
+
+impl Quotas {
+    pub fn new(sysfs: &Path) -> Self {
+        Self { root: sysfs.join("fs/cgroup"), groups: HashMap::new() }
+    }
+
+    /// `None` if none of the process's groups has a CPU controller that can be read.
+    pub fn is_throttled(&mut self, memberships: &[ProcessCGroup], now: Time) -> Option<bool> {
+        let version_1 = memberships.iter().find(|each| each.controllers.iter().any(|name| name == "cpu"));
+        let (mount, membership) = match version_1 {
+            Some(membership) => (self.root.join(membership.controllers.join(",")), membership),
+            None => (self.root.clone(), memberships.iter().find(|each| each.hierarchy == 0)?),
+        };
+        // A parent's quota holds its children too. From another cgroup namespace the path climbs out of sight.
+        let path = Path::new(membership.pathname.trim_start_matches('/'));
+        let visible = path.ancestors().filter(|_| !path.starts_with(".."));
+        visible.filter_map(|group| self.read(mount.join(group), now)).reduce(|any, this| any || this)
+    }
+
+    /// Forgets the groups that the round at `now` did not ask about.
+    pub fn end_round(&mut self, now: Time) {
+        self.groups.retain(|_, group| group.read_at == now);
+    }
+
+    fn read(&mut self, folder: PathBuf, now: Time) -> Option<bool> {
+        let earlier = self.groups.get(&folder).copied();
+        let group = earlier.filter(|group| group.read_at == now).unwrap_or_else(|| {
+            let periods = throttled_periods(&folder);
+            let rose = earlier.and_then(|group| Some(periods? > group.throttled_periods?)) == Some(true);
+            let throttled_at = if rose { Some(now) } else { earlier.and_then(|group| group.throttled_at) };
+            Group { read_at: now, throttled_periods: periods, throttled_at }
+        });
+        self.groups.insert(folder, group);
+        group.throttled_periods.map(|_| group.throttled_at.is_some_and(|at| now.since(at) < HOLD))
+    }
+}
+
+fn throttled_periods(folder: &Path) -> Option<u64> {
+    let text = std::fs::read_to_string(folder.join("cpu.stat")).ok()?;
+    text.lines().find_map(|line| line.strip_prefix("nr_throttled ")?.trim().parse().ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ProcessCGroup, Quotas, Time};
+
+    fn states(mount: &str, membership: ProcessCGroup, parent_periods: &[u64]) -> Vec<Option<bool>> {
+        let sysfs = tempfile::tempdir().unwrap();
+        let parent = sysfs.path().join("fs/cgroup").join(mount).join("pod");
+        std::fs::create_dir_all(parent.join("app")).unwrap();
+        std::fs::write(parent.join("app/cpu.stat"), "nr_periods 0\nnr_throttled 0\n").unwrap();
+        let mut quotas = Quotas::new(sysfs.path());
+        let round = |(index, periods): (usize, &u64)| {
+            std::fs::write(parent.join("cpu.stat"), format!("nr_periods 99\nnr_throttled {periods}\n")).unwrap();
+            quotas.is_throttled(std::slice::from_ref(&membership), Time(index as u64 * 100_000_000))
+        };
+        parent_periods.iter().enumerate().map(round).collect()
+    }
+
+    fn membership(hierarchy: u32, controllers: &[&str], path: &str) -> ProcessCGroup {
+        let controllers = controllers.iter().map(ToString::to_string).collect();
+        ProcessCGroup { hierarchy, controllers, pathname: path.into() }
+    }
+
+    #[test]
+    fn a_parents_quota_counts_in_both_versions_and_old_throttling_does_not() {
+        let expected = [false, false, true, true, true, true, false].map(Some);
+        let periods = [7, 7, 8, 8, 10, 10, 10];
+        assert_eq!(states("", membership(0, &[], "/pod/app"), &periods), expected);
+        assert_eq!(states("cpu,cpuacct", membership(3, &["cpu", "cpuacct"], "/pod/app"), &periods), expected);
+    }
+
+    #[test]
+    fn a_group_out_of_sight_is_unknown() {
+        assert_eq!(states("", membership(0, &[], "/../other"), &[1, 2]), [None, None]);
+    }
+}

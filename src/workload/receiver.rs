@@ -1,0 +1,164 @@
+//! The thread that accepts probes and reads each in turn.
+
+use std::io::{self, PipeReader, PipeWriter};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+
+use super::connection::{Connection, Flow};
+use super::socket::{Peer, Socket};
+use super::{Event, EventSink, Follower};
+use crate::limits::Limit;
+use crate::units::Time;
+
+const MAX_CONNECTIONS: usize = 256;
+/// A process that reconnects may briefly have two.
+const MAX_CONNECTIONS_PER_PROCESS: usize = 4;
+/// One read of this size is a connection's turn, so a noisy program cannot keep others waiting.
+const TURN_BYTES: usize = 16 * 1024;
+const RECHECK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+const DRAIN_LIMIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// Any program, each at a limited rate.
+    Anyone,
+    /// This user's programs and root's, at any rate.
+    OwnPrograms,
+}
+
+/// Dropping it reads what has already been sent, and ends every program.
+pub struct Receiver {
+    stop: Option<PipeWriter>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Receiver {
+    pub fn start(sockets: Vec<Socket>, audience: Audience, follower: Follower, sink: EventSink) -> io::Result<Self> {
+        let (stopped, stop) = io::pipe()?;
+        let mut desk = Desk { sockets, audience, follower, sink, connections: Vec::new(), scratch: Vec::new() };
+        let thread = std::thread::Builder::new().name("probes".into()).spawn(move || desk.serve(&stopped))?;
+        Ok(Self { stop: Some(stop), thread: Some(thread) })
+    }
+}
+
+impl Drop for Receiver {
+    fn drop(&mut self) {
+        drop(self.stop.take());
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Desk {
+    sockets: Vec<Socket>,
+    audience: Audience,
+    follower: Follower,
+    sink: EventSink,
+    connections: Vec<Connection>,
+    scratch: Vec<u8>,
+}
+
+impl Desk {
+    fn serve(&mut self, stopped: &PipeReader) {
+        let mut drain_until = None;
+        loop {
+            let ready = self.wait(stopped, drain_until.is_some());
+            let (stopping, ready) = (ready[0], &ready[1..]);
+            let (sockets, connections) = ready.split_at(self.sockets.len());
+            let now = Time::now();
+            self.read(connections, now);
+            for index in (0..sockets.len()).filter(|&index| sockets[index]) {
+                self.accept(index, now);
+            }
+            if stopping {
+                let limit = if self.audience == Audience::OwnPrograms { DRAIN_LIMIT } else { Duration::ZERO };
+                if !ready.contains(&true) || now >= *drain_until.get_or_insert(now + limit) {
+                    break;
+                }
+            }
+        }
+        for connection in std::mem::take(&mut self.connections) {
+            self.end(&connection);
+        }
+    }
+
+    /// Which of the stop pipe, the sockets and the connections can be read, in that order.
+    fn wait(&mut self, stopped: &PipeReader, draining: bool) -> Vec<bool> {
+        let now = Time::now();
+        let limited = self.audience == Audience::Anyone && !draining;
+        let paused: Vec<bool> = self.connections.iter_mut().map(|each| limited && each.is_over_its_rate(now)).collect();
+        let mut watched = vec![PollFd::new(stopped, PollFlags::IN)];
+        watched.extend(self.sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
+        let unpaused = self.connections.iter().zip(&paused).filter(|(_, paused)| !**paused);
+        watched.extend(unpaused.map(|(connection, _)| PollFd::new(connection, PollFlags::IN)));
+        let recheck = paused.contains(&true) || self.connections.iter().any(|each| !each.is_greeted());
+        // An interrupted wait reports nothing ready, and is simply tried again.
+        let _ = poll(&mut watched, recheck.then_some(&RECHECK));
+        let mut answers = watched.iter().map(|fd| !fd.revents().is_empty());
+        let mut ready: Vec<bool> = answers.by_ref().take(1 + self.sockets.len()).collect();
+        ready.extend(paused.iter().map(|paused| !paused && answers.next() == Some(true)));
+        ready
+    }
+
+    fn read(&mut self, ready: &[bool], now: Time) {
+        let mut events = Vec::new();
+        for (mut connection, &ready) in std::mem::take(&mut self.connections).into_iter().zip(ready) {
+            let program = connection.program;
+            let mut flow = Flow::Open;
+            if ready {
+                self.scratch.resize(TURN_BYTES, 0);
+                flow = connection.read(&mut self.scratch, &mut events, |app, pid| {
+                    if let Some(pid) = pid {
+                        self.follower.follow(program, app, pid);
+                    }
+                });
+                (self.sink)(program, &events);
+                events.clear();
+                if self.audience == Audience::Anyone && connection.is_over_its_rate(now) {
+                    Limit::ProbeRate.refuse(1);
+                }
+            }
+            if flow == Flow::Open && connection.is_overdue(now) {
+                Limit::ProbeProtocol.refuse(1);
+                flow = Flow::Closed;
+            }
+            match flow {
+                Flow::Open => self.connections.push(connection),
+                Flow::Closed => self.end(&connection),
+            }
+        }
+    }
+
+    fn accept(&mut self, socket: usize, now: Time) {
+        for _ in 0..MAX_CONNECTIONS {
+            match self.sockets[socket].accept() {
+                Ok((stream, peer)) if self.admits(peer) => self.connections.push(Connection::new(stream, peer, now)),
+                Ok(_) => Limit::ProbeConnections.refuse(1),
+                Err(Errno::AGAIN) => return,
+                // Out of descriptors, most likely; the socket stays readable, so do not spin on it.
+                Err(_) => return std::thread::sleep(Duration::from_millis(10)),
+            }
+        }
+    }
+
+    fn admits(&self, peer: Peer) -> bool {
+        let Peer::Process { uid, .. } = peer else {
+            return self.audience == Audience::Anyone && self.connections.len() < MAX_CONNECTIONS;
+        };
+        let own = rustix::process::geteuid().as_raw();
+        (self.audience == Audience::Anyone || uid == own || uid == 0 || own == 0)
+            && self.connections.len() < MAX_CONNECTIONS
+            && self.connections.iter().filter(|each| each.peer == peer).count() < MAX_CONNECTIONS_PER_PROCESS
+    }
+
+    fn end(&self, connection: &Connection) {
+        if connection.is_greeted() {
+            self.follower.forget(connection.program);
+            (self.sink)(connection.program, &[Event::Ended]);
+        }
+    }
+}

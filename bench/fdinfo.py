@@ -43,7 +43,7 @@ def make_client(procfs: Path, number: int) -> None:
         process / "fdinfo/3",
         f"drm-driver:\ti915\ndrm-pdev:\t0000:00:02.0\ndrm-client-id:\t{number}\n{engines}",
     )
-    (process / "fd").mkdir()
+    (process / "fd").mkdir(exist_ok=True)
     (process / "fd/3").symlink_to("/dev/dri/card0")
 
 
@@ -61,10 +61,23 @@ def cpu_seconds(process: int) -> float:
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
+def count_clients(address: str) -> int:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        f"http://{address}/metrics"
+    ) as reply:
+        scrape: str = reply.read().decode()
+    if 'accel_collector_success{collector="fdinfo"} 1' not in scrape:
+        sys.exit("the collector has failed")
+    return sum(
+        "app_busy_seconds_total{" in line and '"render"' in line
+        for line in scrape.splitlines()
+    )
+
+
 def measure(
-    binary: str, sysfs: Path, procfs: Path, seconds: float
-) -> tuple[float, float, str]:
-    """CPU seconds spent starting, percent of a core afterwards, and a scrape."""
+    binary: str, sysfs: Path, procfs: Path, clients: int, seconds: float
+) -> float:
+    """Prints one case's figures, and gives the percent of a core that it takes once started."""
     flags = [
         "--collector.disable-defaults",
         "--collector.fdinfo",
@@ -80,13 +93,25 @@ def measure(
         )
         address = announcement.decode().split("listening on ")[1].split()[0]
         time.sleep(WARM_UP_SECONDS)
-        before = cpu_seconds(exporter.pid)
+        starting = cpu_seconds(exporter.pid)
         time.sleep(seconds)
-        percent = (cpu_seconds(exporter.pid) - before) / seconds * 100
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-            f"http://{address}/metrics"
-        ) as reply:
-            return before, percent, reply.read().decode()
+        percent = (cpu_seconds(exporter.pid) - starting) / seconds * 100
+        if (found := count_clients(address)) != clients:
+            sys.exit(f"found {found} of {clients} clients")
+        print(
+            f"{clients} clients: {percent:.2f} % of a core, after {starting * 1e3:.0f} ms of CPU to start"
+        )
+        if clients:
+            make_client(procfs, clients)
+            opened = time.monotonic()
+            while count_clients(address) == clients:
+                if time.monotonic() - opened > seconds:
+                    sys.exit("an old process that opened the GPU was not noticed")
+                time.sleep(0.2)
+            print(
+                f"an old process that opens the GPU is noticed after {time.monotonic() - opened:.1f} s"
+            )
+        return percent
 
 
 def main() -> int:
@@ -108,36 +133,21 @@ def main() -> int:
         ]
         for _ in range(options.processes):
             sleeper = start(
-                stack, ["sleep", str(options.seconds * 2 + 120)], descriptors, None
+                stack, ["sleep", str(options.seconds * 3 + 120)], descriptors, None
             )
             (root / "proc" / str(sleeper.pid)).symlink_to(f"/proc/{sleeper.pid}")
 
         print(
             f"{options.processes} processes with {options.descriptors} descriptors each"
         )
-        worst = 0.0
-        for name, procfs, clients in [
-            ("/proc", Path("/proc"), 0),
-            ("made-up clients", root / "proc", options.clients),
-        ]:
-            starting, percent, scrape = measure(
-                options.binary, root / "sys", procfs, options.seconds
-            )
-            found = sum(
-                "app_busy_seconds_total{" in line and '"render"' in line
-                for line in scrape.splitlines()
-            )
-            if (
-                'accel_collector_success{collector="fdinfo"} 1' not in scrape
-                or found != clients
-            ):
-                sys.exit(
-                    f"{name}: the collector failed, or found {found} of {clients} clients"
-                )
-            print(
-                f"{name}: {percent:.2f} % of a core with {found} clients, after {starting * 1e3:.0f} ms to start"
-            )
-            worst = max(worst, percent)
+        (root / f"proc/{FIRST_MADE_UP_PROCESS + options.clients}/fd").mkdir(
+            parents=True
+        )
+        cases = [(Path("/proc"), 0), (root / "proc", options.clients)]
+        worst = max(
+            measure(options.binary, root / "sys", procfs, clients, options.seconds)
+            for procfs, clients in cases
+        )
     return int(worst >= TARGET_PERCENT)
 
 

@@ -1,28 +1,29 @@
 //! Finds the descriptors that processes hold on GPUs, within a budget of CPU time.
 //!
-//! Looking at every descriptor on a large host takes a tenth of a second or more. So a round looks at the processes
-//! that started lately, as programs open their GPU early, and then at the next few of the others.
+//! Looking at every descriptor on a large host takes a good part of a second. So a round looks at the processes that
+//! started lately, as programs open their GPU early; then at those whose number of descriptors has changed; and with
+//! what is left, at the next few of all.
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::io;
-use std::ops::Bound;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::fs::{Mode, OFlags, RawDir};
+use rustix::fs::{AtFlags, Mode, OFlags, RawDir};
 use rustix::io::Errno;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::units::Time;
 
 /// The share of one core that rounds may take.
-const SHARE: f64 = 0.005;
-const ROUND_BUDGET: Duration = Duration::from_millis(2);
-const FIRST_ROUND_BUDGET: Duration = Duration::from_millis(250);
-/// Keeps a small host from spending the whole budget.
-const OLD_PROCESSES_A_ROUND: usize = 100;
+const SHARE: f64 = 0.006;
+const ROUND_BUDGET: Duration = Duration::from_millis(3);
+const FIRST_ROUND_BUDGET: Duration = Duration::from_millis(500);
+/// These keep a small host from spending the whole budget.
+const GLANCES_A_ROUND: usize = 500;
+const LOOKS_A_ROUND: usize = 10;
 /// Until this age, a process is looked at each time its age has doubled.
 const YOUTH: Duration = Duration::from_secs(16);
 
@@ -41,6 +42,18 @@ pub struct Process {
     born: Option<Time>,
     looked_at: Option<Time>,
     refused: bool,
+    /// As it was before the last look.
+    fingerprint: Option<Fingerprint>,
+}
+
+/// The size and the time of change of a process's `fd` folder. Since Linux 6.2 the size counts its descriptors.
+type Fingerprint = (i64, i64, i64);
+
+#[derive(Clone, Copy)]
+struct Round {
+    now: Time,
+    /// Whether descriptors may be read without knowing their device.
+    may_read_blindly: bool,
 }
 
 impl Process {
@@ -54,15 +67,16 @@ impl Process {
 pub struct Search {
     procfs: OwnedFd,
     processes: BTreeMap<u32, Process>,
-    /// The last process that had its turn.
-    cursor: u32,
+    /// The last process that had its turn at a glance, and at a look. Turns go from the newest down.
+    glanced_down_to: u32,
+    looked_down_to: u32,
     next_round: Option<Time>,
 }
 
 impl Search {
     pub fn new(procfs: &Path) -> io::Result<Self> {
         let procfs = rustix::fs::open(procfs, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
-        Ok(Self { procfs, processes: BTreeMap::new(), cursor: 0, next_round: None })
+        Ok(Self { procfs, processes: BTreeMap::new(), glanced_down_to: 0, looked_down_to: 0, next_round: None })
     }
 
     /// The processes that hold a GPU, by id.
@@ -90,13 +104,15 @@ impl Search {
         let listed = cpu_time();
         let budget = if first { FIRST_ROUND_BUDGET } else { ROUND_BUDGET.max(listed - start) };
 
-        // A stream of short-lived processes must not take the turn of the others.
+        let round = Round { now, may_read_blindly };
+
+        // Each step leaves some time, so that a stream of short-lived processes does not take the turn of the others.
         let young = self.processes.iter().filter(|(_, process)| process.is_young_and_due(now)).map(|(id, _)| *id);
-        self.look_until(young.collect(), listed + budget * 2 / 3, now, may_read_blindly);
-        let after = self.processes.range((Bound::Excluded(self.cursor), Bound::Unbounded));
-        let in_turn = after.chain(self.processes.range(..=self.cursor)).map(|(id, _)| *id);
-        let in_turn = in_turn.take(if first { usize::MAX } else { OLD_PROCESSES_A_ROUND }).collect();
-        self.cursor = self.look_until(in_turn, listed + budget, now, may_read_blindly).unwrap_or(0);
+        self.visit_until(listed + budget / 2, young.rev().collect(), round, Self::look_at);
+        let in_turn = self.below(self.glanced_down_to, if first { usize::MAX } else { GLANCES_A_ROUND });
+        self.glanced_down_to = self.visit_until(listed + budget * 5 / 6, in_turn, round, Self::glance_at);
+        let in_turn = self.below(self.looked_down_to, LOOKS_A_ROUND);
+        self.looked_down_to = self.visit_until(listed + budget, in_turn, round, Self::look_at);
 
         self.next_round = Some(if first { now } else { now + (cpu_time() - start).div_f64(SHARE) });
     }
@@ -113,12 +129,24 @@ impl Search {
         }
     }
 
-    /// Looks at one process at least, and returns the last.
-    fn look_until(&mut self, ids: Vec<u32>, deadline: Duration, now: Time, may_read_blindly: bool) -> Option<u32> {
-        let mut last = None;
+    /// The next `count` processes below `id`, going on from the top.
+    fn below(&self, id: u32, count: usize) -> Vec<u32> {
+        let in_turn = self.processes.range(..id).rev().chain(self.processes.range(id..).rev());
+        in_turn.map(|(id, _)| *id).take(count).collect()
+    }
+
+    /// Visits one process at least, and returns the last.
+    fn visit_until(
+        &mut self,
+        deadline: Duration,
+        ids: Vec<u32>,
+        round: Round,
+        visit: fn(&mut Self, u32, Round),
+    ) -> u32 {
+        let mut last = 0;
         for id in ids {
-            self.look_at(id, now, may_read_blindly);
-            last = Some(id);
+            visit(self, id, round);
+            last = id;
             if cpu_time() >= deadline {
                 break;
             }
@@ -126,7 +154,20 @@ impl Search {
         last
     }
 
-    fn look_at(&mut self, id: u32, now: Time, may_read_blindly: bool) {
+    fn fingerprint(&self, id: u32) -> Option<Fingerprint> {
+        let folder = rustix::fs::statat(&self.procfs, format!("{id}/fd"), AtFlags::empty()).ok()?;
+        Some((folder.st_size as _, folder.st_mtime as _, folder.st_mtime_nsec as _)).filter(|(size, ..)| *size > 0)
+    }
+
+    fn glance_at(&mut self, id: u32, round: Round) {
+        let known = self.processes.get(&id).and_then(|process| process.fingerprint);
+        if known.is_none() || known != self.fingerprint(id) {
+            self.look_at(id, round);
+        }
+    }
+
+    fn look_at(&mut self, id: u32, Round { now, may_read_blindly }: Round) {
+        let fingerprint = self.fingerprint(id);
         // With CAP_SYS_PTRACE alone, `fdinfo` opens although `fd` does not.
         let found = match self.descriptors_by_link(id) {
             Err(_) if may_read_blindly => self.descriptors_by_content(id),
@@ -141,6 +182,7 @@ impl Search {
         }
         process.descriptors = found.unwrap_or_default();
         process.looked_at = Some(now);
+        process.fingerprint = fingerprint;
     }
 
     fn descriptors_by_link(&self, id: u32) -> Result<Vec<Descriptor>, Errno> {

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::drm::msm_gpu;
 use super::soc::{Scaling, SocDevice, highest, lowest, parse_percent};
-use crate::hardware::quantities::{DEVICE_MEMORY_USED, TEMPERATURE};
+use crate::hardware::quantities::DEVICE_MEMORY_USED;
 use crate::hardware::{
-    Attribute, ClockState, Counter, Driver, Host, Node, Readings, Signal, Source, Sources, ThrottleReason, sources,
+    Attribute, ClockState, Counter, Driver, Host, Node, Readings, Sensor, Signal, Source, Sources, ThrottleReason,
+    sources,
 };
 use crate::units::{Bytes, Celsius, Hertz, Ratio, Seconds, Time};
 
@@ -36,7 +37,7 @@ pub fn parse_window(text: &str) -> Option<Ratio> {
 
 struct Kgsl {
     gpu: SocDevice,
-    temperature: (Signal<Celsius>, Attribute),
+    temperature: (Sensor, Attribute),
     memory: (Signal<Bytes>, Attribute),
 }
 
@@ -51,7 +52,7 @@ impl Kgsl {
         gpu.or_devfreq(&node.join("devfreq"));
         gpu.scaling(PowerLevels::new(&node));
         add_load(&node, &mut gpu);
-        let temperature = TEMPERATURE.of([&format!("{}/temp", gpu.id), "kgsl-3d0"]);
+        let temperature = Sensor::new(&format!("kgsl/{}", gpu.id), "GPU", [&gpu.id]);
         let memory = host.sys("class/kgsl/kgsl").open("page_alloc");
         Some(Self {
             temperature: (temperature, node.open("temp").every(SLOW_PERIOD)),
@@ -87,9 +88,9 @@ fn add_load(node: &Node, gpu: &mut SocDevice) {
 
 impl Source for Kgsl {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
-        let (signal, file) = &mut self.temperature;
+        let (sensor, file) = &mut self.temperature;
         // 0 means that no zone could be read.
-        out.put(signal, file.number().filter(|value| *value != 0).and_then(Celsius::from_millidegrees));
+        sensor.put(out, file.number().filter(|value| *value != 0).and_then(Celsius::from_millidegrees));
         let (signal, file) = &mut self.memory;
         out.put(signal, file.scaled(1.0).map(Bytes));
         self.gpu.sample(now, out)

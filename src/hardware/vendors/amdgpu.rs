@@ -6,9 +6,9 @@ use super::drm::Card;
 use super::soc::{highest, parse_percent};
 use crate::hardware::ThrottleReason::{Power, Thermal};
 use crate::hardware::formats::gpu_metrics::{self, GpuMetrics, Throttling};
-use crate::hardware::quantities::{DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT, TEMPERATURE};
+use crate::hardware::quantities::{DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT};
 use crate::hardware::{
-    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Readings, Signal, SleepGuard, Source, Sources,
+    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Readings, Sensor, Signal, SleepGuard, Source, Sources,
     Throttles, Verdict, Wakefulness, sources,
 };
 use crate::units::{Bytes, Celsius, Hertz, Present, Ratio, Time, Watts};
@@ -55,7 +55,7 @@ struct Gpu {
     /// These two do not wake the GPU.
     memory: [(Signal<Bytes>, Attribute); 2],
     /// Edge, hotspot and memory; only where there is no hwmon chip to give them.
-    temperatures: Option<[Signal<Celsius>; 3]>,
+    temperatures: Option<[Sensor; 3]>,
     hotspot_limit: Attribute,
     residencies: [Counter; 2],
     throttles: Throttles,
@@ -84,7 +84,7 @@ impl Gpu {
             measured,
             levels: device.open(levels).every(SLOW_PERIOD),
         };
-        let sensor = |name| TEMPERATURE.of([&format!("{id}/{name}"), name]);
+        let sensor = |name| Sensor::new(&format!("amdgpu/{id}/{name}"), name, [id]);
         Self {
             info: card.info("gpu", "AMD", device.text("product_name")),
             sleep: SleepGuard::new(device),
@@ -124,8 +124,8 @@ impl Gpu {
         out.put(&self.power.0, power);
         out.put(&self.power_limit.0, power_limit);
         let degrees = [metrics.edge, metrics.hotspot, metrics.memory];
-        for (signal, degrees) in self.temperatures.iter().flatten().zip(degrees) {
-            out.put(signal, degrees.and_then(|degrees| Celsius::sensed(degrees.0)));
+        for (sensor, degrees) in self.temperatures.iter().flatten().zip(degrees) {
+            sensor.put(out, degrees.and_then(|degrees| Celsius::sensed(degrees.0)));
         }
 
         let near_limit = power.zip(power_limit).is_some_and(|(power, limit)| power.0 >= limit.0 * NEAR_POWER_LIMIT);

@@ -10,10 +10,8 @@ use anyhow::{Context, ensure};
 use rustix::event::{PollFd, PollFlags, poll};
 
 use crate::hardware::formats::thermal_service::{self, Dump};
-use crate::hardware::quantities::{
-    ANDROID_SENSOR_STATUS, ANDROID_STATUS, TEMPERATURE, TEMPERATURE_HEADROOM, THROTTLED,
-};
-use crate::hardware::{Driver, Host, Readings, Source, Sources, ThrottleReason, sources};
+use crate::hardware::quantities::{ANDROID_SENSOR_STATUS, ANDROID_STATUS, THROTTLED};
+use crate::hardware::{Driver, Host, Readings, Sensor, Source, Sources, ThrottleReason, Trip, TripKind, sources};
 use crate::units::{Celsius, Count, Time};
 
 /// Each sample starts a process.
@@ -93,11 +91,10 @@ fn put(dump: &Dump, out: &mut Readings) {
     for sensor in &dump.sensors {
         let count = namesakes.entry(sensor.name).and_modify(|count| *count += 1).or_insert(0);
         let id = format!("android/{}/{count}", sensor.name);
-        let labels = [id.as_str(), sensor.name];
-        out.put(&ANDROID_SENSOR_STATUS.of(labels), level(sensor.status));
-        out.put(&TEMPERATURE.of(labels), sensor.temperature.and_then(|degrees| Celsius::sensed(degrees.0)));
-        let headroom = sensor.threshold.zip(sensor.temperature).map(|(limit, now)| Celsius(limit.0 - now.0));
-        out.put(&TEMPERATURE_HEADROOM.of(labels), headroom);
+        out.put(&ANDROID_SENSOR_STATUS.of([&id, sensor.name]), level(sensor.status));
+        let mut signals = Sensor::new(&id, sensor.name, None::<&str>);
+        signals.set_trips(sensor.threshold.and_then(|degrees| Trip::new(TripKind::Passive, degrees.0)).as_slice());
+        signals.put(out, sensor.temperature.and_then(|degrees| Celsius::sensed(degrees.0)));
     }
     // A phone can be at SEVERE on its skin sensor, with its clocks halved, while the overall status stays at 0.
     let temperatures = dump.sensors.iter().filter(|sensor| sensor.temperature.is_some());

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Builds for aarch64 Linux, runs the unit and fixture tests there under qemu-user, and checks that the exporter and
+# the probe compile for aarch64 Android.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source packaging/toolchain.sh
+
+# The integration modules that need no OpenCL driver for Arm.
+FIXTURE_TESTS=(hardware:: web::routes::formats web::tls::only_listed)
+
+need qemu-aarch64 qemu-user
+use_cross_toolchain "$ARM_LINUX" "$ARM_ANDROID"
+
+# Nothing is linked, so no NDK is needed: any Arm compiler will do for ring's C, and no probe is embedded.
+CC_aarch64_linux_android=aarch64-linux-gnu-gcc AR_aarch64_linux_android=aarch64-linux-gnu-ar \
+    cargo check --locked --workspace --target "$ARM_ANDROID"
+
+export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64 ACCEL_TEST_RUNNER=qemu-aarch64
+cargo test --locked --workspace --target "$ARM_LINUX" --lib
+for filter in "${FIXTURE_TESTS[@]}"; do
+    listed=$(cargo test --locked --workspace --target "$ARM_LINUX" --test integration -- --list "$filter")
+    [[ $listed == *": test"* ]] || fail "no test matches $filter"
+done
+cargo test --locked --workspace --target "$ARM_LINUX" --test integration -- "${FIXTURE_TESTS[@]}"

@@ -1,0 +1,94 @@
+# kubectl apply -n monitoring -f daemonset.yaml, after setting the image. See docs/deploy.md.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: accel-exporter
+  labels:
+    app.kubernetes.io/name: accel-exporter
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: accel-exporter
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: accel-exporter
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "21946"
+    spec:
+      # To follow the threads and cgroups of programs in other pods.
+      hostPID: true
+      automountServiceAccountToken: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      # Nodes with accelerators are usually tainted.
+      tolerations:
+        - operator: Exists
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: exporter
+          # Built from the project's Dockerfile; put your registry in front.
+          image: accel-exporter:0.1.0
+          args:
+            - --path.sysfs=/host/sys
+            - --path.procfs=/host/proc
+            - --probe.listen-address=/run/accel-exporter/probe.sock
+          env:
+            # The NVIDIA runtime then mounts NVML without taking a GPU from the scheduler. Others ignore these.
+            - name: NVIDIA_VISIBLE_DEVICES
+              value: all
+            - name: NVIDIA_DRIVER_CAPABILITIES
+              value: utility
+          ports:
+            - name: metrics
+              containerPort: 21946
+          livenessProbe:
+            httpGet:
+              path: /-/healthy
+              port: metrics
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /-/ready
+              port: metrics
+            timeoutSeconds: 5
+          # No CPU limit: a throttled sampler would miss short throttles.
+          resources:
+            requests:
+              cpu: 20m
+              memory: 32Mi
+            limits:
+              memory: 256Mi
+          securityContext:
+            # The kubelet makes the socket's folder, and only root may write in it.
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: sys
+              mountPath: /host/sys
+              mountPropagation: HostToContainer
+              readOnly: true
+            - name: proc
+              mountPath: /host/proc
+              readOnly: true
+            - name: probes
+              mountPath: /run/accel-exporter
+      volumes:
+        - name: sys
+          hostPath:
+            path: /sys
+            type: Directory
+        - name: proc
+          hostPath:
+            path: /proc
+            type: Directory
+        - name: probes
+          hostPath:
+            path: /run/accel-exporter
+            type: DirectoryOrCreate

@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Unpacks what build.sh left in dist/ outside the checkout, and does the main job with each: a program's launches must
+# reach a report and a scrape. With --install, run as root on a machine to spare, the .deb is installed and purged.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source packaging/toolchain.sh
+
+[[ $# == 0 || $* == --install ]] || fail "usage: packaging/check.sh [--install]"
+need curl curl
+need systemd-analyze systemd
+
+project=$PWD
+work=$(mktemp -d)
+server=
+trap '[[ -z $server ]] || kill "$server"; rm -rf "$work"' EXIT
+cc -O2 -Wall -Wextra -Werror bench/soak/steady.c -o "$work/steady" -lOpenCL
+cd "$work"
+export ACCEL_EXPORTER_ADDRESS=@accel-package-check-$$
+
+eventually() {
+    for _ in {1..300}; do
+        "$@" && return
+        sleep 0.2
+    done
+    fail "gave up on: $*"
+}
+
+# serve COMMAND...
+serve() {
+    : >log
+    "$@" --web.listen-address=127.0.0.1:0 2>log &
+    server=$!
+    eventually grep -q 'listening on 127' log
+    address=$(grep -m 1 -o '127\.0\.0\.1:[0-9]*' log)
+    eventually scrape_has '^accel_cpu_busy_seconds_total'
+}
+
+scrape_has() {
+    curl --silent --noproxy '*' "http://$address/metrics" >scrape && grep -q "$1" scrape
+}
+
+stop() {
+    kill "$server"
+    wait "$server"
+    server=
+}
+
+# main_job PREFIX [COMMAND_TO_SERVE_UNDER...]
+main_job() {
+    local prefix=$1 binary=$1/bin/accel-exporter variables file
+    shift
+    for file in share/accel-exporter/{dashboards/accel-kernels.json,rules/alerts.yml} \
+        share/bash-completion/completions/accel-exporter lib/systemd/system/accel-exporter.service; do
+        [[ -s $prefix/$file ]] || fail "$prefix lacks $file"
+    done
+    "$binary" run --json report.json -- ./steady 20 >/dev/null
+    grep -q '"launches": *20\b' report.json || fail "the report of $binary lacks the launches"
+
+    serve "$@" "$binary"
+    mapfile -t variables < <("$binary" env)
+    env "${variables[@]}" ./steady 20 >/dev/null
+    eventually scrape_has '^accel_kernel_launches_total{.*kernel="fill".*} 20\(\.0\)\?$'
+    stop
+    echo "ok: $binary"
+}
+
+unpack() {
+    mkdir "$1"
+    tar -xzf "$project"/dist/*-"$1".tar.gz -C "$1" --strip-components=1
+}
+
+(cd "$project/dist" && sha256sum --check --quiet SHA256SUMS)
+
+unpack "linux-$(uname -m)"
+main_job "$work/linux-$(uname -m)"
+
+debs=("$project"/dist/*_"$(dpkg --print-architecture)".deb)
+dpkg-deb --extract "${debs[0]}" deb
+zgrep -q web.config.file deb/usr/share/man/man1/accel-exporter.1.gz || fail "the manual page lacks the flags"
+if [[ $# == 0 ]]; then
+    main_job "$work/deb/usr"
+else
+    dpkg --install "${debs[0]}"
+    systemd-analyze verify --man=no accel-exporter.service
+    main_job /usr setpriv --reuid=accel-exporter --regid=accel-exporter --init-groups --no-new-privs
+    dpkg --purge accel-exporter
+fi
+
+if compgen -G "$project/dist/*-static-aarch64.tar.gz" >/dev/null; then
+    need qemu-aarch64 qemu-user
+    unpack static-aarch64
+    # It takes records over TCP, as from an Android app, here from this machine's own probe.
+    serve qemu-aarch64 static-aarch64/bin/accel-exporter --probe.listen-address=tcp:127.0.0.1:0
+    ACCEL_EXPORTER_ADDRESS=$(grep -m 1 -o 'tcp:127\.0\.0\.1:[0-9]*' log) deb/usr/bin/accel-exporter run -- ./steady 20 &>/dev/null
+    eventually scrape_has '^accel_kernel_launches_total{.*kernel="fill".*} 20\(\.0\)\?$'
+    stop
+    echo "ok: the static aarch64 binary"
+fi

@@ -1,4 +1,4 @@
-/* A light OpenCL program that checks its own results: steady FRAMES [KERNEL_NAME]
+/* A light OpenCL program that checks its own results: steady FRAMES
  *
  * It launches one kernel and reads it back 20 times a second. Any failed call or wrong value ends it with status 1.
  * After the last frame, or on SIGTERM, it prints how many frames it made and the longest that one took.
@@ -30,14 +30,14 @@ static double now(void) {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static cl_kernel build_kernel(cl_context context, const char *name) {
-    const char *source[] = {"kernel void ", name,
-                            "(global uint *out, uint frame) { out[get_global_id(0)] = frame + get_global_id(0); }"};
+static cl_kernel build_kernel(cl_context context) {
+    const char *source =
+        "kernel void fill(global uint *out, uint frame) { out[get_global_id(0)] = frame + get_global_id(0); }";
     cl_int status;
-    cl_program program = clCreateProgramWithSource(context, 3, source, NULL, &status);
+    cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
     check(status, "clCreateProgramWithSource");
     check(clBuildProgram(program, 0, NULL, "", NULL, NULL), "clBuildProgram");
-    cl_kernel kernel = clCreateKernel(program, name, &status);
+    cl_kernel kernel = clCreateKernel(program, "fill", &status);
     check(status, "clCreateKernel");
     return kernel;
 }
@@ -56,7 +56,7 @@ static void make_frame(cl_command_queue queue, cl_kernel kernel, cl_mem buffer, 
 
 int main(int argc, char **argv) {
     if (argc < 2) {
-        fputs("usage: steady FRAMES [KERNEL_NAME]\n", stderr);
+        fputs("usage: steady FRAMES\n", stderr);
         return 2;
     }
     const unsigned long wanted = strtoul(argv[1], NULL, 10);
@@ -73,7 +73,7 @@ int main(int argc, char **argv) {
     check(status, "clCreateCommandQueue");
     cl_mem buffer = clCreateBuffer(context, CL_MEM_WRITE_ONLY, ITEMS * sizeof(cl_uint), NULL, &status);
     check(status, "clCreateBuffer");
-    cl_kernel kernel = build_kernel(context, argc > 2 ? argv[2] : "fill");
+    cl_kernel kernel = build_kernel(context);
 
     double longest = 0;
     cl_uint frames = 0;

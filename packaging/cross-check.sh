@@ -7,11 +7,13 @@ source packaging/toolchain.sh
 
 # The integration modules that need no OpenCL driver for Arm.
 FIXTURE_TESTS=(hardware:: web::routes::formats web::tls::only_listed)
+# doctor starts a copy of itself to look at OpenCL, which qemu-user cannot follow.
+STARTS_ITSELF=hardware::doctor::each_source_is_found
 
 need qemu-aarch64 qemu-user
 use_cross_toolchain "$ARM_LINUX" "$ARM_ANDROID"
 
-# Nothing is linked, so no NDK is needed: any Arm compiler will do for ring's C, and no probe is embedded.
+# Nothing is linked, so no NDK is needed, and any Arm compiler will do for ring's C.
 CC_aarch64_linux_android=aarch64-linux-gnu-gcc AR_aarch64_linux_android=aarch64-linux-gnu-ar \
     cargo check --locked --workspace --target "$ARM_ANDROID"
 
@@ -22,4 +24,4 @@ for filter in "${FIXTURE_TESTS[@]}"; do
     listed=$(cargo test --locked --workspace --target "$ARM_LINUX" --test integration -- --list "$filter")
     [[ $listed == *": test"* ]] || fail "no test matches $filter"
 done
-cargo test --locked --workspace --target "$ARM_LINUX" --test integration -- "${FIXTURE_TESTS[@]}"
+cargo test --locked --workspace --target "$ARM_LINUX" --test integration -- "${FIXTURE_TESTS[@]}" --skip "$STARTS_ITSELF"

@@ -23,6 +23,7 @@ limits! {
     HttpSlowClient "http_slow_client",
     HttpRate "http_rate",
     HttpPasswordChecks "http_password_checks",
+    HttpReports "http_reports",
     ProbeConnections "probe_connections",
     ProbeProtocol "probe_protocol",
     ProbeRate "probe_rate",

@@ -6,8 +6,8 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixStream};
 use std::time::{Duration, Instant};
 
-use accel_exporter::units::Time;
 use accel_protocol::{DeviceKind, Direction, HEADER, LossReason, OperationKind, Record};
+use rustix::time::{ClockId, clock_gettime};
 
 const KERNELS: [&str; 4] = ["to_rgb", "denoise", "tone_map", "sharpen"];
 const READ_BACK: u32 = KERNELS.len() as u32;
@@ -19,7 +19,8 @@ const BUFFER_BYTES: usize = 256 << 10;
 /// Gives how many timings it made.
 pub fn run(app: &str, rate: u32, address: &str, length: Duration) -> u64 {
     let commands = (f64::from(rate) * FRAME.as_secs_f64()).round() as u32;
-    let (start, start_nanoseconds) = (Instant::now(), Time::now().0);
+    let (start, since_boot) =
+        (Instant::now(), Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default());
     let mut random = fastrand::Rng::with_seed(std::process::id().into());
     let mut link = Link { app, address, stream: None, retry_at: start, outgoing: Vec::new(), dropped: 0 };
     let frames = length.div_duration_f64(FRAME) as u32;
@@ -29,7 +30,7 @@ pub fn run(app: &str, rate: u32, address: &str, length: Duration) -> u64 {
             link.connect();
         }
         if link.stream.is_some() && link.outgoing.len() < BUFFER_BYTES {
-            let at = start_nanoseconds + (FRAME * frame).as_nanos() as u64;
+            let at = (since_boot + FRAME * frame).as_nanos() as u64;
             write_frame(at, commands, &mut random, &mut link.outgoing);
         } else {
             link.dropped += u64::from(commands);

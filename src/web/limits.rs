@@ -14,5 +14,7 @@ pub const IDLE_TIME: Duration = Duration::from_secs(6 * 60);
 pub const UNREAD_RESPONSES: usize = 16;
 /// Running and waiting.
 pub const PASSWORD_CHECKS: usize = 16;
+/// Being made and waiting.
+pub const REPORTS: usize = 4;
 /// The web configuration, and each file that it names.
 pub const CONFIG_BYTES: u64 = 1024 * 1024;

@@ -6,6 +6,7 @@ mod config;
 mod connection;
 mod gzip;
 mod limits;
+mod live_report;
 mod negotiation;
 mod routes;
 mod slow_lane;

@@ -14,6 +14,7 @@ use hyper::{Method, StatusCode};
 use super::config::{Settings, Verdict};
 use super::gzip::Gzip;
 use super::limits;
+use super::live_report::{self, Form};
 use super::negotiation;
 use super::slow_lane::SlowLane;
 use crate::exporter::Exporter;
@@ -24,6 +25,7 @@ type Response = hyper::Response<Full<Bytes>>;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 const HTML: &str = "text/html; charset=utf-8";
+const JSON: &str = "application/json";
 
 const LANDING: &str = "/";
 const HEALTHY: &str = "/-/healthy";
@@ -57,6 +59,7 @@ pub struct Routes {
     config_valid: Cell<Option<bool>>,
     gzip: RefCell<Gzip>,
     password_checks: SlowLane,
+    reports: SlowLane,
 }
 
 impl Routes {
@@ -68,6 +71,7 @@ impl Routes {
             config_valid: Cell::new(None),
             gzip: RefCell::default(),
             password_checks: SlowLane::new(limits::PASSWORD_CHECKS),
+            reports: SlowLane::new(limits::REPORTS),
         }
     }
 
@@ -106,6 +110,8 @@ impl Routes {
         match request.uri.path() {
             path if path == self.telemetry_path.0 => self.metrics(request),
             LANDING => respond(StatusCode::OK, HTML, self.landing_page()),
+            REPORT_PAGE => self.report(request, Form::Page, HTML).await,
+            REPORT_JSON => self.report(request, Form::Json, JSON).await,
             HEALTHY => text(StatusCode::OK, "Healthy.\n"),
             READY if self.exporter.is_ready() => text(StatusCode::OK, "Ready.\n"),
             READY => text(StatusCode::SERVICE_UNAVAILABLE, "Waiting for the first sample.\n"),
@@ -121,6 +127,19 @@ impl Routes {
             Err(error) => failure("the scrape", error),
         };
         with(response, header::VARY, "Accept, Accept-Encoding")
+    }
+
+    async fn report(&self, request: &Request, form: Form, content_type: &'static str) -> Response {
+        let (exporter, app) = (Arc::clone(&self.exporter), live_report::chosen_app(request.uri.query()));
+        let Some(outcome) = self.reports.run(move || live_report::make(&exporter, app.as_deref(), form)).await else {
+            return refuse(Limit::HttpReports, "Too many reports are being made.\n");
+        };
+        let response = match outcome.map_err(anyhow::Error::from).flatten() {
+            Ok(Some(body)) => self.compressible(request, content_type, body.into_bytes()),
+            Ok(None) => text(StatusCode::NOT_FOUND, "No app of that name has reported lately; leave out ?app=.\n"),
+            Err(error) => failure("the report", error),
+        };
+        with(response, header::CACHE_CONTROL, "no-store")
     }
 
     fn compressible(&self, request: &Request, content_type: &'static str, body: Vec<u8>) -> Response {

@@ -31,3 +31,13 @@ impl SlowLane {
         Some(spawn_blocking(job).await)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[tokio::test]
+    async fn a_job_that_panics_fails_alone() {
+        let lane = super::SlowLane::new(1);
+        assert!(lane.run(|| panic!("on purpose")).await.unwrap().is_err());
+        assert_eq!(lane.run(|| 7).await.unwrap().unwrap(), 7);
+    }
+}

@@ -4,6 +4,7 @@ mod client;
 mod config;
 mod limits;
 mod passwords;
+mod report;
 mod routes;
 mod site;
 mod tls;

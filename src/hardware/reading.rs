@@ -76,10 +76,15 @@ impl Key {
         (labels.len() == definition.labels.len()).then(|| Self::new(definition, labels))
     }
 
-    /// Becomes the very same allocation as an equal key, so that comparing the two stays cheap.
-    pub fn share(&mut self, equal: &Self) {
-        if !Arc::ptr_eq(&self.0, &equal.0) {
-            self.0 = equal.0.clone();
+    /// Whether the two are clones of one key: the test for equality that touches no memory.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Becomes a clone of `other`, at no cost if it is one.
+    pub fn set(&mut self, other: &Self) {
+        if !self.is_same(other) {
+            *self = other.clone();
         }
     }
 
@@ -103,7 +108,7 @@ impl Key {
 
 impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+        self.is_same(other) || self.0 == other.0
     }
 }
 
@@ -122,8 +127,18 @@ pub struct Reading {
 }
 
 /// What a source read in one go.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Readings(Vec<Reading>);
+#[derive(Clone, Debug, Default)]
+pub struct Readings {
+    /// Beyond `count` lie those of the last sample, whose keys the next ones nearly always share.
+    slots: Vec<Reading>,
+    count: usize,
+}
+
+impl PartialEq for Readings {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_slice() == other.as_slice()
+    }
+}
 
 impl Readings {
     /// A value that is `None`, or impossible for its unit, is left out: absent is not zero.
@@ -134,17 +149,25 @@ impl Readings {
     }
 
     pub fn put_number(&mut self, key: &Key, value: f64) {
-        if value.is_finite() {
-            self.0.push(Reading { key: key.clone(), value });
+        if !value.is_finite() {
+            return;
         }
+        match self.slots.get_mut(self.count) {
+            Some(slot) => {
+                slot.key.set(key);
+                slot.value = value;
+            }
+            None => self.slots.push(Reading { key: key.clone(), value }),
+        }
+        self.count += 1;
     }
 
     pub fn as_slice(&self) -> &[Reading] {
-        &self.0
+        &self.slots[..self.count]
     }
 
     pub fn clear(&mut self) {
-        self.0.clear();
+        self.slots.truncate(std::mem::take(&mut self.count));
     }
 }
 
@@ -170,6 +193,6 @@ impl Sample {
     }
 
     pub fn is_farewell(&self) -> bool {
-        self.valid_for.is_zero() && self.readings.0.is_empty()
+        self.valid_for.is_zero() && self.readings.count == 0
     }
 }

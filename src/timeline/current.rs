@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use foldhash::fast::RandomState;
 
+use super::layout::Layout;
 use crate::hardware::quantities::{THROTTLE_EVENTS, THROTTLED, THROTTLED_TIME};
 use crate::hardware::{Definition, Key, Kind, Reading, Sample};
 use crate::units::Time;
@@ -30,8 +31,7 @@ pub struct SourceState {
     success: bool,
     gone: bool,
     round: u64,
-    /// Where the last sample's readings went; the next one is nearly always laid out alike.
-    layout: Vec<usize>,
+    layout: Layout<u32>,
 }
 
 impl SourceState {
@@ -52,7 +52,26 @@ struct Series {
     owner: usize,
     round: u64,
     at: Time,
-    totals: Option<Box<ThrottleTotals>>,
+    role: Role,
+}
+
+enum Role {
+    Level,
+    Total,
+    Throttle(Box<ThrottleTotals>),
+    /// A total that the driver keeps of a throttle.
+    ThrottleTotal,
+}
+
+impl Role {
+    fn of(key: &Key) -> Self {
+        match key.definition().kind {
+            Kind::Level if key.is(&THROTTLED) => Self::Throttle(Box::default()),
+            Kind::Level => Self::Level,
+            Kind::Increase if key.is(&THROTTLED_TIME) || key.is(&THROTTLE_EVENTS) => Self::ThrottleTotal,
+            Kind::Increase => Self::Total,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -73,15 +92,10 @@ impl Current {
         (source.success, source.gone) = (sample.success, sample.is_farewell());
         source.round += 1;
 
-        let readings = sample.readings.as_slice();
         let mut layout = std::mem::take(&mut source.layout);
-        layout.resize(readings.len(), usize::MAX);
-        for (reading, index) in readings.iter().zip(&mut layout) {
-            match self.series.get_mut(*index).filter(|series| series.key == reading.key) {
-                Some(series) => series.key.share(&reading.key),
-                None => *index = self.series_index(&reading.key),
-            }
-            self.take(*index, reading, owner, elapsed);
+        for (position, reading) in sample.readings.as_slice().iter().enumerate() {
+            let index = layout.place(position, &reading.key, || self.series_index(&reading.key) as u32);
+            self.take(index as usize, reading, owner, elapsed);
         }
         self.sources[owner].layout = layout;
 
@@ -104,7 +118,10 @@ impl Current {
     /// Keyed by their `THROTTLED` signals.
     pub fn throttle_totals(&self, now: Time) -> impl Iterator<Item = (&Key, ThrottleTotals)> {
         let throttles = self.present(THROTTLED.definition.name, now);
-        throttles.filter_map(|series| Some((&series.key, **series.totals.as_ref()?)))
+        throttles.filter_map(|series| match &series.role {
+            Role::Throttle(totals) => Some((&series.key, **totals)),
+            _ => None,
+        })
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &SourceState> {
@@ -128,15 +145,13 @@ impl Current {
         let series = &mut self.series[index];
         let repeated = (series.owner, series.round) == (owner, round);
         (series.owner, series.round, series.at) = (owner, round, at);
-        match (reading.key.definition().kind, &mut series.totals) {
-            (Kind::Increase, _) => {
-                series.value += reading.value.max(0.0);
-                self.take_driver_total(reading);
-            }
-            (Kind::Level, None) if repeated => {}
-            (Kind::Level, None) => series.value = reading.value,
-            (Kind::Level, Some(_)) if repeated && series.value > 0.0 => {}
-            (Kind::Level, Some(totals)) => {
+        match &mut series.role {
+            Role::Total => series.value += reading.value.max(0.0),
+            Role::ThrottleTotal => self.take_driver_total(reading),
+            Role::Level if repeated => {}
+            Role::Level => series.value = reading.value,
+            Role::Throttle(_) if repeated && series.value > 0.0 => {}
+            Role::Throttle(totals) => {
                 // The last value outlives an absence, so one failed read does not split an episode.
                 let (was_on, is_on) = (series.value > 0.0, reading.value > 0.0);
                 totals.episodes += f64::from(is_on && !was_on && !totals.counted_by_driver);
@@ -149,7 +164,7 @@ impl Current {
     fn take_driver_total(&mut self, Reading { key, value }: &Reading) {
         let Some(labels) = key.labels_as(&THROTTLED_TIME).or_else(|| key.labels_as(&THROTTLE_EVENTS)) else { return };
         let index = self.series_index(THROTTLED.of(labels).key());
-        let Some(totals) = &mut self.series[index].totals else { return };
+        let Role::Throttle(totals) = &mut self.series[index].role else { return };
         if key.is(&THROTTLED_TIME) {
             (totals.seconds, totals.timed_by_driver) = (totals.seconds + value.max(0.0), true);
         } else {
@@ -167,8 +182,14 @@ impl Current {
 
     fn series_index(&mut self, key: &Key) -> usize {
         self.by_key.get(key).copied().unwrap_or_else(|| {
-            let totals = key.is(&THROTTLED).then(Box::default);
-            self.insert(Series { key: key.clone(), value: 0.0, owner: usize::MAX, round: 0, at: Time(0), totals })
+            self.insert(Series {
+                key: key.clone(),
+                value: 0.0,
+                owner: usize::MAX,
+                round: 0,
+                at: Time(0),
+                role: Role::of(key),
+            })
         })
     }
 
@@ -195,6 +216,7 @@ impl Current {
             new_owners.push(if stays { kept_sources.next() } else { None });
             stays
         });
+        self.sources.iter_mut().for_each(|source| source.layout = Layout::default());
         self.by_key.clear();
         self.by_quantity.clear();
         for (series, _) in std::mem::take(&mut self.series).into_iter().zip(keep).filter(|(_, keep)| *keep) {

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::layout::Layout;
 use super::{Throttle, Track};
 use crate::hardware::quantities as q;
-use crate::hardware::{Definition, Key, Kind, Quantity, Sample, ThrottleReason};
+use crate::hardware::{Definition, Key, Kind, Quantity, Reading, Sample, ThrottleReason};
 use crate::units::Time;
 
 /// The source of simulated readings. What is made from them says that it is simulated.
 pub const SIMULATION: &str = "simulation";
 const MAX_SIGNALS: usize = 20_000;
+const MAX_LAYOUTS: usize = 64;
 
 static KEPT: [&Definition; 19] = [
     &q::CPU_FREQUENCY.definition,
@@ -38,56 +40,66 @@ static KEPT: [&Definition; 19] = [
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    tracks: HashMap<Key, Track>,
-    throttles: BTreeMap<(Box<str>, ThrottleReason), Throttle>,
-    /// Spares each throttle reading a comparison of names.
-    throttle_names: HashMap<Key, (Box<str>, ThrottleReason)>,
+    tracks: Vec<(Key, Track)>,
+    throttles: Vec<Throttle>,
+    track_indices: HashMap<Key, u32>,
+    throttle_indices: BTreeMap<(Box<str>, ThrottleReason), u32>,
     /// Whether each source's last sample succeeded.
     sources: BTreeMap<Arc<str>, bool>,
+    layouts: BTreeMap<Arc<str>, Layout<Place>>,
     newest: Time,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    Track(Kind, u32),
+    Throttle(Kind, u32),
+    Nowhere,
 }
 
 impl History {
     pub(super) fn apply(&mut self, sample: &Sample) {
         self.newest = self.newest.max(sample.at);
+        let mut layout = self.layouts.remove(&sample.source).unwrap_or_default();
+        let Sample { at, valid_for, .. } = *sample;
+        for (position, &Reading { ref key, value }) in sample.readings.as_slice().iter().enumerate() {
+            match layout.place(position, key, || self.place(key).unwrap_or(Place::Nowhere)) {
+                Place::Track(Kind::Level, index) => self.tracks[index as usize].1.set(at, value, valid_for),
+                Place::Track(Kind::Increase, index) => self.tracks[index as usize].1.add(at, value),
+                Place::Throttle(Kind::Level, index) => self.throttles[index as usize].set(at, value > 0.0, valid_for),
+                Place::Throttle(Kind::Increase, index) => self.throttles[index as usize].count(at, value),
+                Place::Nowhere => {}
+            }
+        }
         if self.sources.len() < MAX_SIGNALS {
             self.sources.insert(sample.source.clone(), sample.success);
         }
-        for reading in sample.readings.as_slice() {
-            let (key, definition) = (&reading.key, reading.key.definition());
-            if key.is(&q::THROTTLED) || key.is(&q::THROTTLED_TIME) {
-                match (self.throttle(key), definition.kind) {
-                    (Some(throttle), Kind::Level) => throttle.set(sample.at, reading.value > 0.0, sample.valid_for),
-                    (Some(throttle), Kind::Increase) => throttle.count(sample.at, reading.value),
-                    (None, _) => {}
-                }
-            } else if KEPT.iter().any(|kept| std::ptr::eq(*kept, definition)) {
-                let update = |track: &mut Track| match definition.kind {
-                    Kind::Level => track.set(sample.at, reading.value, sample.valid_for),
-                    Kind::Increase => track.add(sample.at, reading.value),
-                };
-                if let Some(track) = self.tracks.get_mut(key) {
-                    update(track);
-                } else if self.tracks.len() < MAX_SIGNALS {
-                    update(self.tracks.entry(key.clone()).or_default());
-                }
-            }
+        if self.layouts.len() < MAX_LAYOUTS && !sample.is_farewell() {
+            self.layouts.insert(sample.source.clone(), layout);
         }
     }
 
-    fn throttle(&mut self, key: &Key) -> Option<&mut Throttle> {
-        if !self.throttle_names.contains_key(key) && self.throttle_names.len() < MAX_SIGNALS {
-            let [component, reason] = key.labels() else { return None };
-            let name = (component.clone(), ThrottleReason::from_name(reason)?);
-            self.throttles.entry(name.clone()).or_insert_with(|| Throttle::new(component, name.1));
-            self.throttle_names.insert(key.clone(), name);
+    fn place(&mut self, key: &Key) -> Option<Place> {
+        let definition = key.definition();
+        if let Some([component, reason]) = key.labels_as(&q::THROTTLED).or_else(|| key.labels_as(&q::THROTTLED_TIME)) {
+            let name = (Box::from(component), ThrottleReason::from_name(reason)?);
+            if !self.throttle_indices.contains_key(&name) && self.throttles.len() < MAX_SIGNALS {
+                self.throttle_indices.insert(name.clone(), self.throttles.len() as u32);
+                self.throttles.push(Throttle::new(component, name.1));
+            }
+            return Some(Place::Throttle(definition.kind, *self.throttle_indices.get(&name)?));
         }
-        self.throttles.get_mut(self.throttle_names.get(key)?)
+        let is_kept = KEPT.iter().any(|kept| std::ptr::eq(*kept, definition));
+        if is_kept && !self.track_indices.contains_key(key) && self.tracks.len() < MAX_SIGNALS {
+            self.track_indices.insert(key.clone(), self.tracks.len() as u32);
+            self.tracks.push((key.clone(), Track::default()));
+        }
+        Some(Place::Track(definition.kind, *self.track_indices.get(key)?))
     }
 
     /// An increase's track holds its rate per second.
     pub fn track<U, const N: usize>(&self, quantity: &'static Quantity<U, N>, labels: [&str; N]) -> Option<&Track> {
-        self.tracks.get(quantity.of(labels).key())
+        Some(&self.tracks[*self.track_indices.get(quantity.of(labels).key())? as usize].1)
     }
 
     /// Every signal of `quantity`, ordered by its labels.
@@ -100,7 +112,10 @@ impl History {
 
     /// Those that have been in force at all, ordered by component and reason.
     pub fn throttles(&self) -> impl Iterator<Item = &Throttle> {
-        self.throttles.values().filter(|throttle| !throttle.episodes.is_empty())
+        self.throttle_indices
+            .values()
+            .map(|index| &self.throttles[*index as usize])
+            .filter(|throttle| !throttle.episodes.is_empty())
     }
 
     pub fn failing_sources(&self) -> impl Iterator<Item = &str> {
@@ -118,12 +133,18 @@ impl History {
 
     /// Forgets what is older than `horizon`, and coarsens the rest to about `steps` in all.
     pub(super) fn bound(&mut self, horizon: Time, steps: usize) {
-        self.tracks.retain(|_, track| track.valid_until() >= horizon);
-        let changing = self.tracks.values().filter(|track| track.len() > 16).count();
+        let before = (self.tracks.len(), self.throttles.len());
+        self.tracks.retain(|(_, track)| track.valid_until() >= horizon);
+        let changing = self.tracks.iter().filter(|(_, track)| track.len() > 16).count();
         let most = steps / changing.max(1);
-        self.tracks.values_mut().for_each(|track| track.bound(horizon, most));
+        self.tracks.iter_mut().for_each(|(_, track)| track.bound(horizon, most));
         let most = (steps / 4 / self.throttles().count().max(1)).max(16);
-        self.throttles.retain(|_, throttle| throttle.bound(horizon, most));
-        self.throttle_names.retain(|_, name| self.throttles.contains_key(name));
+        self.throttles.retain_mut(|throttle| throttle.bound(horizon, most));
+        if before != (self.tracks.len(), self.throttles.len()) {
+            self.layouts.clear();
+            self.track_indices = self.tracks.iter().map(|(key, _)| key.clone()).zip(0..).collect();
+            let names = self.throttles.iter().map(|throttle| (throttle.component.clone(), throttle.reason));
+            self.throttle_indices = names.zip(0..).collect();
+        }
     }
 }

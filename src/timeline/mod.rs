@@ -12,6 +12,7 @@ mod framing;
 pub mod histogram;
 mod history;
 mod join;
+mod layout;
 mod moment;
 mod pattern;
 mod program;

@@ -12,6 +12,8 @@ const LONGEST_INCREASE: Duration = Duration::from_secs(30);
 pub struct Track {
     /// Only changes are kept. NaN is a gap.
     steps: Vec<(Time, f32)>,
+    /// The value of the last step, at hand for the common case that it has not changed.
+    last: Option<f32>,
     seen: Option<Time>,
     valid_until: Time,
 }
@@ -41,12 +43,15 @@ impl Track {
     fn resume(&mut self, at: Time) -> Time {
         if !self.steps.is_empty() {
             self.steps.push((self.valid_until.min(at), f32::NAN));
+            self.last = None;
         }
         at
     }
 
     fn push(&mut self, from: Time, value: f64) {
-        if self.steps.last().is_none_or(|&(_, last)| last != value as f32) {
+        if self.last.replace(value as f32) != Some(value as f32) {
+            // Most signals never change, and a vector would start with room for four steps.
+            self.steps.reserve_exact(usize::from(self.steps.is_empty()));
             self.steps.push((from, value as f32));
         }
     }

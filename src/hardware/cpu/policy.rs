@@ -15,7 +15,12 @@ use crate::hardware::{
 use crate::units::{Count, Hertz, Present, Time};
 
 /// The maximum moves only when turbo is switched, which moves the limit too, and then it is read at once.
-const MAXIMUM_PERIOD: Duration = Duration::from_secs(5);
+const MAXIMUM_PERIOD: Duration = Duration::from_secs(10);
+
+/// A clock can only be held back under a lowered limit. So with very many policies the limits are read in every
+/// sample, and the clocks under no limit less often.
+const CLOCK_PERIOD_PER_POLICY: Duration = Duration::from_millis(2);
+const LONGEST_CLOCK_PERIOD: Duration = Duration::from_millis(500);
 
 pub struct Policies {
     policies: Vec<Policy>,
@@ -64,6 +69,11 @@ impl Policies {
             if !found.by_cpu.contains_key(&cpu) {
                 found.add(cpu, &cpu_folder(host, cpu).join("cpufreq"), &coolers);
             }
+        }
+        let period = (CLOCK_PERIOD_PER_POLICY * found.policies.len() as u32).min(LONGEST_CLOCK_PERIOD);
+        let period = period.saturating_sub(host.settings().interval / 2);
+        for policy in found.policies.iter_mut().filter(|_| period > host.settings().interval) {
+            policy.current = std::mem::take(&mut policy.current).every(period);
         }
         found
     }
@@ -139,12 +149,16 @@ impl Policy {
     fn read(&mut self) -> ClockState {
         let hertz = |file: &mut Attribute| file.scaled(1e3).map(Hertz);
         let limit = hertz(&mut self.limit);
-        if std::mem::replace(&mut self.last_limit, limit) != limit {
+        let has_moved = std::mem::replace(&mut self.last_limit, limit) != limit;
+        if has_moved {
             self.max.expire();
             self.cooling.expire();
         }
-        ClockState { now: hertz(&mut self.current).filter(|now| now.0 > 0.0), limit, max: hertz(&mut self.max) }
-            .checked()
+        let state = ClockState { now: None, limit, max: hertz(&mut self.max) };
+        if has_moved || state.is_limited() == Some(true) {
+            self.current.expire();
+        }
+        ClockState { now: hertz(&mut self.current).filter(|now| now.0 > 0.0), ..state }.checked()
     }
 
     /// `explains` says whether an unnamed cooling device accounts for a limit so many steps down, if that is known.

@@ -12,6 +12,9 @@ use super::files::{self, Files, KeptFile};
 use super::slow::{SLOW_READ, STREAK};
 use crate::units::Time;
 
+/// A file that is read no more often than this is not worth a descriptor.
+const SELDOM: Duration = Duration::from_secs(1);
+
 /// Gives `None` whenever the file is missing, fails, blocks or is empty. The default is a missing file.
 #[derive(Default)]
 pub struct Attribute(Option<Box<Found>>);
@@ -46,7 +49,7 @@ impl Attribute {
         self.found().unwrap_or_else(other)
     }
 
-    /// Reads the file at most once in `period`, repeats its content in between, and keeps no descriptor.
+    /// Reads the file at most once in `period`, and repeats its content in between.
     pub fn every(mut self, period: Duration) -> Self {
         if let Some(found) = &mut self.0 {
             found.period = period;
@@ -109,7 +112,7 @@ impl Found {
         let Self { files, path, kept, content, period, .. } = self;
         let (result, took) = files.watched(path, || {
             kept.take_if(|file| file.may_be_replaced());
-            if kept.is_none() && period.is_zero() {
+            if kept.is_none() && *period < SELDOM {
                 *kept = files.keep(|| files::open(path))?;
             }
             let Some(file) = kept else { return files::read_to_end(&files::open(path)?, content) };

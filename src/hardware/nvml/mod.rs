@@ -50,10 +50,14 @@ impl Slot {
         let report = || device.host().proc("driver/nvidia/gpus").join(&id).snapshot("power");
         let is_asleep = || device.snapshot("power/runtime_status").is_some_and(|status| status.starts_with(b"suspend"));
         let can_sleep = device.text("power/control").as_deref() == Some("auto")
-            && (is_asleep() || report().is_none_or(|report| String::from_utf8_lossy(&report).contains("Enabled")));
+            && (is_asleep() || report().is_none_or(|report| has_runtime_d3(&String::from_utf8_lossy(&report))));
         let sleep = SleepGuard::with_delay(device, can_sleep.then_some(TIME_TO_SLEEP));
         Self { info: DEVICE_INFO.of([&id, "gpu", "nvidia", ""]), id, sleep, state: Wakefulness::Awake }
     }
+}
+
+fn has_runtime_d3(report: &str) -> bool {
+    report.lines().any(|line| line.starts_with("Runtime D3 status") && line.contains("Enabled"))
 }
 
 struct Nvidia {

@@ -22,8 +22,9 @@ const SHARE: f64 = 0.006;
 const ROUND_BUDGET: Duration = Duration::from_millis(3);
 const FIRST_ROUND_BUDGET: Duration = Duration::from_millis(500);
 /// These keep a small host from spending the whole budget.
-const GLANCES_A_ROUND: usize = 500;
-const LOOKS_A_ROUND: usize = 10;
+const ROUNDS_TO_GLANCE_AT_ALL: usize = 8;
+const FEWEST_GLANCES: usize = 32;
+const LOOKS_A_ROUND: usize = 4;
 /// Until this age, a process is looked at each time its age has doubled.
 const YOUTH: Duration = Duration::from_secs(16);
 
@@ -46,8 +47,8 @@ pub struct Process {
     fingerprint: Option<Fingerprint>,
 }
 
-/// The size and the time of change of a process's `fd` folder. Since Linux 6.2 the size counts its descriptors.
-type Fingerprint = (i64, i64, i64);
+/// The size of a process's `fd` folder, which since Linux 6.2 counts its descriptors, and the time of its last change.
+type Fingerprint = (i64, Option<(i64, i64)>);
 
 #[derive(Clone, Copy)]
 struct Round {
@@ -103,13 +104,13 @@ impl Search {
         self.list_processes((!first).then_some(now));
         let listed = cpu_time();
         let budget = if first { FIRST_ROUND_BUDGET } else { ROUND_BUDGET.max(listed - start) };
-
         let round = Round { now, may_read_blindly };
 
         // Each step leaves some time, so that a stream of short-lived processes does not take the turn of the others.
         let young = self.processes.iter().filter(|(_, process)| process.is_young_and_due(now)).map(|(id, _)| *id);
         self.visit_until(listed + budget / 2, young.rev().collect(), round, Self::look_at);
-        let in_turn = self.below(self.glanced_down_to, if first { usize::MAX } else { GLANCES_A_ROUND });
+        let glances = (self.processes.len() / ROUNDS_TO_GLANCE_AT_ALL).max(FEWEST_GLANCES);
+        let in_turn = self.below(self.glanced_down_to, if first { usize::MAX } else { glances });
         self.glanced_down_to = self.visit_until(listed + budget * 5 / 6, in_turn, round, Self::glance_at);
         let in_turn = self.below(self.looked_down_to, LOOKS_A_ROUND);
         self.looked_down_to = self.visit_until(listed + budget, in_turn, round, Self::look_at);
@@ -156,7 +157,9 @@ impl Search {
 
     fn fingerprint(&self, id: u32) -> Option<Fingerprint> {
         let folder = rustix::fs::statat(&self.procfs, format!("{id}/fd"), AtFlags::empty()).ok()?;
-        Some((folder.st_size as _, folder.st_mtime as _, folder.st_mtime_nsec as _)).filter(|(size, ..)| *size > 0)
+        // Only a copy on disk has a time that means something: procfs makes one up whenever it rebuilds an inode.
+        let changed = (folder.st_blocks > 0).then_some((folder.st_mtime as _, folder.st_mtime_nsec as _));
+        (folder.st_size > 0).then_some((folder.st_size as _, changed))
     }
 
     fn glance_at(&mut self, id: u32, round: Round) {

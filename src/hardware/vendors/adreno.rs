@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::drm::msm_gpu;
-use super::soc::{Scaling, SocDevice, highest, lowest, parse_percent};
+use super::soc::{Scaled, Scaling, SocDevice, highest, lowest, parse_percent};
 use crate::hardware::quantities::DEVICE_MEMORY_USED;
 use crate::hardware::{
     Attribute, ClockState, Counter, Driver, Host, Node, Readings, Sensor, Signal, Source, Sources, ThrottleReason,
@@ -47,9 +47,11 @@ impl Kgsl {
         let node = host.sys("class/kgsl/kgsl-3d0");
         let witnesses = ["gpu_model", "gpuclk", "max_gpuclk", "gpu_clock_stats", "gpubusy"];
         witnesses.iter().find(|file| node.open(file).exists())?;
-        let device = node.join("device").resolve().unwrap_or_else(|| node.clone());
+        let scaled = Scaled::find(host, &["3d00000.qcom,kgsl-3d0"], |scaled| scaled.node.name().ends_with("kgsl-3d0"));
+        let device = node.join("device").resolve().or_else(|| Some(scaled.as_ref()?.device.clone()));
+        let device = device.unwrap_or_else(|| node.clone());
         let mut gpu = SocDevice::new(&device, "gpu", "kgsl", node.text("gpu_model").as_deref().unwrap_or("Adreno"));
-        gpu.or_devfreq(&node.join("devfreq"));
+        gpu.or_devfreq(&scaled.map_or_else(|| node.join("devfreq"), |scaled| scaled.node));
         gpu.scaling(PowerLevels::new(&node));
         add_load(&node, &mut gpu);
         let temperature = Sensor::new(&format!("kgsl/{}", gpu.id), "GPU", [&gpu.id]);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::soc::{SocDevice, parse_percent};
+use super::soc::{Scaled, SocDevice, parse_percent};
 use crate::hardware::{Attribute, Driver, Engine, Host, Node, Readings, Source, Sources, sources};
 use crate::units::{Ratio, Time};
 
@@ -11,27 +11,30 @@ pub static DRIVER: Driver = Driver::new("rknpu", "Rockchip NPUs", discover);
 /// The driver works out the load once a second.
 const LOAD_PERIOD: Duration = Duration::from_millis(500);
 
+/// On the RK3588, RK3576 and RK356x.
+const USUAL_NAMES: [&str; 3] = ["fdab0000.npu", "27700000.npu", "fde40000.npu"];
+
 fn discover(host: &Host) -> Sources {
-    let nodes = host.sys("class/devfreq").children();
-    let open_load = || host.proc("rknpu").open("load").or_else(|| host.sys("kernel/debug/rknpu").open("load"));
-    let is_rknpu = |node: &Node, device: &Node| {
-        device.driver().as_deref() == Some("RKNPU")
-            || node.text("governor").as_deref() == Some("rknpu_ondemand")
-            || open_load().exists()
-    };
-    let scaled = nodes.iter().filter(|node| node.name().ends_with(".npu")).find_map(|node| {
-        let device = node.join("device").resolve().unwrap_or_else(|| node.clone());
-        is_rknpu(node, &device).then_some((device, Some(node)))
+    let folders = [host.proc("rknpu"), host.sys("kernel/debug/rknpu")];
+    let open_load = || folders.iter().find_map(|folder| folder.open("load").found()).unwrap_or_default();
+    let scaled = Scaled::find(host, &USUAL_NAMES, |Scaled { node, device }| {
+        node.name().ends_with(".npu")
+            && (device.driver().as_deref() == Some("RKNPU")
+                || node.text("governor").as_deref() == Some("rknpu_ondemand")
+                || open_load().exists())
     });
     let unscaled = || {
         let bound = host.sys("bus/platform/drivers/RKNPU").children();
-        let device = bound.iter().find(|child| child.name().ends_with(".npu")).and_then(Node::resolve);
-        Some((device.or_else(|| host.proc("rknpu").resolve())?, None))
+        // Not through the host, or every user without root would be told that debugfs refused them an NPU.
+        let by_folder = || folders.iter().find(|folder| folder.path().is_dir()).cloned();
+        bound.iter().find(|child| child.name().ends_with(".npu")).and_then(Node::resolve).or_else(by_folder)
     };
-    let Some((device, devfreq)) = scaled.or_else(unscaled) else { return Sources::new() };
+    let Some(device) = scaled.as_ref().map(|scaled| scaled.device.clone()).or_else(unscaled) else {
+        return Sources::new();
+    };
     let model = device.uevent("OF_COMPATIBLE_0").unwrap_or_else(|| "Rockchip NPU".into());
     let mut npu = SocDevice::new(&device, "npu", "rknpu", &model);
-    devfreq.inspect(|node| npu.or_devfreq(node));
+    scaled.inspect(|scaled| npu.or_devfreq(&scaled.node));
     let load = open_load().every(LOAD_PERIOD);
     if !load.exists() {
         host.advise(

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::hardware::ThrottleReason::{Cap, Thermal};
 use crate::hardware::quantities::{DEVICE_BUSY, DEVICE_INFO, DEVICE_UTILIZATION};
 use crate::hardware::{
-    Attribute, Clock, ClockState, Devfreq, Engine, Node, Readings, Signal, SleepGuard, Source, ThrottleReason,
+    Attribute, Clock, ClockState, Devfreq, Engine, Host, Node, Readings, Signal, SleepGuard, Source, ThrottleReason,
     Throttles, Verdict, Wakefulness,
 };
 use crate::units::{Hertz, Present, Ratio, Seconds, Time};
@@ -33,6 +33,27 @@ pub fn highest(steps: &[Hertz]) -> Option<Hertz> {
 
 pub fn lowest(limits: impl IntoIterator<Item = Option<Hertz>>) -> Option<Hertz> {
     limits.into_iter().flatten().map(|limit| limit.0).filter(|limit| *limit > 0.0).reduce(f64::min).map(Hertz)
+}
+
+/// A node under devfreq, and the device that it scales.
+pub struct Scaled {
+    pub node: Node,
+    /// The node itself where the link is hidden; the two have the same name.
+    pub device: Node,
+}
+
+impl Scaled {
+    /// Where the folder may not be listed, `usual_names` are tried.
+    pub fn find(host: &Host, usual_names: &[&str], is_wanted: impl Fn(&Self) -> bool) -> Option<Self> {
+        let folder = host.sys("class/devfreq");
+        let mut nodes = folder.children();
+        if folder.path().read_dir().is_err_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied) {
+            nodes
+                .extend(usual_names.iter().map(|name| folder.join(name)).filter(|node| node.open("cur_freq").exists()));
+        }
+        let scaled = |node: Node| Self { device: node.join("device").resolve().unwrap_or_else(|| node.clone()), node };
+        nodes.into_iter().map(scaled).find(is_wanted)
+    }
 }
 
 /// A vendor's own control of the clock.

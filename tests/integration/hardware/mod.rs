@@ -10,6 +10,7 @@ mod no_harm;
 mod nvml;
 mod parsers;
 mod sleep;
+mod vendor_access;
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;

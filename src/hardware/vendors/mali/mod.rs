@@ -7,12 +7,16 @@ mod panfrost;
 pub mod pixel;
 mod rockchip;
 
-use super::soc::SocDevice;
+use super::soc::{Scaled, SocDevice};
 use crate::hardware::{Counter, Driver, Host, Node, Sources, sources};
 use crate::units::Ratio;
 
 pub static DRIVER: Driver =
     Driver::new("mali", "Arm Mali GPUs: MediaTek, Pixel, Exynos, Kirin, Rockchip, Panfrost and Panthor", discover);
+
+/// On MediaTek chips, then on Rockchip's RK3588, RK3576, RK356x and RK3399.
+const USUAL_NAMES: [&str; 6] =
+    ["13000000.mali", "48000000.mali", "fb000000.gpu", "27800000.gpu", "fde60000.gpu", "ff9a0000.gpu"];
 
 /// Each sets up the GPU and gives true if the chip is its maker's.
 const VARIANTS: [fn(&Node, &mut SocDevice) -> bool; 5] =
@@ -24,25 +28,22 @@ fn discover(host: &Host) -> Sources {
 }
 
 fn kbase(host: &Host) -> Option<SocDevice> {
-    let device = find_device(host)?;
+    let scaled = Scaled::find(host, &USUAL_NAMES, |Scaled { device, .. }| {
+        device.name().ends_with(".mali") || ["power_policy", "gpuinfo"].iter().any(|file| device.open(file).exists())
+    });
+    let misc = host.sys("class/misc/mali0");
+    let is_hidden = || mediatek::is_present(host) || exynos::is_present(host) || kirin::is_present(host);
+    let device = misc.join("device").resolve().or_else(|| Some(scaled.as_ref()?.device.clone()));
+    let device = device.or_else(|| is_hidden().then_some(misc))?;
+
     let name = device.text("gpuinfo").or_else(|| host.sys("kernel/gpu").text("gpu_model"));
     let model = name.as_deref().and_then(|name| name.split(' ').next()).filter(|model| model.contains("Mali"));
     let mut gpu = SocDevice::new(&device, "gpu", "mali", model.unwrap_or("Mali"));
+    scaled.inspect(|scaled| gpu.or_devfreq(&scaled.node));
     if !VARIANTS.iter().any(|adapt| adapt(&device, &mut gpu)) {
         use_debugfs(host, &mut gpu);
     }
     Some(gpu)
-}
-
-fn find_device(host: &Host) -> Option<Node> {
-    let misc = host.sys("class/misc/mali0");
-    let through_devfreq = || {
-        let nodes = host.sys("class/devfreq").children();
-        let mut devices = nodes.iter().filter_map(|node| node.join("device").resolve());
-        devices.find(|device| device.open("power_policy").exists() || device.open("gpuinfo").exists())
-    };
-    let unseen = || (mediatek::is_present(host) || exynos::is_present(host) || kirin::is_present(host)).then_some(());
-    misc.join("device").resolve().or_else(through_devfreq).or_else(|| unseen().map(|()| misc.clone()))
 }
 
 fn use_debugfs(host: &Host, gpu: &mut SocDevice) {

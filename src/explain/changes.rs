@@ -17,6 +17,12 @@ pub struct Segment {
     pub level: f64,
 }
 
+impl Segment {
+    pub fn of(values: &[f64], range: Range<usize>) -> Self {
+        Self { level: median(&values[range.clone()]), range }
+    }
+}
+
 /// `values` are logarithms, so that a difference is a proportion.
 pub fn segments(values: &[f64]) -> Vec<Segment> {
     let mut candidates: Vec<_> =
@@ -29,19 +35,8 @@ pub fn segments(values: &[f64]) -> Vec<Segment> {
             cuts.insert(next, at);
         }
     }
-    let segment = |range: Range<usize>| Segment { level: median(&values[range.clone()]), range };
-    let mut segments: Vec<Segment> = cuts.windows(2).map(|pair| segment(pair[0]..pair[1])).collect();
-    let gap = |pair: &[Segment]| (pair[1].level - pair[0].level).abs();
-    while let Some((index, _)) = segments
-        .windows(2)
-        .map(gap)
-        .enumerate()
-        .filter(|(_, gap)| *gap < SMALLEST_CHANGE)
-        .min_by(|a, b| a.1.total_cmp(&b.1))
-    {
-        let next = segments.remove(index + 1);
-        segments[index] = segment(segments[index].range.start..next.range.end);
-    }
+    let segment = |range| Segment::of(values, range);
+    let mut segments = merge_alike(cuts.windows(2).map(|pair| segment(pair[0]..pair[1])).collect(), values);
     // Ranks find that there is a change; the values place it better.
     for index in 1..segments.len() {
         let (left, right) = (&segments[index - 1], &segments[index]);
@@ -51,6 +46,18 @@ pub fn segments(values: &[f64]) -> Vec<Segment> {
         (segments[index - 1].range.end, segments[index].range.start) = (cut, cut);
     }
     segments.into_iter().map(|each| segment(each.range)).collect()
+}
+
+/// Merges neighbours whose levels are all but equal, the closest first.
+pub fn merge_alike(mut segments: Vec<Segment>, values: &[f64]) -> Vec<Segment> {
+    loop {
+        let gaps = segments.windows(2).map(|pair| (pair[1].level - pair[0].level).abs()).enumerate();
+        let Some((index, _)) = gaps.filter(|(_, gap)| *gap < SMALLEST_CHANGE).min_by(|a, b| a.1.total_cmp(&b.1)) else {
+            return segments;
+        };
+        let next = segments.remove(index + 1);
+        segments[index] = Segment::of(values, segments[index].range.start..next.range.end);
+    }
 }
 
 /// How many leading values to put on the left, given what each costs there over what it costs on the right.

@@ -1,6 +1,6 @@
 //! What changed about the CPUs that a program ran on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::comparison::{Comparison, Shift, Suspect};
 use super::side::Side;
@@ -91,6 +91,8 @@ struct Slowed<'a> {
 /// A suspect for each throttle on the cores in use, and one for clocks that fell with no throttle.
 fn lowered_clocks(comparison: &Comparison, cores: &[Used]) -> Vec<Suspect> {
     let mut groups = BTreeMap::new();
+    // Where each core has a policy of its own, a line for each would say nothing more.
+    let many_policies = cores.iter().map(|used| used.core.policy).collect::<BTreeSet<_>>().len() > 4;
     for used in cores {
         let throttle = comparison.throttle_on(|component| used.core.is_part_of(component));
         let slowed = match (throttle, used.clock) {
@@ -106,7 +108,7 @@ fn lowered_clocks(comparison: &Comparison, cores: &[Used]) -> Vec<Suspect> {
             (None, None) => false,
         };
         if slowed {
-            let key = throttle.map(|throttle| (throttle.reason, &*throttle.component));
+            let key = throttle.map(|throttle| (throttle.reason, (!many_policies).then_some(&throttle.component)));
             groups.entry(key).or_insert(Slowed { throttle, cores: Vec::new() }).cores.push(used);
         }
     }

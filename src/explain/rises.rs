@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::changes::{Segment, segments};
-use super::statistics::{jitter, median};
+use super::changes::{self, Segment, segments};
+use super::statistics::jitter;
 use super::{Shape, ramp};
 
 /// A level that holds for less than this on the way up is part of one step.
@@ -23,12 +23,12 @@ pub struct Rise {
     pub end: usize,
 }
 
-/// In order of onset.
-pub fn rises(values: &[f64]) -> Vec<Rise> {
+/// In order of onset. A high level that holds for fewer than `shortest` blocks is a burst, not a rise.
+pub fn rises(values: &[f64], shortest: usize) -> Vec<Rise> {
     if values.is_empty() {
         return Vec::new();
     }
-    let segments = without_blips(segments(values), values);
+    let segments = without_dips(without_bursts(segments(values), shortest, values), values);
     let mut rises = Vec::new();
     let mut first = 0;
     for climb in segments.chunk_by(|left, right| right.level > left.level) {
@@ -56,8 +56,27 @@ fn is_landing(middle: &Segment, next: &Segment) -> bool {
     middle.range.len() < SHORTEST_LANDING.max(next.range.len() / 30)
 }
 
+/// Gives each burst to its higher neighbour, whose overshoot it may be.
+fn without_bursts(mut segments: Vec<Segment>, shortest: usize, values: &[f64]) -> Vec<Segment> {
+    let level = |segments: &[Segment], index: usize| segments.get(index).map_or(f64::MIN, |segment| segment.level);
+    let is_burst = |segments: &[Segment], index: usize| {
+        let (own, higher) = (&segments[index], level(segments, index - 1).max(level(segments, index + 1)));
+        // The top of a climb in small steps is no burst.
+        own.range.len() < shortest && own.level > higher + 0.1
+    };
+    while let Some(index) = (1..segments.len()).find(|&index| is_burst(&segments, index)) {
+        let burst = segments.remove(index).range;
+        if level(&segments, index) > level(&segments, index - 1) {
+            segments[index].range.start = burst.start;
+        } else {
+            segments[index - 1].range.end = burst.end;
+        }
+    }
+    changes::merge_alike(segments, values)
+}
+
 /// Joins two like levels across a short dip, so that the return from a lucky moment is no rise.
-fn without_blips(segments: Vec<Segment>, values: &[f64]) -> Vec<Segment> {
+fn without_dips(segments: Vec<Segment>, values: &[f64]) -> Vec<Segment> {
     let mut kept: Vec<Segment> = Vec::new();
     for segment in segments {
         if let [.., left, dip] = kept.as_slice()
@@ -67,7 +86,7 @@ fn without_blips(segments: Vec<Segment>, values: &[f64]) -> Vec<Segment> {
         {
             let range = left.range.start..segment.range.end;
             kept.truncate(kept.len() - 2);
-            kept.push(Segment { level: median(&values[range.clone()]), range });
+            kept.push(Segment::of(values, range));
         } else {
             kept.push(segment);
         }
@@ -82,7 +101,7 @@ fn step(segments: &[Segment], foot: usize, top: usize) -> Rise {
     let still_high = || segments[top..].iter().take_while(|segment| segment.level >= low + height / 2.0);
     // A later, higher level is a rise of its own.
     let like_after = still_high().scan(high, |previous, segment| {
-        (std::mem::replace(previous, segment.level) + height / 4.0 >= segment.level).then_some(segment)
+        (std::mem::replace(previous, segment.level) + height / 3.0 >= segment.level).then_some(segment)
     });
     let (onset, settled) = (segments[foot].range.end, segments[top].range.start);
     Rise {

@@ -1,6 +1,7 @@
 //! Decides which rises and spikes are slowdowns, and which are warm-up or a busy machine's noise.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use super::attribution::attribute;
 use super::changes::best_cut;
@@ -10,7 +11,10 @@ use super::series::{self, Blocks, Lens, Point, logarithm};
 use super::side::{Side, Threads};
 use super::statistics::{deviation, jitter, median};
 use super::{Cause, Finding, Shape, Slowdown, spikes};
+use crate::hardware::ThrottleReason;
 use crate::timeline::{Join, Program};
+use crate::units::Time;
+use crate::workload::quota_component;
 
 /// With a cause's own evidence, and without.
 const SMALLEST_WITH_EVIDENCE: f64 = 0.03;
@@ -18,6 +22,8 @@ const SMALLEST_WITHOUT: f64 = 0.10;
 /// Neighbours on a shared machine come and go by this much all the time.
 const SMALLEST_FOR_NEIGHBOURS: f64 = 0.20;
 const FEWEST_FRAMES: f64 = 8.0;
+/// In frames; anything that is over sooner is not lasting.
+const LONGEST_BURST: usize = 24;
 const MOST_RISES_EXAMINED: usize = 100;
 /// Without frames, this many of the costliest kernels are analysed.
 const KERNELS_ANALYSED: usize = 8;
@@ -54,28 +60,65 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn all(&self, blocks: usize) -> Vec<Slowdown> {
-        let mut found = self.lasting(Lens::Typical, blocks);
         if self.operation.is_some() {
-            return found;
+            return self.lasting(Lens::Typical, blocks);
         }
-        for slowdown in self.lasting(Lens::Throughput, blocks) {
-            if !found
-                .iter()
-                .any(|known| known.first_frame <= slowdown.last_frame && slowdown.first_frame <= known.last_frame)
-            {
-                found.push(slowdown);
-            }
+        // The same slowdown may be found in several ways; the earlier ways describe it better.
+        let mut found: Vec<Slowdown> = Vec::new();
+        let ways = [
+            Vec::from_iter(self.under_quota()),
+            self.lasting(Lens::Typical, blocks),
+            Vec::from_iter(self.spikes()),
+            self.lasting(Lens::Throughput, blocks),
+        ];
+        for (way, mut slowdowns) in ways.into_iter().enumerate() {
+            slowdowns.retain(|new| {
+                let overlaps =
+                    |known: &&Slowdown| known.first_frame <= new.last_frame && new.first_frame <= known.last_frame;
+                let is_last_resort = way == 3;
+                !found
+                    .iter()
+                    .filter(overlaps)
+                    .any(|known| is_last_resort || known.causes[0].cause == new.causes[0].cause)
+            });
+            found.append(&mut slowdowns);
         }
-        let is_new = |spikes: &Slowdown| found.iter().all(|known| known.causes[0].cause != spikes.causes[0].cause);
-        found.extend(self.spikes().filter(is_new));
         found.sort_by_key(|slowdown| slowdown.first_frame);
         found
+    }
+
+    /// A quota stalls only the frames that meet the end of its allowance, so its own count says best when it began.
+    fn under_quota(&self) -> Option<Slowdown> {
+        let component = quota_component(&self.program.app.name);
+        let throttle = self.join.history.throttles().find(|throttle| *throttle.component == *component)?;
+        let mut episodes = throttle.episodes.clone();
+        episodes
+            .dedup_by(|next, kept| (next.start.seconds_since(kept.end) < 1.0).then(|| kept.end = next.end).is_some());
+        let longest = episodes.into_iter().max_by_key(|episode| episode.end.since(episode.start))?;
+        let index = |time: Time| self.points.partition_point(|point| point.span.end <= time);
+        let (start, end) = (index(longest.start), index(longest.end + Duration::from_millis(300)));
+        let before = start.saturating_sub((end - start).max(100))..start;
+        if self.count(&before).min(self.count(&(start..end))) < FEWEST_FRAMES || longest.seconds() < 0.5 {
+            return None;
+        }
+        // The count is read every 100 ms, so the first stall may have come a little earlier or later.
+        let usual = series::mean(&self.points[before.clone()]);
+        let near = index(longest.start - Duration::from_millis(100)).max(before.start + 1)
+            ..index(longest.start + Duration::from_millis(150)).min(end);
+        let onset = near.into_iter().find(|&index| self.points[index].seconds > 1.3 * usual).unwrap_or(start);
+        let (before, after) = (before.start..onset, onset..end);
+        let slowdown = self.explain(Shape::Step, &[before], std::slice::from_ref(&after), after.clone())?;
+        let by_quota = slowdown.causes[0].cause == Cause::Throttle(ThrottleReason::Quota);
+        (by_quota && slowdown.added_seconds() >= 0.05 * slowdown.before_seconds).then_some(slowdown)
     }
 
     fn lasting(&self, lens: Lens, most_blocks: usize) -> Vec<Slowdown> {
         let blocks = Blocks::new(&self.points, lens, most_blocks);
         let level = |range: &Range<usize>| median(&blocks.values[range.clone()]);
-        let mut rises = rises(&blocks.values);
+        let mut rises = rises(
+            &blocks.values,
+            (self.points.len() / 8).min(LONGEST_BURST) * blocks.values.len() / self.points.len().max(1),
+        );
         let cost = |rise: &Rise| (level(&rise.after) - level(&rise.before)) * (rise.end - rise.onset) as f64;
         rises.sort_by_cached_key(|rise| std::cmp::Reverse((cost(rise) * 1e3) as u64));
         rises.truncate(MOST_RISES_EXAMINED);
@@ -121,7 +164,8 @@ impl Search<'_> {
         }
         let usual = &values[since..rise.before.end];
         let wander = deviation(&usual.chunks((usual.len() / 16).max(5)).map(median).collect::<Vec<_>>());
-        let by_neighbours = matches!(slowdown.causes[0].cause, Cause::CpuContention | Cause::Unexplained);
+        let by_neighbours =
+            !slowdown.ongoing || matches!(slowdown.causes[0].cause, Cause::CpuContention | Cause::Unexplained);
         let least = (if by_neighbours { SMALLEST_FOR_NEIGHBOURS } else { SMALLEST_WITHOUT } + 4.0 * wander).min(0.55);
         // The run's first tenth may be warm-up.
         let settled = &usual[if since == 0 { usual.len().min(values.len() / 10).min(usual.len() / 2) } else { 0 }..];
@@ -134,7 +178,10 @@ impl Search<'_> {
             lasted >= (0.4 * run).clamp(3.0, 20.0)
         };
         let baseline_lasted = self.seconds(&blocks.points(since..rise.before.end)) >= (0.04 * run).min(5.0);
-        (high - median(usual) >= least.ln_1p() && as_slow_before <= 0.1 && lasting && baseline_lasted)
+        (high - median(usual) >= least.ln_1p()
+            && as_slow_before <= if by_neighbours { 0.15 } else { 0.3 }
+            && lasting
+            && baseline_lasted)
             .then_some(slowdown)
     }
 

@@ -19,18 +19,8 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    /// Finds a path that cannot be written before a long run, not after it. It leaves an existing file as it is.
     pub fn check(&self) -> anyhow::Result<()> {
-        for path in self.paths().filter(|path| {
-            !is_standard_output(path) && path.metadata().map_or(true, |found| found.is_file() || found.is_dir())
-        }) {
-            let existed = path.symlink_metadata().is_ok();
-            File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
-            if !existed {
-                let _ = std::fs::remove_file(path);
-            }
-        }
-        Ok(())
+        self.paths().filter(|path| !is_standard_output(path)).try_for_each(check_writable)
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -50,6 +40,19 @@ impl OutputFlags {
         let json = self.json.as_deref().map_or(Ok(()), |path| write(path, &json()?));
         self.html.as_deref().map_or(Ok(()), |path| write(path, &html())).and(json)
     }
+}
+
+/// Finds a path that cannot be written before a long run, not after it. It leaves an existing file as it is.
+pub fn check_writable(path: &Path) -> anyhow::Result<()> {
+    let found = path.metadata().ok();
+    // Opening a pipe just to look would end its reader.
+    if found.as_ref().is_none_or(|found| found.is_file() || found.is_dir()) {
+        File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
+    }
+    if found.is_none() && !path.is_symlink() {
+        let _ = std::fs::remove_file(path);
+    }
+    Ok(())
 }
 
 fn is_standard_output(path: &Path) -> bool {

@@ -88,6 +88,14 @@ impl Scenario {
         }
     }
 
+    /// The same story at 60 frames a second, with the slowdown in the last minutes.
+    pub fn hour_at_60_fps() -> Self {
+        let story = Self::phone_story(210_000, 216_000);
+        let app =
+            App { serial: 0.007, parallel: 0.005, kernels: 0.003_5, transfer: 0.000_5, sleep: 0.000_3, ..story.app };
+        Self { app, ..story }
+    }
+
     /// A run whose app, noise, decoys and size of slowdown are all drawn from `seed`.
     pub fn random(plant: Plant, seed: u64) -> Self {
         let random = &mut Rng::with_seed(seed);

@@ -1,12 +1,15 @@
 //! Scores explanations against what was planted.
 
+use std::io::{self, Write};
 use std::ops::Range;
 
 use super::{Plant, Scenario, Simulation};
 use crate::explain::{Cause, Shape, Subject};
-use crate::timeline::Timeline;
+use crate::recording::Recorder;
+use crate::timeline::{Input, Timeline};
 use crate::units::Time;
 
+const START: Time = Time(1_000_000_000);
 const ONSET_TOLERANCE_FRAMES: u64 = 5;
 
 /// Counts of runs.
@@ -47,8 +50,27 @@ impl Scenario {
     /// The whole run, ready to be explained.
     pub fn subject(&self) -> Subject {
         let mut timeline = Timeline::whole_run(None);
-        Simulation::new(self.clone(), Time(1_000_000_000)).flatten().for_each(|input| timeline.apply(&input));
+        Simulation::new(self.clone(), START).flatten().for_each(|input| timeline.apply(&input));
         Subject::of_run(timeline)
+    }
+
+    /// Writes the run as `run --record` would.
+    pub fn record(&self, file: &mut impl Write) -> io::Result<()> {
+        let mut recorder = Recorder::new(None);
+        let (mut simulation, mut written_at) = (Simulation::new(self.clone(), START), START);
+        while let Some(inputs) = simulation.next() {
+            for input in &inputs {
+                match input {
+                    Input::Hardware(sample) => recorder.add_sample(sample),
+                    Input::Program(program, events) => recorder.add_events(*program, events),
+                }
+            }
+            if simulation.now().seconds_since(written_at) >= 0.5 {
+                written_at = simulation.now();
+                recorder.take_chunks().iter().try_for_each(|chunk| chunk.write_to(file))?;
+            }
+        }
+        recorder.finish().iter().try_for_each(|chunk| chunk.write_to(file))
     }
 }
 

@@ -4,5 +4,6 @@ mod support;
 
 mod hardware;
 mod manual;
+mod programs;
 mod reference;
 mod web;

@@ -15,7 +15,7 @@ use self::child::Supervisor;
 use self::observer::Observer;
 use super::explain::Explanation;
 use super::hardware_flags::HardwareFlags;
-use super::outputs::OutputFlags;
+use super::outputs::{OutputFlags, check_writable};
 use super::probe_flags::ProbeFlags;
 use crate::explain::Subject;
 use crate::hardware::Sampler;
@@ -53,6 +53,7 @@ pub struct RunFlags {
 pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let [program, arguments @ ..] = flags.command.as_slice() else { anyhow::bail!("no program was given") };
     flags.outputs.check()?;
+    flags.record.as_deref().map_or(Ok(()), check_writable)?;
     let private = Address::Abstract(format!("accel-exporter-run-{:016x}", fastrand::u64(..)));
     let environment =
         launcher::environment(&ProbeSettings { run_address: Some(private.clone()), ..flags.probe.settings() })?;
@@ -63,7 +64,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
         audiences.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, Audience::Anyone));
     }
 
-    let observer = Observer::start(flags.frame_kernel.clone(), flags.record.as_deref())?;
+    let mut observer = Observer::new(flags.frame_kernel.clone(), flags.record.as_deref());
     let settings = flags.hardware.settings();
     let follower = Follower::start(&settings.sysfs, observer.event_sink(), observer.sample_sink())?;
     let sampler = Sampler::start(settings, observer.sample_sink())?;
@@ -72,7 +73,10 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
 
     let mut supervisor = Supervisor::new()?;
     let status = match Command::new(program).args(arguments).envs(environment).spawn() {
-        Ok(child) => supervisor.wait_for(child)?,
+        Ok(child) => {
+            observer.begin()?;
+            supervisor.wait_for(child)?
+        }
         Err(error) => {
             eprintln!("accel-exporter: cannot run {}: {error}", program.display());
             // As a shell has it.

@@ -22,8 +22,9 @@ const TICK: Duration = Duration::from_millis(500);
 
 pub struct Observer {
     state: Arc<Mutex<State>>,
-    stop: mpsc::Sender<()>,
-    thread: JoinHandle<anyhow::Result<()>>,
+    path: Option<PathBuf>,
+    /// Dropping the sender makes the thread write the rest and end.
+    ticker: Option<(mpsc::Sender<()>, JoinHandle<std::io::Result<()>>)>,
 }
 
 struct State {
@@ -53,32 +54,36 @@ impl State {
 }
 
 impl Observer {
-    pub fn start(frame_kernel: Option<String>, recording: Option<&Path>) -> anyhow::Result<Self> {
-        let create = |path: &Path| {
-            File::create(path).map(|file| (file, PathBuf::from(path))).with_context(|| cannot_write(path))
-        };
-        let mut file = recording.map(create).transpose()?;
-        let recorder = file.is_some().then(|| Recorder::new(frame_kernel.as_deref()));
+    pub fn new(frame_kernel: Option<String>, recording: Option<&Path>) -> Self {
+        let path = recording.map(Path::to_owned);
+        let recorder = path.is_some().then(|| Recorder::new(frame_kernel.as_deref()));
         let state =
             Arc::new(Mutex::new(State { timeline: Timeline::whole_run(frame_kernel), recorder, finished: false }));
+        Self { state, path, ticker: None }
+    }
+
+    /// Call it once the program runs: until then an earlier recording is left as it is.
+    pub fn begin(&mut self) -> std::io::Result<()> {
         let (stop, stopped) = mpsc::channel();
-        let shared = state.clone();
+        let (state, path) = (self.state.clone(), self.path.clone());
         let thread = std::thread::Builder::new().name("recorder".into()).spawn(move || {
-            let mut written = Ok(());
+            let mut file = path.as_ref().map(File::create).transpose();
             loop {
                 let last = stopped.recv_timeout(TICK) != Err(RecvTimeoutError::Timeout);
-                let chunks = shared.lock().tick(last);
+                let chunks = state.lock().tick(last);
                 // A full disk ends the recording, not the run.
-                if let (Some((file, path)), Ok(())) = (&mut file, &written) {
-                    written =
-                        chunks.iter().try_for_each(|chunk| chunk.write_to(file)).with_context(|| cannot_write(path));
+                if let Ok(Some(open)) = &mut file
+                    && let Err(error) = chunks.iter().try_for_each(|chunk| chunk.write_to(open))
+                {
+                    file = Err(error);
                 }
                 if last {
-                    return written;
+                    return file.map(drop);
                 }
             }
         })?;
-        Ok(Self { state, stop, thread })
+        self.ticker = Some((stop, thread));
+        Ok(())
     }
 
     pub fn sample_sink(&self) -> impl Fn(&Sample) + Send + Sync + use<> {
@@ -99,8 +104,10 @@ impl Observer {
 
     /// The timeline, and whether all of the recording was written.
     pub fn finish(self) -> (Timeline, anyhow::Result<()>) {
-        drop(self.stop);
-        let written = self.thread.join().unwrap_or_else(|_| Err(anyhow::anyhow!("the recording stopped early")));
+        let thread = self.ticker.map(|(_, thread)| thread);
+        let written =
+            thread.and_then(|thread| thread.join().ok()).unwrap_or(Err(std::io::ErrorKind::Interrupted.into()));
+        let written = self.path.map_or(Ok(()), |path| written.with_context(|| cannot_write(&path)));
         (std::mem::replace(&mut self.state.lock().timeline, Timeline::whole_run(None)), written)
     }
 }

@@ -1,6 +1,7 @@
 //! Starts the real binary and the tools around it.
 #![allow(dead_code, unused_imports)]
 
+mod client;
 mod hosts;
 mod process;
 mod prometheus;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub use client::Client;
 pub use hosts::{FixtureHost, stepped_scrape};
 pub use process::Process;
 pub use prometheus::Prometheus;
@@ -32,6 +34,17 @@ pub fn binary() -> Command {
         }
         None => Command::new(path),
     }
+}
+
+/// Built by `cargo test`, and by `cargo build --examples`.
+pub fn camera_pipeline() -> PathBuf {
+    let path = Path::new(env!("CARGO_BIN_EXE_accel-exporter")).with_file_name("examples/camera_pipeline");
+    assert!(path.exists(), "run `cargo build --examples` first");
+    path
+}
+
+pub fn read_json(path: &Path) -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
 }
 
 pub fn project_file(path: &str) -> PathBuf {

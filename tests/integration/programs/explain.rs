@@ -1,0 +1,152 @@
+use accel_exporter::explain::{Cause, Shape, SpreadPlace, Subject};
+use accel_exporter::recording::{self, MAGIC};
+use accel_exporter::report::text;
+use accel_exporter::simulation::{Plant, Scenario, score};
+use accel_exporter::timeline::Timeline;
+use accel_exporter::units::Time;
+use accel_exporter::workload::{Event, ProgramId};
+use accel_protocol::{DeviceKind, OperationKind, Record};
+
+use crate::support::{assert_golden, binary, project_file};
+
+#[test]
+fn planted_causes_are_named() {
+    let (mut runs, mut right, mut steps, mut on_time) = (0, 0, 0, 0);
+    for (row, plant) in (0..).zip(Plant::all()) {
+        let score = score(plant, row * 100..row * 100 + 10);
+        assert!(score.right_cause >= 8, "{plant:?}: {score:?}");
+        (runs, right) = (runs + score.runs, right + score.right_cause);
+        if plant.shape() == Shape::Step {
+            (steps, on_time) = (steps + score.runs, on_time + score.right_onset);
+        }
+    }
+    assert!(right * 100 >= runs * 95 && on_time * 100 >= steps * 95, "{right} of {runs}; {on_time} of {steps}");
+}
+
+#[test]
+fn steady_runs_report_nothing() {
+    let score = score(Plant::Nothing, 0..200);
+    assert!(score.reported <= 2, "{score:?}");
+}
+
+#[test]
+fn the_phone_story_is_told_in_plain_words_and_its_causes_add_up() {
+    let report = Scenario::phone_story(75, 160).subject().explain();
+    let [slowdown] = report.slowdowns.as_slice() else { panic!("{report:?}") };
+    let causes: Vec<_> =
+        slowdown.causes.iter().map(|finding| (finding.cause.name(), finding.component.as_str())).collect();
+    assert_eq!(causes, [("cap", "policy7"), ("migration", "policy0"), ("governor", "mali0")]);
+    assert_eq!(slowdown.first_frame, 75);
+    assert!(
+        (slowdown.causes.iter().map(|finding| finding.seconds).sum::<f64>() - slowdown.added_seconds()).abs() < 1e-12
+    );
+    assert_golden(&project_file("tests/reports/phone.txt"), &text::render(&report));
+}
+
+#[test]
+fn a_run_that_was_throttled_from_the_start_is_reported_as_such() {
+    let report = Scenario::phone_story(0, 160).subject().explain();
+    assert!(report.slowdowns.is_empty());
+    assert!(matches!(report.throttles.as_slice(), [throttle] if throttle.throughout && throttle.reason == "cap"));
+    assert!(text::render(&report).contains("Throttled nearly throughout (cap): The Cortex-X3 was capped"));
+}
+
+/// One kernel on an FPGA, launched and waited for 400 times; `times` gives its host, queue and device microseconds.
+fn fpga_run(name: &str, mut times: impl FnMut(u64) -> [u64; 3]) -> accel_exporter::explain::Report {
+    let mut records = vec![
+        Record::Device { id: 0, name: "Stratix V".into(), vendor: "Intel".into(), kind: DeviceKind::Fpga, pci: None },
+        Record::Operation { id: 0, device: 0, kind: OperationKind::Kernel(name.into()) },
+    ];
+    let mut now = 1;
+    for launch in 0..400 {
+        let [host, wait, duration] = times(launch).map(|microseconds| microseconds * 1000);
+        let at = now + host;
+        now = at + wait + duration;
+        records.extend([
+            Record::Launches { operation: 0, at, exact: true, count: 1, work: 1 },
+            Record::Timing {
+                operation: 0,
+                enqueued_at: at,
+                wait: Some(wait),
+                duration: Some(duration),
+                device_start: None,
+                weight: 1,
+                work: 1,
+            },
+            Record::Host { at: now, waiting: wait + duration, cpu: 0 },
+        ]);
+    }
+    let mut timeline = Timeline::whole_run(None);
+    timeline.add_events(ProgramId(1), &[Event::Started { app: "rodinia".into() }]);
+    timeline.add_events(ProgramId(1), &records.into_iter().map(Event::Probe).collect::<Vec<_>>());
+    timeline.advance(Time(now));
+    Subject::of_run(timeline).explain()
+}
+
+#[test]
+fn a_kernels_spread_is_placed_where_it_lies() {
+    for (noisy, place) in
+        [(0, SpreadPlace::Host), (1, SpreadPlace::Queueing), (2, SpreadPlace::Device), (3, SpreadPlace::Steady)]
+    {
+        let mut random = fastrand::Rng::with_seed(3);
+        let report = fpga_run("nw", |_| {
+            std::array::from_fn(|part| [200, 50, 5000][part] + random.u64(..if part == noisy { 2000 } else { 20 }))
+        });
+        assert_eq!(report.kernels[0].spread.unwrap().mostly, place);
+        assert!(report.slowdowns.is_empty());
+    }
+}
+
+#[test]
+fn with_no_pattern_a_kernels_own_slowdown_is_found_and_missing_readings_are_named() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let report = fpga_run("nw\u{1b}[2J\nforged", |launch| {
+        [random.u64(0..6).pow(3) * 3000, 50, if launch < 200 { 5000 } else { 9000 } + random.u64(..50)]
+    });
+    assert!(report.frames.source.is_none());
+    let [slowdown] = report.slowdowns.as_slice() else { panic!("{report:?}") };
+    assert!(
+        slowdown.kernel.is_some()
+            && slowdown.first_frame.abs_diff(200) <= 2
+            && slowdown.causes[0].cause == Cause::Unexplained
+    );
+    assert!(slowdown.causes[0].evidence.concat().contains("the clock of the device Stratix V"));
+    let text = text::render(&report);
+    assert!(text.contains("no repeating pattern") && !text.contains('\u{1b}') && !text.contains("\nforged"), "{text}");
+}
+
+#[test]
+fn files_that_cannot_be_explained_get_one_clear_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let later = [MAGIC, &[200]].concat();
+    for (bytes, cause) in [(&b""[..], "empty"), (&MAGIC[..9], "ends within its header"), (&later, "upgrade")] {
+        std::fs::write(folder.path().join("file"), bytes).unwrap();
+        let output = binary().current_dir(folder.path()).args(["explain", "file"]).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && message.contains(cause) && message.lines().count() == 1, "{message}");
+    }
+    let output = binary().current_dir(folder.path()).args(["explain", "file", "--json", "./file"]).output().unwrap();
+    assert!(!output.status.success() && std::fs::read(folder.path().join("file")).unwrap() == later);
+}
+
+#[test]
+fn a_recording_cut_or_damaged_anywhere_gives_what_came_before() {
+    let mut file = Vec::new();
+    Scenario::phone_story(75, 160).record(&mut file).unwrap();
+    let frames = |bytes: &[u8]| {
+        recording::replay(bytes, None)
+            .ok()
+            .map(|replay| (replay.whole, Subject::of_run(replay.timeline).explain().frames.count))
+    };
+    assert_eq!(frames(&file), Some((true, 160)));
+    let mut most = 0;
+    for place in (1..20).map(|part| file.len() * part / 20) {
+        let (whole, count) = frames(&file[..place]).unwrap();
+        assert!(!whole && count >= most);
+        most = count;
+        let mut damaged = file.clone();
+        damaged[place..place + 20].fill(0x55);
+        assert_eq!(frames(&damaged), Some((false, count)));
+    }
+    assert!(most > 140);
+}

@@ -1,0 +1,114 @@
+use std::time::Duration;
+
+use accel_exporter::explain::{Cause, Standing, Subject};
+use accel_exporter::hardware::ThrottleReason;
+use accel_exporter::simulation::{Plant, Scenario, Simulation};
+use accel_exporter::timeline::{Input, Join, Timeline};
+use accel_exporter::units::Time;
+use accel_exporter::workload::{Event, ProgramId};
+use accel_protocol::Record;
+
+use crate::support::{Client, FixtureHost, Scrape};
+
+fn story(frame_kernel: Option<&str>, mut extra: impl FnMut(Time) -> Option<Record>) -> Subject {
+    let mut timeline = Timeline::whole_run(frame_kernel.map(String::from));
+    let mut simulation = Simulation::new(Scenario::phone_story(75, 160), Time(1));
+    while let Some(inputs) = simulation.next() {
+        inputs.iter().for_each(|input| timeline.apply(input));
+        let program: ProgramId = *timeline.programs().keys().next().unwrap();
+        timeline.apply(&Input::Program(program, extra(simulation.now()).map(Event::Probe).into_iter().collect()));
+    }
+    Subject::of_run(timeline)
+}
+
+#[test]
+fn a_named_kernel_beats_marks_which_beat_inference() {
+    let source = |subject: Subject| {
+        let report = subject.explain();
+        (report.frames.source.unwrap().to_string(), report.frames.count, report.notes.len())
+    };
+    let mark = |now: Time| Some(Record::FrameMark { at: now.0 });
+    assert_eq!(source(story(None, |_| None)), ("kernel:to_rgb".into(), 160, 0));
+    assert_eq!(source(story(None, mark)), ("marks".into(), 160, 0));
+    assert_eq!(source(story(Some("sharpen"), mark)), ("kernel:sharpen".into(), 160, 0));
+    assert_eq!(source(story(Some("misspelt"), |_| None)), ("kernel:to_rgb".into(), 160, 1));
+}
+
+#[test]
+fn the_parts_add_up_to_each_frame_also_when_launches_are_sampled() {
+    let mut sampled = 0;
+    for seed in 0..8 {
+        let subject = Scenario::random(Plant::Nothing, seed).subject();
+        let report = subject.explain();
+        sampled += report.kernels.iter().filter(|kernel| kernel.timed * 4 < kernel.launches).count();
+        for frame in subject.program.unwrap().frames() {
+            let phases = frame.phases().unwrap();
+            assert!(
+                (phases.iter().sum::<f64>() - frame.duration()).abs() < 1e-9 && phases.iter().all(|part| *part >= 0.0)
+            );
+        }
+        let in_kernels: f64 = report
+            .kernels
+            .iter()
+            .filter(|kernel| kernel.launches > 1)
+            .map(|kernel| kernel.launches as f64 * kernel.mean_seconds.unwrap())
+            .sum();
+        let phase = report.frames.phase_seconds["kernels"] * report.frames.count as f64;
+        assert!((phase / in_kernels - 1.0).abs() < 0.05, "seed {seed}: {phase} against {in_kernels}");
+    }
+    assert!(sampled > 0);
+}
+
+#[test]
+fn a_slowdown_stands_after_its_start_has_left_the_bounded_history() {
+    let mut timeline = Timeline::live(None);
+    let mut simulation = Simulation::new(Scenario::phone_story(300, 6000), Time(1));
+    let (mut standing, mut frame) = (Standing::default(), 0);
+    while let Some(inputs) = simulation.next().filter(|_| frame < 5999) {
+        inputs.iter().for_each(|input| timeline.apply(input));
+        frame += 1;
+        if frame % 100 == 0 {
+            timeline.advance(simulation.now());
+            standing.update(&Join::new(timeline.history()), timeline.programs().values().next().unwrap());
+            let cap = standing.seconds_by_cause()[&Cause::Throttle(ThrottleReason::Cap)];
+            assert_eq!(cap > 0.02, frame > 300, "{cap} at frame {frame}");
+        }
+    }
+    let kept = timeline.programs().values().next().unwrap().frames();
+    assert!(kept[0].number > 300 && kept[kept.len() - 1].span.end.since(kept[0].span.start) < Duration::from_secs(700));
+}
+
+#[test]
+fn live_frames_are_labelled_with_the_throttle_and_its_cost_is_exported() {
+    let host = FixtureHost::new(
+        "[sys/class/devfreq/fb000000.gpu]\ncur_freq = 800000000\nmax_freq = 800000000\navailable_frequencies = 400000000 800000000",
+    );
+    let server = host.serve();
+    let mut client = Client::start(&server.probe_address, "app", &["draw"]);
+    let mut at = Time::now();
+    let mut play_until = |kernel: Duration, what: &str, done: &dyn Fn(&Scrape) -> bool| {
+        server.scrape_until(what, |scrape| {
+            while at + kernel < Time::now() {
+                client.launch(0, at.0, kernel.as_nanos() as u64);
+                at = at + kernel + Duration::from_millis(2);
+            }
+            done(scrape)
+        })
+    };
+    let frames =
+        |scrape: &Scrape, throttle| scrape.value("accel_frame_duration_seconds_count", &[("throttle", throttle)]);
+    let added = |scrape: &Scrape, cause| scrape.value("accel_slowdown_seconds", &[("app", "app"), ("cause", cause)]);
+    let steady = play_until(Duration::from_millis(10), "frames", &|scrape| {
+        frames(scrape, "none") > Some(100.0) && added(scrape, "cap").is_some()
+    });
+    assert_eq!((frames(&steady, "cap"), steady.value("accel_slowdown_seconds", &[])), (Some(0.0), Some(0.0)));
+
+    host.change("[sys/class/devfreq/fb000000.gpu]\ncur_freq = 400000000\nmax_freq = 400000000");
+    let slow = play_until(Duration::from_millis(20), "the cost", &|scrape| {
+        frames(scrape, "cap") > Some(20.0) && added(scrape, "cap") > Some(0.0)
+    });
+    assert!((added(&slow, "cap").unwrap() - 0.010).abs() < 0.000_5, "{}", slow.text);
+    let (parts, whole) =
+        (slow.value("accel_frame_phase_seconds_total", &[]), slow.value("accel_frame_duration_seconds_sum", &[]));
+    assert!((parts.unwrap() - whole.unwrap()).abs() < 1e-6);
+}

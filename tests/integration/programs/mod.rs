@@ -1,0 +1,8 @@
+//! What programs report, from the socket to the scrape and the report.
+
+mod explain;
+mod frames;
+mod limits;
+mod prometheus;
+mod receiving;
+mod run;

@@ -4,7 +4,6 @@ use super::comparison::{Comparison, Shift, Suspect};
 use super::side::Side;
 use super::throttles::component_name;
 use super::{Cause, words};
-use crate::hardware::ThrottleReason;
 use crate::hardware::quantities as q;
 use crate::timeline::{History, OPENCL, SYSTEM, Span};
 
@@ -53,8 +52,12 @@ fn lowered_clock(comparison: &Comparison, device: &str, load: Option<Shift>) -> 
         return (fall.is_some() && factor >= 1.05).then(|| Suspect::new(Cause::Governor, device, fact).at_most(factor));
     };
     // A throttle that began within a sample or two of the run leaves no reading of the clock before it.
-    let before_is_unseen = comparison.before.spans.iter().map(|span| span.seconds()).sum::<f64>() < 0.5;
-    let clock_is_unknown = clocks.is_empty() || before_is_unseen || throttle.reason == ThrottleReason::Voltage;
+    let clock = |quantity| comparison.join.history.track(quantity, [device, "core"])?.mean(&comparison.after.spans);
+    let at_its_highest =
+        clock(&q::DEVICE_FREQUENCY).zip(clock(&q::DEVICE_FREQUENCY_MAX)).is_some_and(|(now, max)| now > 0.985 * max);
+    let before_is_unseen =
+        comparison.before.spans.iter().map(|span| span.seconds()).sum::<f64>() < 0.5 && !at_its_highest;
+    let clock_is_unknown = clocks.is_empty() || before_is_unseen || &*throttle.component == SYSTEM;
     if fall.is_none() && !(comparison.began(throttle) && clock_is_unknown) {
         return None;
     }
@@ -74,7 +77,7 @@ fn contention(comparison: &Comparison, device: &str, load: Option<Shift>) -> Opt
     });
     // An app that was there all along may be this program under another name, unless its own is listed too.
     let own_is_listed = by_app.iter().any(|([app, ..], _)| is_own(app));
-    let rivals = others.filter(|(_, share)| share.rise() >= 0.1 && (own_is_listed || share.before < 0.02));
+    let rivals = others.filter(|(_, share)| share.rise() >= 0.07 && (own_is_listed || share.before < 0.02));
     if let Some((app, share)) = rivals.max_by(|a, b| a.1.rise().total_cmp(&b.1.rise())) {
         return Some(Suspect::new(
             Cause::DeviceContention,
@@ -92,7 +95,7 @@ fn contention(comparison: &Comparison, device: &str, load: Option<Shift>) -> Opt
         on_it.map(|(_, used)| used.seconds()).sum::<f64>() / side.seconds
     });
     let load =
-        load.filter(|load| own.before > 0.0 && load.rise() - own.rise() >= 0.12 && load.after - own.after >= 0.15)?;
+        load.filter(|load| own.before > 0.0 && load.rise() - own.rise() >= 0.07 && load.after - own.after >= 0.08)?;
     let fact = format!(
         "The load on {name} went {}, while this program's share went {}.",
         load.told(words::percent),

@@ -125,7 +125,7 @@ fn drift(all: &[Segment], climb: Range<usize>, values: &[f64]) -> Option<Rise> {
     let error_of_steps: f64 = tamed.iter().zip(levels).map(|(value, level)| (value - level).powi(2)).sum();
     let ramp = ramp::fit(&tamed)?;
     let tallest = segments.windows(2).map(|pair| pair[1].level - pair[0].level).fold(0.0, f64::max);
-    let is_a_staircase = segments.len() > 3 && tallest < 0.45 * (last.level - first.level);
+    let is_a_staircase = segments.len() > 4 && tallest < 0.35 * (last.level - first.level);
     // Each step spends two parameters on following noise, and the ramp two in all.
     let parameters = 2.0 * segments.len() as f64 - 5.0;
     let is_a_slope = ramp.squared_error < error_of_steps * (1.0 + (4.0 * parameters - 4.0) / range.len() as f64);

@@ -34,7 +34,7 @@ pub fn frequency(hertz: f64) -> String {
 }
 
 pub fn percent(share: f64) -> String {
-    format!("{:.0} %", share * 100.0)
+    format!("{} %", (share * 100.0).round() as i64)
 }
 
 pub fn count(value: f64) -> String {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::moment::{Moment, What};
+use super::overlap::Overlap;
 use super::{Frame, Series, Span, Spent, Usage};
 use crate::units::Time;
 
@@ -80,6 +81,7 @@ pub struct Folder {
     waiting: f64,
     cpu: f64,
     waiting_ever: f64,
+    overlap: Overlap,
     next_number: u64,
 }
 
@@ -209,6 +211,7 @@ impl Folder {
             let spent = Spent {
                 waiting: each(waiting),
                 cpu: each(cpu),
+                working: self.overlap.working(each(span.seconds() - waiting).into(), each(cpu).into()) as f32,
                 kernels: each(kernels.into()),
                 transfers: each(transfers.into()),
             };

@@ -71,6 +71,8 @@ pub struct Spent {
     pub waiting: f32,
     /// All threads' CPU time outside those waits.
     pub cpu: f32,
+    /// The time outside those waits in which a thread ran.
+    pub working: f32,
     /// Device time, which may overlap host work.
     pub kernels: f32,
     pub transfers: f32,
@@ -84,10 +86,10 @@ impl Frame {
 
     /// Seconds a frame in each of [`Phase::ALL`]; they add up to its duration.
     pub fn phases(&self) -> Option<[f64; 5]> {
-        let Spent { waiting, cpu, kernels, transfers } = self.spent?;
+        let Spent { waiting, working, kernels, transfers, .. } = self.spent?;
         let waiting = f64::from(waiting).min(self.duration());
         let host = self.duration() - waiting;
-        let host_work = f64::from(cpu).min(host);
+        let host_work = f64::from(working).min(host);
         // Device time that ran beside host work did not lengthen the frame.
         let device = f64::from(kernels) + f64::from(transfers);
         let felt = if device > waiting { waiting / device } else { 1.0 };
@@ -108,6 +110,7 @@ impl Timed for Frame {
         if let (Some(own), Some(other)) = (&mut self.spent, next.spent) {
             blend(&mut own.waiting, other.waiting);
             blend(&mut own.cpu, other.cpu);
+            blend(&mut own.working, other.working);
             blend(&mut own.kernels, other.kernels);
             blend(&mut own.transfers, other.transfers);
         }

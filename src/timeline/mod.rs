@@ -14,6 +14,7 @@ mod history;
 mod join;
 mod layout;
 mod moment;
+mod overlap;
 mod pattern;
 mod program;
 mod span;

@@ -11,6 +11,7 @@ pub mod metrics;
 pub mod recording;
 pub mod report;
 pub mod simulation;
+pub mod text;
 pub mod timeline;
 pub mod units;
 pub mod web;

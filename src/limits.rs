@@ -31,6 +31,8 @@ limits! {
     Apps "apps",
     AppSeries "app_series",
     TotalSeries "total_series",
+    TiFeedSeries "ti_feed_series",
+    FrameLogs "frame_logs",
 }
 
 static REFUSALS: [AtomicU64; Limit::ALL.len()] = [const { AtomicU64::new(0) }; Limit::ALL.len()];

@@ -81,6 +81,10 @@ units! {
     Seconds: 0.0..=1e10,
     /// From 0 to 1, never percent.
     Ratio: 0.0..=1.0,
+    /// A share that is left: at most 1, and negative for a shortfall.
+    Margin: f64::MIN..=1.0,
+    /// Of frames, bytes or anything else that is counted.
+    PerSecond: 0.0..=1e20,
     /// A plain number: cycles, events, a state's index.
     Count: 0.0..=f64::MAX,
 }

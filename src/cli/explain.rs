@@ -5,10 +5,11 @@ use std::io::{BufRead, BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 
 use super::outputs::OutputFlags;
-use crate::explain::Subject;
+use super::ti_flags::TiGoalFlags;
+use crate::explain::{Report, Subject};
 use crate::{recording, report};
 
 #[derive(clap::Args)]
@@ -22,6 +23,9 @@ pub struct ExplainFlags {
 
     #[command(flatten)]
     outputs: OutputFlags,
+
+    #[command(flatten)]
+    ti: TiGoalFlags,
 }
 
 /// A report in its three forms; the last two are made only if wanted.
@@ -35,6 +39,10 @@ impl Explanation {
     pub fn of(subject: Subject, notes: impl IntoIterator<Item = String>) -> Self {
         let mut report = subject.explain();
         report.notes.extend(notes);
+        Self::of_report(report, subject)
+    }
+
+    pub fn of_report(report: Report, subject: Subject) -> Self {
         let for_json = report.clone();
         Self {
             text: report::text::render(&report),
@@ -66,7 +74,11 @@ fn read(flags: &ExplainFlags) -> anyhow::Result<Explanation> {
     ensure!(!start.is_empty(), "it is empty");
     let is_recording = recording::MAGIC.starts_with(&start);
     let whole = BufReader::new(Cursor::new(start).chain(file));
-    if is_recording { of_recording(whole, flags) } else { bail!("it is not a recording") }
+    if is_recording {
+        of_recording(whole, flags)
+    } else {
+        super::explain_logs::explain(whole, &flags.file, &flags.ti.goal())
+    }
 }
 
 fn of_recording(file: impl BufRead, flags: &ExplainFlags) -> anyhow::Result<Explanation> {

@@ -34,6 +34,9 @@ pub struct HardwareFlags {
 
     #[command(flatten)]
     collectors: Collectors,
+
+    #[command(flatten)]
+    ti: super::ti_flags::TiFlags,
 }
 
 impl HardwareFlags {
@@ -46,6 +49,7 @@ impl HardwareFlags {
             clearing_reads: self.allow_clearing_reads,
             dumpsys: self.dumpsys.clone(),
             collectors: self.collectors.0.clone(),
+            ti: self.ti.settings(),
         }
     }
 }
@@ -95,7 +99,8 @@ impl clap::FromArgMatches for Collectors {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let is_on = |driver: &&&Driver| {
             let [on, off] = switches(driver).map(|name| matches.get_flag(&name));
-            on || (driver.on_by_default && !off && !matches.get_flag(DISABLE_DEFAULTS))
+            let has_input = driver.name == "ti_feed" && super::ti_flags::names_a_feed(matches);
+            on || (!off && (has_input || (driver.on_by_default && !matches.get_flag(DISABLE_DEFAULTS))))
         };
         Ok(Self(DRIVERS.iter().filter(is_on).map(|driver| driver.name).collect()))
     }

@@ -3,6 +3,8 @@
 mod doctor;
 mod env;
 mod explain;
+mod explain_logs;
+mod frame_flags;
 mod hardware_flags;
 mod manual;
 mod outputs;
@@ -10,6 +12,7 @@ mod probe_flags;
 mod receiver_flags;
 mod run;
 mod serve;
+mod ti_flags;
 
 use std::process::ExitCode;
 

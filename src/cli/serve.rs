@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
 use super::receiver_flags::ReceiverFlags;
 use crate::exporter::Exporter;
 use crate::hardware::Sampler;
 use crate::web::{ListenAddress, Server, TelemetryPath};
+use crate::workload::frame_logs::{Backlog, FrameLogs};
 use crate::workload::{Audience, Follower, Receiver};
 
 #[derive(clap::Args)]
@@ -20,6 +22,9 @@ pub struct ServeFlags {
 
     #[command(flatten)]
     hardware: HardwareFlags,
+
+    #[command(flatten)]
+    frames: FrameFlags,
 }
 
 #[derive(clap::Args)]
@@ -55,6 +60,7 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     // The hardware comes first, so that a program's devices can be matched to it.
     let _sampler = Sampler::start(settings, exporter.sample_sink())?;
     let _receiver = Receiver::start(sockets, Audience::Anyone, follower, exporter.event_sink())?;
+    let _frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Count), &exporter.event_sink())?;
     exporter.set_ready();
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)

@@ -8,6 +8,7 @@ mod cpu;
 mod device;
 mod host;
 mod kernels;
+mod logged;
 mod model;
 mod ramp;
 mod rises;
@@ -28,3 +29,4 @@ pub use model::{
 };
 pub use standing::Standing;
 pub use summary::Subject;
+pub mod tops;

@@ -16,6 +16,7 @@ mod sampler;
 mod settings;
 mod sleep;
 mod throttle;
+pub mod ti;
 pub mod vendors;
 
 // Drivers.

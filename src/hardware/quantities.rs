@@ -2,7 +2,7 @@
 
 use super::Kind::{Increase, Level};
 use super::{Definition, Quantity};
-use crate::units::{Bytes, Celsius, Count, Hertz, Joules, Present, Ratio, Seconds, Watts};
+use crate::units::{Bytes, Celsius, Count, Hertz, Joules, Margin, PerSecond, Present, Ratio, Seconds, Watts};
 
 macro_rules! quantities {
     ($($(#[$doc:meta])* $name:ident: $kind:ident $unit:ident [$($label:literal),*];)*) => {
@@ -78,4 +78,33 @@ quantities! {
     THROTTLED_TIME: Increase Seconds ["component", "reason"];
     /// Only where the driver counts episodes itself.
     THROTTLE_EVENTS: Increase Count ["component", "reason"];
+
+    // TI Jacinto. `device` is a core, such as `c7x_1`, or a vision accelerator; their loads are `DEVICE_*`.
+    TI_SOC: Level Present ["soc"];
+    TI_REMOTEPROC_STATE: Level bool ["device", "state"];
+    TI_PEAK_OPERATIONS: Level PerSecond ["device"];
+    TI_DELIVERED_OPERATIONS: Level PerSecond ["device"];
+    TI_ATTAINABLE_OPERATIONS: Level PerSecond ["device"];
+    TI_FRAME_RATE: Level PerSecond ["device"];
+    TI_FRAME_RATE_MAX: Level PerSecond ["device"];
+    TI_FRAME_RATE_WANTED: Level PerSecond ["device"];
+    TI_HEADROOM: Level Margin ["device"];
+    TI_TASK_UTILIZATION: Level Ratio ["device", "task"];
+    TI_INTERRUPT_UTILIZATION: Level Ratio ["device", "interrupt"];
+    TI_HEAP: Level Bytes ["device", "heap"];
+    TI_HEAP_USED: Level Bytes ["device", "heap"];
+    TI_PIXEL_RATE: Level PerSecond ["device"];
+    TI_PIXELS: Increase Count ["device"];
+    TI_DDR_RATE: Level PerSecond ["direction"];
+    TI_DDR_PEAK: Level PerSecond ["direction"];
+    TI_DDR_MAX: Level PerSecond [];
+    TI_DDR_BYTES: Increase Bytes ["direction"];
+    TI_GRAPH_EXECUTIONS: Increase Count ["graph"];
+    TI_NODE_EXECUTIONS: Increase Count ["graph", "node", "device"];
+    TI_NODE_BUSY: Increase Seconds ["graph", "node", "device"];
+    TI_NODE_MEAN: Level Seconds ["graph", "node", "device"];
+    TI_NODE_MIN: Level Seconds ["graph", "node", "device"];
+    TI_NODE_MAX: Level Seconds ["graph", "node", "device"];
+    TI_POINT_RATE: Level PerSecond ["point"];
+    TI_POINT_MEAN: Level Seconds ["point"];
 }

@@ -26,7 +26,7 @@ pub struct Table {
     pub rows: &'static [Row],
 }
 
-static TABLES: &[&Table] = &[&DEVICES, &CPUS, &SENSORS];
+static TABLES: &[&Table] = &[&DEVICES, &CPUS, &SENSORS, &super::ti::TABLE];
 
 #[rustfmt::skip]
 static DEVICES: Table = Table { title: "Accelerators", rows: &[

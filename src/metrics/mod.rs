@@ -6,6 +6,7 @@ pub mod hardware;
 pub mod limits;
 pub mod process;
 mod reference;
+mod ti;
 pub mod workload;
 
 pub use encoding::{Format, encode};

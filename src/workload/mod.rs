@@ -3,6 +3,7 @@
 mod connection;
 mod event;
 mod follower;
+pub mod frame_logs;
 mod quota;
 mod receiver;
 mod socket;

@@ -2,8 +2,10 @@
 
 mod support;
 
+mod frame_logs;
 mod hardware;
 mod manual;
 mod programs;
 mod reference;
+mod ti;
 mod web;

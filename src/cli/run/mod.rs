@@ -14,12 +14,14 @@ use anyhow::Context;
 use self::child::Supervisor;
 use self::observer::Observer;
 use super::explain::Explanation;
+use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
 use super::outputs::{OutputFlags, check_writable};
 use super::probe_flags::ProbeFlags;
 use crate::explain::Subject;
 use crate::hardware::Sampler;
 use crate::launcher::{self, ProbeSettings};
+use crate::workload::frame_logs::{Backlog, FrameLogs};
 use crate::workload::{Audience, Follower, Receiver, Socket};
 
 #[derive(clap::Args)]
@@ -48,6 +50,9 @@ pub struct RunFlags {
 
     #[command(flatten)]
     hardware: HardwareFlags,
+
+    #[command(flatten)]
+    frames: FrameFlags,
 }
 
 pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
@@ -70,6 +75,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let sampler = Sampler::start(settings, observer.sample_sink())?;
     let start = |(sockets, audience)| Receiver::start(sockets, audience, follower.clone(), observer.event_sink());
     let receivers = audiences.into_iter().map(start).collect::<Result<Vec<_>, _>>()?;
+    let frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Skip), &observer.event_sink())?;
 
     let mut supervisor = Supervisor::new()?;
     let status = match Command::new(program).args(arguments).envs(environment).spawn() {
@@ -83,12 +89,15 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
-    drop((receivers, follower, sampler));
+    drop((receivers, frame_logs, follower, sampler));
 
     let (timeline, recorded) = observer.finish();
     let connected = !timeline.programs().is_empty();
     let subject = Subject::of_run(timeline);
-    let silence = subject.program.is_none().then(|| launcher::why_silent(program, connected));
+    let silence = subject
+        .program
+        .is_none()
+        .then(|| flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, connected)));
     let explanation = Explanation::of(subject, silence);
     // Standard error may have gone with the terminal; the files are still wanted.
     let _ = write!(std::io::stderr(), "\n{}", explanation.text);

@@ -1,0 +1,63 @@
+//! The text of TI's tools as a source, for boards that run QNX.
+
+mod board;
+mod command;
+mod input;
+mod nodes;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use parking_lot::Mutex;
+
+use self::board::Board;
+pub use self::input::Input;
+use crate::hardware::{Driver, Host, Readings, Source, Sources, sources};
+use crate::units::Time;
+
+pub static DRIVER: Driver =
+    Driver::new("ti_feed", "the text of TI's tools, from --ti.feed or --ti.feed-command", discover)
+        .every(Duration::from_millis(250));
+
+/// What the reading thread and the sampler share. The thread ends once the sampler has let go of it.
+struct Shared {
+    board: Board,
+    /// Why the input cannot be read.
+    trouble: Option<String>,
+}
+
+struct Feed {
+    shared: Arc<Mutex<Shared>>,
+    silent_since: Time,
+    timeout: Duration,
+}
+
+fn discover(host: &Host) -> Sources {
+    let settings = &host.settings().ti;
+    sources(settings.feed.clone().map(|input| {
+        let timeout = settings.feed_timeout;
+        let shared = Arc::new(Mutex::new(Shared { board: Board::new(settings.goal.clone(), timeout), trouble: None }));
+        let reader = input::Reader::new(Arc::downgrade(&shared), timeout);
+        let thread = std::thread::Builder::new().name("ti-feed".into()).spawn(move || reader.keep_reading(&input));
+        if let Err(error) = thread.context("cannot start a thread") {
+            shared.lock().trouble = Some(format!("{error:#}"));
+        }
+        Feed { shared, silent_since: Time::now(), timeout }
+    }))
+}
+
+impl Source for Feed {
+    fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
+        let mut shared = self.shared.lock();
+        shared.board.put(now, out);
+        let last_record = shared.board.last_record();
+        self.silent_since = last_record.unwrap_or(self.silent_since);
+        let silent = now.since(self.silent_since) > self.timeout;
+        match &shared.trouble {
+            Some(trouble) if silent || last_record.is_none() => bail!("{trouble}"),
+            _ if silent => bail!("the feed has had no line of TI's statistics for {:?}", self.timeout),
+            _ => Ok(()),
+        }
+    }
+}

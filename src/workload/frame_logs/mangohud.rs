@@ -1,0 +1,272 @@
+//! MangoHud's CSV log.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::columns::Columns;
+use crate::units::{Bytes, Celsius, Hertz, Ratio, Watts};
+
+const COLUMNS: [&str; 10] = [
+    "fps",
+    "frametime",
+    "elapsed",
+    "gpu_load",
+    "gpu_core_clock",
+    "gpu_mem_clock",
+    "gpu_power",
+    "gpu_vram_used",
+    "gpu_temp",
+    "cpu_temp",
+];
+/// A longer one is no frame: the first row can hold the time since boot.
+const LONGEST_FRAME: Duration = Duration::from_secs(300);
+/// `fps * frametime` is near 1e3 where frames are in milliseconds, and near 1e6 in the microseconds of 0.6.8.
+const MICROSECONDS_ABOVE: f64 = 3e4;
+const ROWS_TO_JUDGE_SAMPLING: u64 = 10;
+
+/// MangoHud writes 0 for a sensor that it cannot read.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sensors {
+    pub gpu_load: Option<Ratio>,
+    pub gpu_clock: Option<Hertz>,
+    pub gpu_memory_clock: Option<Hertz>,
+    pub gpu_power: Option<Watts>,
+    pub gpu_memory_used: Option<Bytes>,
+    pub gpu_temperature: Option<Celsius>,
+    pub cpu_temperature: Option<Celsius>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Row {
+    /// From the start of logging to the end of the frame.
+    pub elapsed: Duration,
+    pub frame: Duration,
+    pub sensors: Sensors,
+}
+
+#[derive(Default)]
+pub struct Parser {
+    /// The header of the one row that describes the system, until that row has come.
+    system: Option<Columns<3>>,
+    gpu: Option<String>,
+    columns: Option<Columns<10>>,
+    seconds_a_unit: Option<f64>,
+    last_elapsed: Option<Duration>,
+    steps: u64,
+    steps_over_a_frame: u64,
+    bad_rows: u64,
+    first_bad_row: Option<String>,
+}
+
+impl Parser {
+    pub fn line(&mut self, line: &str) -> Option<Row> {
+        let first_word = line.trim_start_matches(|character: char| !character.is_alphanumeric());
+        let is_numeric = first_word.starts_with(|character: char| character.is_ascii_digit());
+        if first_word.is_empty() || (!is_numeric && self.header(line)) {
+            return None;
+        }
+        if let Some(mut system) = self.system.take() {
+            let ([_, _, gpu], width) = system.row(line);
+            // Its cells are not quoted, so a comma in any of them shifts the rest.
+            self.gpu = (width.is_le() && !gpu.is_empty()).then(|| gpu.chars().take(100).collect());
+            return None;
+        }
+        self.columns.as_ref()?;
+        match self.row(line) {
+            Ok(row) => row.inspect(|row| self.note_step(row)),
+            Err(cause) if is_numeric => {
+                self.bad_rows += 1;
+                self.first_bad_row
+                    .get_or_insert_with(|| format!("{:?} {cause}", line.chars().take(160).collect::<String>()));
+                None
+            }
+            Err(_) => None,
+        }
+    }
+
+    fn header(&mut self, line: &str) -> bool {
+        if let Some(columns) = Columns::from_header(line, COLUMNS, 3) {
+            (self.columns, self.system, self.seconds_a_unit) = (Some(columns), None, None);
+        } else if let Some(system) = Columns::from_header(line, ["os", "cpu", "gpu"], 3) {
+            self.system = Some(system);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// `Ok(None)` for a sound row with no frame in it.
+    fn row(&mut self, line: &str) -> Result<Option<Row>, &'static str> {
+        let Some(columns) = &mut self.columns else { return Ok(None) };
+        let decimal_commas = columns.decimal_commas;
+        let ([fps, frame, elapsed, load, clock, memory_clock, power, memory, gpu_temp, cpu_temp], width) =
+            columns.row(line);
+        match width {
+            std::cmp::Ordering::Less => return Err("has fewer cells than the header"),
+            std::cmp::Ordering::Greater => return Err("has more cells than the header, as decimal commas would give"),
+            std::cmp::Ordering::Equal => {}
+        }
+        let number =
+            |cell: &str| if decimal_commas { cell.replace(',', ".").parse::<f64>() } else { cell.parse() }.ok();
+        let (fps, frame) = number(fps).zip(number(frame)).ok_or("has an fps or a frametime that is no plain number")?;
+        let elapsed = elapsed.parse().map_err(|_| "has an elapsed that is not whole nanoseconds in plain digits")?;
+        if !(fps * frame).is_normal() {
+            return Ok(None);
+        }
+        let unit = *self.seconds_a_unit.get_or_insert(if fps * frame > MICROSECONDS_ABOVE { 1e-6 } else { 1e-3 });
+        let frame =
+            Duration::try_from_secs_f64(frame * unit).ok().filter(|frame| !frame.is_zero() && *frame <= LONGEST_FRAME);
+
+        let sensed = |cell| number(cell).filter(|value| value.is_finite() && *value > 0.0);
+        let megahertz =
+            |cell: &str| cell.parse::<u32>().ok().filter(|clock| *clock > 0).map(|clock| Hertz(f64::from(clock) * 1e6));
+        let sensors = Sensors {
+            gpu_load: sensed(load).filter(|percent| *percent <= 100.0).map(|percent| Ratio(percent / 100.0)),
+            gpu_clock: megahertz(clock),
+            gpu_memory_clock: megahertz(memory_clock),
+            gpu_power: sensed(power).map(Watts),
+            gpu_memory_used: sensed(memory).map(|gibibytes| Bytes(gibibytes * f64::from(1 << 30))),
+            gpu_temperature: sensed(gpu_temp).and_then(Celsius::sensed),
+            cpu_temperature: sensed(cpu_temp).and_then(Celsius::sensed),
+        };
+        Ok(frame.map(|frame| Row { elapsed: Duration::from_nanos(elapsed), frame, sensors }))
+    }
+
+    fn note_step(&mut self, row: &Row) {
+        if let Some(last) = self.last_elapsed.replace(row.elapsed) {
+            self.steps += 1;
+            self.steps_over_a_frame += u64::from(row.elapsed.saturating_sub(last) > row.frame.mul_f64(1.4));
+        }
+    }
+
+    pub fn has_header(&self) -> bool {
+        self.columns.is_some()
+    }
+
+    pub fn gpu(&self) -> Option<&str> {
+        self.gpu.as_deref()
+    }
+
+    /// What to tell the user, if the rows are samples and not every frame.
+    pub fn sampling_caveat(&self) -> Option<String> {
+        (self.steps >= ROWS_TO_JUDGE_SAMPLING && self.steps_over_a_frame * 2 > self.steps).then(|| {
+            "MangoHud logged samples, not every frame, so hitches are missed and frames are counted in rows: \
+             log with log_interval=0."
+                .to_owned()
+        })
+    }
+
+    /// How many rows could not be read, and the first of them with the cause.
+    pub fn bad_rows(&self) -> Option<(u64, &str)> {
+        Some((self.bad_rows, self.first_bad_row.as_deref()?))
+    }
+}
+
+/// The program in `PROGRAM_YYYY-MM-DD_HH-MM-SS.csv`, or else the file's stem.
+pub fn app_of(path: &Path) -> String {
+    const STAMP: &[u8] = b"_0000-00-00_00-00-00";
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let shape = |byte: u8| if byte.is_ascii_digit() { b'0' } else { byte };
+    let split = stem.len().checked_sub(STAMP.len()).and_then(|at| stem.split_at_checked(at));
+    let stamped =
+        split.filter(|(program, stamp)| !program.is_empty() && stamp.bytes().map(shape).eq(STAMP.iter().copied()));
+    stamped.map_or(&*stem, |(program, _)| program).to_owned()
+}
+
+/// Every frame in a whole text.
+pub fn parse(text: &str) -> Vec<Row> {
+    let mut parser = Parser::default();
+    text.split(['\r', '\n']).filter_map(|line| parser.line(line)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+    use std::time::Duration;
+
+    use super::{Bytes, Celsius, Hertz, LONGEST_FRAME, Parser, Ratio, Row, Sensors, Watts, app_of, parse};
+
+    const SYSTEM: &str = "os,cpu,gpu,ram,kernel,driver,cpuscheduler\nLinux,Some CPU,Some GPU,16000000,6.1,,\n";
+    const HEADER: &str = "fps,frametime,cpu_load,cpu_power,gpu_load,cpu_temp,gpu_temp,gpu_core_clock,gpu_mem_clock,\
+                          gpu_vram_used,gpu_power,ram_used,swap_used,process_rss,cpu_mhz,elapsed\n";
+    const ROW: &str = "80,12.5,20.5,0,75,0,61,2100,900,1.5,180,9.5,0,0,4000,500000000\n";
+
+    fn expected() -> Row {
+        let sensors = Sensors {
+            gpu_load: Some(Ratio(0.75)),
+            gpu_clock: Some(Hertz(2.1e9)),
+            gpu_memory_clock: Some(Hertz(9e8)),
+            gpu_power: Some(Watts(180.0)),
+            gpu_memory_used: Some(Bytes(1_610_612_736.0)),
+            gpu_temperature: Some(Celsius(61.0)),
+            cpu_temperature: None,
+        };
+        Row { elapsed: Duration::from_millis(500), frame: Duration::from_micros(12_500), sensors }
+    }
+
+    fn parser_after(text: &str) -> Parser {
+        let mut parser = Parser::default();
+        text.lines().for_each(|line| _ = parser.line(line));
+        parser
+    }
+
+    #[test]
+    fn every_version_and_spelling_gives_the_same_row() {
+        let clean = format!("{SYSTEM}{HEADER}{ROW}");
+        let in_microseconds = "fps,frametime,cpu_load,gpu_load,cpu_temp,gpu_temp,gpu_core_clock,gpu_mem_clock,\
+                               gpu_vram_used,gpu_power,ram_used,elapsed\n80,12500,20.5,75,0,61,2100,900,1.5,180,9.5,500000000";
+        for text in [
+            &clean,
+            in_microseconds,
+            &format!("v1\n0.8.2\n-----SYSTEM INFO-----\n{SYSTEM}-----FRAME METRICS-----\n{HEADER}{ROW}"),
+            &clean.to_uppercase().replace('\n', ",\r\n,,,\r\n"),
+            &clean.replace(',', ";").replace('.', ","),
+            &clean.replace(',', "\t"),
+            &clean.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect::<String>(),
+        ] {
+            assert_eq!(parse(text), [expected()], "{text}");
+        }
+        assert_eq!(parser_after(&clean).gpu(), Some("Some GPU"));
+    }
+
+    #[test]
+    fn rows_with_no_frame_are_passed_over_and_damaged_ones_are_named() {
+        let no_frames = ["inf,0,1", "0,0,2", "60,-16,3", "1e-6,1e9,4"].join("\n");
+        let text = format!("fps,frametime,elapsed\n{no_frames}\n60,16,7,5\n60,16.7,3.3E+08\n60,16.7,9");
+        assert_eq!(parse(&text).len(), 1);
+        let parser = parser_after(&text);
+        let (count, first) = parser.bad_rows().unwrap();
+        assert!(count == 2 && first.contains("60,16,7,5") && first.contains("decimal commas"), "{first}");
+    }
+
+    #[test]
+    fn sampled_logs_are_told_from_complete_ones() {
+        let caveat = |step: u64| {
+            let rows: String = (1..30).map(|row| format!("100,10,{}\n", row * step * 1_000_000)).collect();
+            parser_after(&format!("fps,frametime,elapsed\n{rows}")).sampling_caveat()
+        };
+        assert_eq!(caveat(10), None);
+        assert!(caveat(100).unwrap().contains("log_interval=0"));
+    }
+
+    #[test]
+    fn the_app_is_the_name_before_the_time_stamp() {
+        assert_eq!(app_of(Path::new("/logs/my_game.exe_2026-01-02_03-04-05.csv")), "my_game.exe");
+        assert_eq!(app_of(Path::new("é_is_a_rather_long_name.csv")), "é_is_a_rather_long_name");
+    }
+
+    #[test]
+    fn a_damaged_row_costs_no_other() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..2000 {
+            let mut damaged = ROW.trim().as_bytes().to_vec();
+            for _ in 0..random.usize(1..6) {
+                let at = random.usize(..damaged.len());
+                damaged[at] = random.choice(*b"09.,;e-\"\0\xff ").unwrap();
+            }
+            let rows = parse(&format!("{HEADER}{ROW}{}\n{ROW}", String::from_utf8_lossy(&damaged)));
+            assert_eq!((rows.first(), rows.last()), (Some(&expected()), Some(&expected())));
+            assert!(rows.len() >= 2 && rows.iter().all(|row| !row.frame.is_zero() && row.frame <= LONGEST_FRAME));
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Frames that other tools measured, for programs that use no OpenCL.
+
+mod columns;
+mod dumpsys;
+mod folder;
+pub mod gfxinfo;
+pub mod mangohud;
+mod saved;
+mod sensors;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use anyhow::Context;
+
+pub use self::saved::{Replayed, SavedLog};
+use super::{Event, EventSink, ProgramId};
+
+/// What to do with frames from before the start, in a named file or in the first dump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backlog {
+    Count,
+    Skip,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Files, or folders in which logs appear.
+    pub mangohud: BTreeSet<PathBuf>,
+    /// Android packages.
+    pub gfxinfo: BTreeSet<String>,
+    pub backlog: Backlog,
+}
+
+trait Source: Send {
+    fn period(&self) -> Duration;
+
+    /// `last` is the poll at the end, after which nothing may be left unread.
+    fn poll(&mut self, last: bool);
+}
+
+/// Follows the logs until it is dropped, and then reads them to their ends.
+pub struct FrameLogs(Vec<(mpsc::Sender<()>, JoinHandle<()>)>);
+
+impl FrameLogs {
+    pub fn start(settings: &Settings, sink: &EventSink) -> anyhow::Result<Self> {
+        let mut logs = Self(Vec::new());
+        for path in &settings.mangohud {
+            logs.spawn(folder::Watcher::new(path, settings.backlog, sink.clone()))?;
+        }
+        for package in &settings.gfxinfo {
+            logs.spawn(dumpsys::Poller::new(package, settings.backlog, sink.clone()))?;
+        }
+        Ok(logs)
+    }
+
+    fn spawn(&mut self, mut source: impl Source + 'static) -> anyhow::Result<()> {
+        let (keep_going, stop) = mpsc::channel();
+        let follow = move || {
+            source.poll(false);
+            while stop.recv_timeout(source.period()) == Err(RecvTimeoutError::Timeout) {
+                source.poll(false);
+            }
+            source.poll(true);
+        };
+        let thread = thread::Builder::new().name("frame-log".into()).spawn(follow);
+        self.0.push((keep_going, thread.context("cannot start a thread for a frame log")?));
+        Ok(())
+    }
+}
+
+impl Drop for FrameLogs {
+    fn drop(&mut self) {
+        // Collected first, so that all are told to stop before any is waited for.
+        let threads: Vec<_> = self.0.drain(..).map(|(_, thread)| thread).collect();
+        threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// One app's frames. It becomes a program with its first frame, so that a log with none is no app.
+struct Stream {
+    app: String,
+    sink: EventSink,
+    program: Option<ProgramId>,
+}
+
+impl Stream {
+    fn new(app: &str, sink: EventSink) -> Self {
+        Self { app: app.to_owned(), sink, program: None }
+    }
+
+    fn send(&mut self, frames: &[Event]) {
+        for batch in frames.chunks(1024) {
+            let program = *self.program.get_or_insert_with(|| {
+                let program = ProgramId::fresh();
+                (self.sink)(program, &[Event::Started { app: self.app.clone() }]);
+                program
+            });
+            (self.sink)(program, batch);
+        }
+    }
+
+    fn end(&mut self) {
+        self.program.take().inspect(|program| (self.sink)(*program, &[Event::Ended]));
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// Logs a problem when it begins or changes, not at every poll.
+#[derive(Default)]
+struct Complaint(Option<String>);
+
+impl Complaint {
+    fn update(&mut self, problem: Option<String>) {
+        if let Some(new) = problem.as_ref().filter(|_| problem != self.0) {
+            tracing::warn!("{new}");
+        }
+        self.0 = problem;
+    }
+}

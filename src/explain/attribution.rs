@@ -61,7 +61,7 @@ impl<'a> Case<'a> {
 
     /// Shares the growth of the kernels' or the transfers' part among those that grew.
     fn commands(&mut self, kernels: bool, seconds: f64) {
-        let part = if kernels { "Kernels" } else { "Transfers" };
+        let plain_part = if kernels { "Kernels" } else { "Transfers" };
         let grown = self.operations().filter(|(operation, before, after)| {
             operation.series.name.is_kernel() == kernels && after.seconds() > before.seconds()
         });
@@ -70,11 +70,19 @@ impl<'a> Case<'a> {
         if grown.is_empty() {
             // Device time that used to hide behind host work is now waited for.
             let fact = "The program now waits for device work that used to run beside its own.".into();
-            return self.ledger.charge(&Suspect::new(Cause::Unexplained, SYSTEM, fact), part, seconds);
+            return self.ledger.charge(&Suspect::new(Cause::Unexplained, SYSTEM, fact), plain_part, seconds);
         }
         for (operation, before, after) in grown.into_iter().filter(|_| seconds > 0.0) {
             let time = Shift { before: before.seconds(), after: after.seconds() };
             let device = &*operation.series.name.device;
+            let kind =
+                self.comparison.join.history.tracks(&q::DEVICE_INFO).into_iter().find(|([id, ..], _)| *id == device);
+            let part = &match kind {
+                Some(([_, kind @ ("gpu" | "npu" | "dsp" | "fpga"), ..], _)) if kernels => {
+                    format!("{} kernels", kind.to_uppercase())
+                }
+                _ => plain_part.into(),
+            };
             let more_work = more_work(operation, before, after);
             let mut suspects: Vec<Suspect> = more_work.iter().cloned().collect();
             let mut seconds = seconds * time.rise() / growth;

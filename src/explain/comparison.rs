@@ -111,7 +111,7 @@ impl<'a> Comparison<'a> {
     pub fn blame(&self, throttle: &Throttle, name: &str, fall: &str) -> Suspect {
         let from = self.just_before.last().map_or(self.origin, |span| span.end);
         let began_once = self.began(throttle) && self.just_after.len() == 1;
-        let first = throttle.episodes.iter().find(|episode| episode.end > from).filter(|_| began_once);
+        let first = throttle.episodes.iter().find(|episode| episode.start >= from).filter(|_| began_once);
         let when = first.map(|episode| format!(" at {}", words::moment(episode.start.seconds_since(self.origin))));
         let fact = format!(
             "{} was {}{fall}{}.",

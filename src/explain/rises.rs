@@ -28,7 +28,7 @@ pub fn rises(values: &[f64], shortest: usize) -> Vec<Rise> {
     if values.is_empty() {
         return Vec::new();
     }
-    let segments = without_dips(without_bursts(segments(values), shortest, values), values);
+    let segments = without_dips(without_bursts(segments(values), shortest, values), shortest, values);
     let mut rises = Vec::new();
     let mut first = 0;
     for climb in segments.chunk_by(|left, right| right.level > left.level) {
@@ -61,8 +61,8 @@ fn without_bursts(mut segments: Vec<Segment>, shortest: usize, values: &[f64]) -
     let level = |segments: &[Segment], index: usize| segments.get(index).map_or(f64::MIN, |segment| segment.level);
     let is_burst = |segments: &[Segment], index: usize| {
         let (own, higher) = (&segments[index], level(segments, index - 1).max(level(segments, index + 1)));
-        // The top of a climb in small steps is no burst.
-        own.range.len() < shortest && own.level > higher + 0.1
+        // The last stretch of a climb in small steps is no burst.
+        own.range.len() < shortest && own.level > higher + if index + 1 == segments.len() { 0.1 } else { 0.0 }
     };
     while let Some(index) = (1..segments.len()).find(|&index| is_burst(&segments, index)) {
         let burst = segments.remove(index).range;
@@ -76,13 +76,13 @@ fn without_bursts(mut segments: Vec<Segment>, shortest: usize, values: &[f64]) -
 }
 
 /// Joins two like levels across a short dip, so that the return from a lucky moment is no rise.
-fn without_dips(segments: Vec<Segment>, values: &[f64]) -> Vec<Segment> {
+fn without_dips(segments: Vec<Segment>, shortest: usize, values: &[f64]) -> Vec<Segment> {
     let mut kept: Vec<Segment> = Vec::new();
     for segment in segments {
         if let [.., left, dip] = kept.as_slice()
             && dip.level < left.level.min(segment.level)
             && (left.level - segment.level).abs() < (segment.level - dip.level) / 2.0
-            && dip.range.len() < (2 * SHORTEST_SIDE).min(left.range.len())
+            && dip.range.len() < (shortest / 2).max(2 * SHORTEST_SIDE).min(left.range.len())
         {
             let range = left.range.start..segment.range.end;
             kept.truncate(kept.len() - 2);

@@ -22,8 +22,9 @@ const SMALLEST_WITHOUT: f64 = 0.10;
 /// Neighbours on a shared machine come and go by this much all the time.
 const SMALLEST_FOR_NEIGHBOURS: f64 = 0.20;
 const FEWEST_FRAMES: f64 = 8.0;
-/// In frames; anything that is over sooner is not lasting.
-const LONGEST_BURST: usize = 24;
+/// What is over within either is not lasting, unless it is an eighth of the run.
+const LONGEST_BURST_FRAMES: f64 = 24.0;
+const LONGEST_BURST_SECONDS: f64 = 0.5;
 const MOST_RISES_EXAMINED: usize = 100;
 /// Without frames, this many of the costliest kernels are analysed.
 const KERNELS_ANALYSED: usize = 8;
@@ -115,10 +116,10 @@ impl Search<'_> {
     fn lasting(&self, lens: Lens, most_blocks: usize) -> Vec<Slowdown> {
         let blocks = Blocks::new(&self.points, lens, most_blocks);
         let level = |range: &Range<usize>| median(&blocks.values[range.clone()]);
-        let mut rises = rises(
-            &blocks.values,
-            (self.points.len() / 8).min(LONGEST_BURST) * blocks.values.len() / self.points.len().max(1),
-        );
+        let all = 0..self.points.len();
+        let burst =
+            (LONGEST_BURST_FRAMES / self.count(&all)).max(LONGEST_BURST_SECONDS / self.seconds(&all)).min(1.0 / 8.0);
+        let mut rises = rises(&blocks.values, (burst * blocks.values.len() as f64) as usize);
         let cost = |rise: &Rise| (level(&rise.after) - level(&rise.before)) * (rise.end - rise.onset) as f64;
         rises.sort_by_cached_key(|rise| std::cmp::Reverse((cost(rise) * 1e3) as u64));
         rises.truncate(MOST_RISES_EXAMINED);
@@ -155,6 +156,9 @@ impl Search<'_> {
         if high - low < SMALLEST_WITH_EVIDENCE.max(4.0 * standard_error)
             || self.count(&before).min(self.count(&slow)) < FEWEST_FRAMES
         {
+            return None;
+        }
+        if slow.end < self.points.len() && self.seconds(&slow) < LONGEST_BURST_SECONDS {
             return None;
         }
         let slowdown = self.explain(rise.shape, &[before], &[after], slow.clone())?;

@@ -63,9 +63,16 @@ impl Devices {
         id
     }
 
-    pub fn add_busy(&mut self, id: &str, seconds: f64, now: Time) {
+    /// Keeps a device from expiring.
+    pub fn touch(&mut self, id: &str, now: Time) {
         if let Some(device) = self.known.get_mut(id) {
-            (device.backlog, device.used_at) = ((device.backlog + seconds).min(MAX_BACKLOG_SECONDS), now);
+            device.used_at = now;
+        }
+    }
+
+    pub fn add_busy(&mut self, id: &str, seconds: f64) {
+        if let Some(device) = self.known.get_mut(id) {
+            device.backlog = (device.backlog + seconds).min(MAX_BACKLOG_SECONDS);
         }
     }
 

@@ -13,6 +13,7 @@ use crate::workload::FrameLog;
 const SETTLING: Duration = Duration::from_millis(700);
 /// Less than this may be all set-up.
 const ENOUGH_TO_INFER: Duration = Duration::from_secs(2);
+const ENOUGH_FOR_SLOW_FRAMES: Duration = Duration::from_secs(20);
 /// Long enough for six frames of 20 s.
 const LONGEST_WAIT_FOR_A_PATTERN: Duration = Duration::from_secs(120);
 
@@ -84,7 +85,9 @@ impl Framing {
         }
         self.window.sort_by_key(Moment::order);
         let (Some(&first), Some(&last)) = (self.window.first(), self.window.last()) else { return };
-        if self.folder.boundary().is_some() || last.at.since(first.at) >= ENOUGH_TO_INFER {
+        let seen = last.at.since(first.at);
+        let seen_enough = || seen >= ENOUGH_FOR_SLOW_FRAMES || !pattern::may_have_longer_frames(&self.window);
+        if self.folder.boundary().is_some() || (seen >= ENOUGH_TO_INFER && seen_enough()) {
             self.choose_boundary();
         }
         let keep = match self.folder.boundary() {

@@ -43,6 +43,13 @@ pub fn infer(moments: &[Moment], is_kernel: impl Fn(u32) -> bool) -> Option<Patt
         .then_some(Pattern { operation: chosen.stream.operation, launches: stride as u32 })
 }
 
+/// Whether some operation has run lately, but too seldom yet to tell if it marks frames longer than any other's.
+pub fn may_have_longer_frames(moments: &[Moment]) -> bool {
+    let (Some(first), Some(last)) = (moments.first(), moments.last()) else { return false };
+    let middle = first.at + last.at.since(first.at) / 2;
+    streams(moments, |_| true).iter().any(|stream| stream.stamps.len() < FEWEST_FRAMES && stream.span().end >= middle)
+}
+
 fn streams(moments: &[Moment], is_kernel: impl Fn(u32) -> bool) -> Vec<Stream> {
     let mut streams = BTreeMap::new();
     for moment in moments {

@@ -131,7 +131,7 @@ impl Program {
                 drop(stats);
                 if let Some(device) = self.devices.get_mut(&device) {
                     let alone = device_start.map_or(duration, |start| device.busy.add(start, duration));
-                    around.devices.add_busy(&device.id, seconds(alone) * f64::from(weight), around.now);
+                    around.devices.add_busy(&device.id, seconds(alone) * f64::from(weight));
                 }
                 let (running, queued) = (seconds(duration) as f32, wait.map_or(0.0, seconds) as f32);
                 self.note(enqueued_at, What::Timing { operation, weight: weight as f32, running, queued });
@@ -152,6 +152,10 @@ impl Program {
 
     fn note(&mut self, at: u64, what: What) {
         self.framing.note(Moment { at: Time(at), what });
+    }
+
+    pub(super) fn device_ids(&self) -> impl Iterator<Item = &str> {
+        self.devices.values().map(|device| &*device.id)
     }
 
     /// Keeps its totals from expiring.

@@ -178,6 +178,8 @@ impl Timeline {
 
     /// What programs have shown of their devices; the caller feeds it back as a hardware sample.
     pub fn device_sample(&mut self, now: Time) -> Option<Sample> {
+        let running = self.programs.values().filter(|program| program.ended.is_none());
+        running.flat_map(Program::device_ids).for_each(|id| self.devices.touch(id, now));
         self.devices.sample(&self.history, now)
     }
 

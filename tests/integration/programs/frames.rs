@@ -6,7 +6,7 @@ use accel_exporter::simulation::{Plant, Scenario, Simulation};
 use accel_exporter::timeline::{Input, Join, Timeline};
 use accel_exporter::units::Time;
 use accel_exporter::workload::{Event, ProgramId};
-use accel_protocol::Record;
+use accel_protocol::{DeviceKind, OperationKind, Record};
 
 use crate::support::{Client, FixtureHost, Scrape};
 
@@ -76,6 +76,26 @@ fn a_slowdown_stands_after_its_start_has_left_the_bounded_history() {
     }
     let kept = timeline.programs().values().next().unwrap().frames();
     assert!(kept[0].number > 300 && kept[kept.len() - 1].span.end.since(kept[0].span.start) < Duration::from_secs(700));
+}
+
+#[test]
+fn a_live_exporter_waits_to_see_slow_frames_before_it_takes_a_busy_kernel_for_them() {
+    let mut timeline = Timeline::live(None);
+    let device = Record::Device { id: 0, name: "GPU".into(), vendor: "".into(), kind: DeviceKind::Gpu, pci: None };
+    let kernel = |id, name: &str| Record::Operation { id, device: 0, kind: OperationKind::Kernel(name.into()) };
+    timeline.add_events(ProgramId(1), &[Event::Started { app: "solver".into() }]);
+    timeline.add_events(ProgramId(1), &[device, kernel(0, "begin"), kernel(1, "step")].map(Event::Probe));
+    for step in 0..1500 {
+        let (operation, at) = (u32::from(step % 100 != 0), step * 10_000_000);
+        timeline.add_events(
+            ProgramId(1),
+            &[Event::Probe(Record::Launches { operation, at, exact: true, count: 1, work: 1 })],
+        );
+        if step % 50 == 0 {
+            timeline.advance(Time(at));
+        }
+    }
+    assert_eq!(timeline.programs()[&ProgramId(1)].frame_source().unwrap().to_string(), "kernel:begin");
 }
 
 #[test]

@@ -5,4 +5,5 @@ mod frames;
 mod limits;
 mod prometheus;
 mod receiving;
+mod recordings;
 mod run;

@@ -47,7 +47,10 @@ pub fn infer(moments: &[Moment], is_kernel: impl Fn(u32) -> bool) -> Option<Patt
 pub fn may_have_longer_frames(moments: &[Moment]) -> bool {
     let (Some(first), Some(last)) = (moments.first(), moments.last()) else { return false };
     let middle = first.at + last.at.since(first.at) / 2;
-    streams(moments, |_| true).iter().any(|stream| stream.stamps.len() < FEWEST_FRAMES && stream.span().end >= middle)
+    // Its first and last launches may lie outside the main loop.
+    streams(moments, |_| true)
+        .iter()
+        .any(|stream| stream.stamps.len() < FEWEST_FRAMES + 2 && stream.span().end >= middle)
 }
 
 fn streams(moments: &[Moment], is_kernel: impl Fn(u32) -> bool) -> Vec<Stream> {

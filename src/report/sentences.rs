@@ -46,6 +46,28 @@ pub fn all_clear(report: &Report) -> String {
     }
 }
 
+pub struct Remark {
+    pub sentence: String,
+    pub advice: Option<&'static str>,
+}
+
+/// What the slowdowns leave unsaid about throttles.
+pub fn throttle_remarks(report: &Report) -> impl Iterator<Item = Remark> {
+    report.throttles.iter().take(4).filter_map(|throttle| {
+        let mut findings = report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes);
+        let blamed =
+            findings.any(|finding| finding.cause.name() == throttle.reason && finding.component == throttle.component);
+        let throughout = |evidence: &str| format!("Throttled nearly throughout ({}): {evidence}", throttle.reason);
+        let (sentence, advice) = match (throttle.throughout, blamed) {
+            (true, true) => (throughout(&throttle.evidence[0]), None),
+            (true, false) => (throughout(&throttle.evidence.join(" ")), Some(throttle.advice)),
+            (false, false) => (format!("{} No slowdown was traced to it.", throttle.evidence[0]), None),
+            (false, true) => return None,
+        };
+        Some(Remark { sentence, advice })
+    })
+}
+
 /// How many frames there were, how long they took and how they were found.
 pub fn frames(frames: &FrameSummary) -> String {
     let (Some(source), Some(p50), Some(p99)) = (&frames.source, frames.p50_seconds, frames.p99_seconds) else {

@@ -20,7 +20,10 @@ pub fn render(report: &Report) -> String {
         out += if index > 0 { "\n" } else { "" };
         slowdown(&mut out, each);
     }
-    throttles(&mut out, report);
+    for remark in sentences::throttle_remarks(report) {
+        paragraph(&mut out, "", &remark.sentence);
+        remark.advice.inspect(|advice| paragraph(&mut out, "Try: ", advice));
+    }
     if report.frames.count > 0 || !report.kernels.is_empty() {
         out.push('\n');
         paragraph(&mut out, "", &sentences::frames(&report.frames));
@@ -61,28 +64,6 @@ fn slowdown(out: &mut String, slowdown: &Slowdown) {
         if !advised.contains(&finding.cause) {
             paragraph(out, if advised.is_empty() { "Try: " } else { "     " }, finding.advice);
             advised.push(finding.cause);
-        }
-    }
-}
-
-fn throttles(out: &mut String, report: &Report) {
-    let findings = || report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes);
-    for throttle in report.throttles.iter().take(4) {
-        let blamed = findings()
-            .any(|finding| finding.cause.name() == throttle.reason && finding.component == throttle.component);
-        let evidence = throttle.evidence.join(" ");
-        match (throttle.throughout, blamed) {
-            (true, true) => paragraph(
-                out,
-                "",
-                &format!("Throttled nearly throughout ({}): {}", throttle.reason, throttle.evidence[0]),
-            ),
-            (true, false) => {
-                paragraph(out, "", &format!("Throttled nearly throughout ({}): {evidence}", throttle.reason));
-                paragraph(out, "Try: ", throttle.advice);
-            }
-            (false, false) => paragraph(out, "", &format!("{} No slowdown was traced to it.", throttle.evidence[0])),
-            (false, true) => {}
         }
     }
 }

@@ -7,5 +7,6 @@ mod hardware;
 mod manual;
 mod programs;
 mod reference;
+mod report_page;
 mod ti;
 mod web;

@@ -1,0 +1,117 @@
+//! Throttles, as named lanes above the charts and as shading behind them.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+
+use super::columns::{COLUMNS, Columns};
+use super::markup::Text;
+use super::series::device_name;
+use crate::explain::Report;
+use crate::hardware::ThrottleReason;
+use crate::timeline::{Join, Program, Span, Throttle, within};
+
+const MOST_LANES: usize = 8;
+
+pub struct Throttles {
+    /// Those that the program felt first, then the longest.
+    lanes: Vec<Lane>,
+    by_reason: BTreeMap<ThrottleReason, Columns>,
+}
+
+/// One reason on one kind of part.
+struct Lane {
+    part: String,
+    reason: ThrottleReason,
+    felt: bool,
+    episodes: Columns,
+    /// Of the component that was held back longest.
+    share: f64,
+}
+
+impl Throttles {
+    /// Throttles on hardware that the program did not use get a lane, but no shading.
+    pub fn during(program: Option<&Program>, join: &Join, window: Span, report: &Report) -> Self {
+        let (mut lanes, mut by_reason) = (BTreeMap::new(), BTreeMap::new());
+        for throttle in join.history.throttles().filter(|throttle| throttle.seconds_within(window) > 0.0) {
+            let (part, reason) = (part_name(join, &throttle.component), throttle.reason);
+            let felt =
+                program.is_none_or(|program| join.reaches(throttle, program, window)) || is_blamed(report, throttle);
+            let lane = lanes.entry((part.clone(), reason, felt));
+            let lane = lane.or_insert_with(|| Lane { part, reason, felt, episodes: Columns::new(window), share: 0.0 });
+            lane.share = lane.share.max(throttle.share_of(&[window]));
+            let shading = by_reason.entry(reason).or_insert_with(|| Columns::new(window));
+            for (&episode, _) in within(&throttle.episodes, window) {
+                lane.episodes.add_level(episode, 1.0);
+                if felt {
+                    shading.add_level(episode, 1.0);
+                }
+            }
+        }
+        let mut lanes: Vec<Lane> = lanes.into_values().collect();
+        lanes.sort_by(|a, b| b.felt.cmp(&a.felt).then(b.share.total_cmp(&a.share)));
+        Self { lanes, by_reason }
+    }
+
+    /// Markup that fills a chart's height.
+    pub fn shading(&self) -> String {
+        // Where reasons overlap, the gravest is on top.
+        let bars: String = self.by_reason.iter().rev().map(|(&reason, episodes)| bars(reason, episodes)).collect();
+        format!("<svg class=\"shading\" viewBox=\"0 0 {COLUMNS} 1\" preserveAspectRatio=\"none\">{bars}</svg>")
+    }
+
+    pub fn write_lanes(&self, page: &mut String) -> fmt::Result {
+        if self.lanes.is_empty() {
+            return page.write_str("<p class=\"note\">No throttle was seen in this time.</p>\n");
+        }
+        page.write_str(
+            "<figure><figcaption><h3>Throttles</h3><span class=\"note\">shaded on every chart</span></figcaption>",
+        )?;
+        for Lane { part, reason, felt, episodes, share } in self.lanes.iter().take(MOST_LANES) {
+            let aside = if *felt { "" } else { " (not used by this program, so not shaded)" };
+            let share = if *share < 0.01 { "under 1".to_owned() } else { format!("{:.0}", share * 100.0) };
+            write!(
+                page,
+                "<p class=\"lane\">{}: {} for {share} % of the time{aside}</p>",
+                Text(part),
+                held_back_by(*reason)
+            )?;
+            write!(
+                page,
+                "<svg class=\"plot lane\" viewBox=\"0 0 {COLUMNS} 1\" preserveAspectRatio=\"none\" aria-hidden=\"true\">"
+            )?;
+            write!(page, "{}</svg>", bars(*reason, episodes))?;
+        }
+        if self.lanes.len() > MOST_LANES {
+            write!(page, "<p class=\"note\">The {MOST_LANES} foremost of {}.</p>", self.lanes.len())?;
+        }
+        page.write_str("</figure>\n")
+    }
+}
+
+/// A throttle may drive a program's threads away, and so cost time on a core that they no longer use.
+fn is_blamed(report: &Report, throttle: &Throttle) -> bool {
+    report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes).any(|cause| *cause.component == *throttle.component)
+}
+
+fn bars(reason: ThrottleReason, episodes: &Columns) -> String {
+    let outline: String = episodes.runs().iter().map(|run| format!("M{} 0H{}v1H{0}z", run.start, run.end)).collect();
+    format!("<path class=\"{}\" d=\"{outline}\"/>", reason.name())
+}
+
+fn held_back_by(reason: ThrottleReason) -> &'static str {
+    match reason {
+        ThrottleReason::Thermal => "held back by heat",
+        ThrottleReason::Power => "at its power limit",
+        ThrottleReason::Voltage => "held back by low voltage",
+        ThrottleReason::Quota => "out of CPU quota",
+        ThrottleReason::Cap => "clock capped",
+    }
+}
+
+fn part_name(join: &Join, component: &str) -> String {
+    match join.cores.values().find(|core| core.policy == component) {
+        Some(core) if core.name.is_empty() => "CPU".to_owned(),
+        Some(core) => core.name.to_owned(),
+        None => device_name(join, component),
+    }
+}

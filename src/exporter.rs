@@ -12,7 +12,7 @@ use prometheus_client::encoding::DescriptorEncoder;
 use crate::explain::{Cause, Standing, Subject};
 use crate::hardware::Sample;
 use crate::metrics::{self, Format};
-use crate::timeline::{Current, Input, Join, Timeline, Totals};
+use crate::timeline::{Current, Input, Join, SIMULATION, Timeline, Totals};
 use crate::units::Time;
 use crate::workload::{Event, EventSink, ProgramId};
 
@@ -24,6 +24,7 @@ const ANALYSIS_PAUSE_FACTOR: u32 = 50;
 /// A scrape takes none of the timeline's lock, so no program and no analysis can delay it.
 pub struct Exporter {
     ready: AtomicBool,
+    simulated: AtomicBool,
     current: Mutex<Current>,
     timeline: Mutex<Timeline>,
     totals: Arc<Totals>,
@@ -36,6 +37,7 @@ impl Exporter {
         let timeline = Timeline::live(frame_kernel);
         let exporter = Arc::new(Self {
             ready: AtomicBool::new(false),
+            simulated: AtomicBool::new(false),
             current: Mutex::default(),
             totals: timeline.totals().clone(),
             timeline: timeline.into(),
@@ -60,6 +62,7 @@ impl Exporter {
     }
 
     pub fn take_sample(&self, sample: &Sample) {
+        self.simulated.fetch_or(&*sample.source == SIMULATION, Ordering::Relaxed);
         self.current.lock().apply(sample);
         self.timeline.lock().add_sample(sample);
     }
@@ -106,6 +109,7 @@ impl Exporter {
             metrics::workload::write(&exporter.totals, encoder)?;
             metrics::workload::write_slowdowns(&exporter.slowdowns.lock(), encoder)?;
             metrics::limits::write(encoder)?;
+            metrics::demo::write(exporter.simulated.load(Ordering::Relaxed), encoder)?;
             extra(encoder)
         })
     }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod demo;
 mod doctor;
 mod env;
 mod explain;
@@ -45,6 +46,8 @@ enum Command {
     Env(env::EnvFlags),
     /// List what was found on this machine, what is missing and why, and what would fix it
     Doctor(doctor::DoctorFlags),
+    /// Serve a simulated phone that fills every dashboard
+    Demo(demo::DemoFlags),
     /// Prints a completion script for a shell
     Completions(manual::CompletionsFlags),
     /// Writes the manual pages
@@ -66,7 +69,8 @@ pub fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let quiet = if cli.command.is_none() { LevelFilter::INFO } else { LevelFilter::WARN };
+    let quiet =
+        if matches!(cli.command, None | Some(Command::Demo(_))) { LevelFilter::INFO } else { LevelFilter::WARN };
     tracing_subscriber::fmt()
         .with_max_level(cli.log_level.unwrap_or(quiet))
         .with_target(false)
@@ -85,6 +89,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Explain(flags)) => explain::main(&flags),
         Some(Command::Env(flags)) => env::main(flags),
         Some(Command::Doctor(flags)) => doctor::main(&flags),
+        Some(Command::Demo(flags)) => demo::main(&flags),
         Some(Command::Completions(flags)) => manual::completions(&flags),
         Some(Command::Manual(flags)) => manual::manual(&flags),
     }

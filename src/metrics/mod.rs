@@ -1,5 +1,6 @@
 //! Every metric, declared once, and the scrape that writes them.
 
+pub mod demo;
 mod encoding;
 mod family;
 pub mod hardware;
@@ -17,7 +18,7 @@ pub use reference::reference_page;
 pub fn sections() -> Vec<Section> {
     let mut sections = Vec::new();
     sections.extend(hardware::sections());
-    sections.extend([workload::section(), limits::section()]);
+    sections.extend([workload::section(), limits::section(), demo::section()]);
     sections.extend([process::section()]);
     sections
 }

@@ -2,12 +2,14 @@
 //!
 //! It produces only what the real sampler and probe would, and the analysis never sees its plan.
 
+mod extras;
 mod phone;
 mod player;
 mod scenario;
 mod sensors;
 mod trial;
 
+pub use extras::add_extras;
 pub use player::Simulation;
 pub use scenario::{Plant, Scenario};
 pub use trial::{Score, score};

@@ -1,0 +1,58 @@
+//! `demo`: a simulated phone, played in real time into the real exporter.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::serve::WebFlags;
+use crate::exporter::Exporter;
+use crate::simulation::{Scenario, Simulation, add_extras};
+use crate::timeline::Input;
+use crate::units::Time;
+
+/// About a minute of each, so that both outlast a dashboard's rate window.
+const FAST_FRAMES: u64 = 900;
+const SLOW_FRAMES: u64 = 400;
+/// Played at once, so that the first slowdown comes about 15 s after the start.
+const HEAD_START: Duration = Duration::from_secs(44);
+
+#[derive(clap::Args)]
+pub struct DemoFlags {
+    #[command(flatten)]
+    web: WebFlags,
+}
+
+pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
+    let server = flags.web.bind()?;
+    let exporter = Exporter::start(None)?;
+    let mut scenario = Scenario::phone_story(FAST_FRAMES, FAST_FRAMES + SLOW_FRAMES);
+    scenario.looping = true;
+    let mut player =
+        Player { simulation: Simulation::new(scenario, Time::now() - HEAD_START), random: fastrand::Rng::with_seed(1) };
+    while player.simulation.now() < Time::now() && player.play_frame(&exporter) {}
+    exporter.set_ready();
+    let played_to = exporter.clone();
+    std::thread::Builder::new().name("demo".into()).spawn(move || while player.play_frame(&played_to) {})?;
+    tracing::info!("all data is simulated: a phone whose frames slow down in about 15 s; /report says why");
+    server.run(exporter)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+struct Player {
+    simulation: Simulation,
+    random: fastrand::Rng,
+}
+
+impl Player {
+    /// Hands a frame over when it has ended, as a probe would. False once the story is over.
+    fn play_frame(&mut self, exporter: &Exporter) -> bool {
+        let Some(inputs) = self.simulation.next() else { return false };
+        std::thread::sleep(self.simulation.now().since(Time::now()));
+        for mut input in inputs {
+            if let Input::Hardware(sample) = &mut input {
+                add_extras(sample, &mut self.random);
+            }
+            exporter.take(&input);
+        }
+        true
+    }
+}

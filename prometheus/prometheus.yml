@@ -1,6 +1,9 @@
 global:
   scrape_interval: 5s
   evaluation_interval: 5s
+  # Finer quantiles. Delete these two lines for a Prometheus older than 3.8.
+  scrape_native_histograms: true
+  always_scrape_classic_histograms: true
 
 rule_files:
   - rules/*.yml

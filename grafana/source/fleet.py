@@ -65,8 +65,8 @@ NOW = [
 TRENDS = [
     coloured(
         lines(
-            About("Throttled hosts by reason", "Throttled for over 1 % of 5 minutes.", NO_RULES),
-            Query(f"sum by (reason) ({BY_REASON} > bool 0.01)", "{{reason}}"),
+            About("Throttled hosts by reason", "Throttled for over 1 % of 5 minutes.", "No host was throttled"),
+            Query(f"count by (reason) ({BY_REASON} > 0.01)", "{{reason}}"),
         ),
         REASONS,
     ),

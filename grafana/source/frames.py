@@ -69,10 +69,7 @@ NOW = [
             height=9,
         ),
         Query(mean(FRAME, APP), "mean" + OF_APP),
-        *[
-            Query(quantile(percent / 100, rate(f"{FRAME}_bucket"), APP), f"p{percent}{OF_APP}", dashed=True)
-            for percent in (50, 90, 99)
-        ],
+        *[Query(quantile(percent / 100, FRAME, APP), f"p{percent}{OF_APP}", dashed=True) for percent in (50, 90, 99)],
     ),
 ]
 

@@ -20,10 +20,6 @@ def costliest(count: int, expr: str) -> str:
     return f"({expr}) and topk({count}, sum by ({KERNEL}) (increase({RUN}_sum[$__range] @ end())) > 0)"
 
 
-def jitter(buckets: str) -> str:
-    return f"{quantile(0.99, buckets, KERNEL)} - {quantile(0.5, buckets, KERNEL)}"
-
-
 NOW = [
     tile(
         About("Busiest engine", "The highest load of any accelerator engine.", "No load", "percentunit", 6, 4),
@@ -60,7 +56,7 @@ KERNELS = [
                 ("Device time", f"sum by ({KERNEL}) ({over_range(f'{RUN}_sum')})", "s"),
                 ("Launches", f"round(sum by ({KERNEL}) ({over_range('accel_kernel_launches_total')}))", "short"),
                 ("Mean run", range_mean(RUN, KERNEL), "s"),
-                ("p99 run", quantile(0.99, over_range(f"{RUN}_bucket"), KERNEL), "s"),
+                ("p99 run", quantile(0.99, RUN, KERNEL, over_range), "s"),
                 ("Mean wait", range_mean(WAIT, KERNEL), "s"),
             ]
         ],
@@ -83,8 +79,8 @@ KERNELS = [
         Query(mean(WAIT, "instance, app"), "wait ({{app}})" + HOST, dashed=True),
     ),
     lines(
-        About("Jitter", "p99 less p50 of run time, estimated from buckets.", NO_KERNELS, "s"),
-        Query(costliest(10, jitter(rate(f"{RUN}_bucket"))), NAME),
+        About("Jitter", "p99 less p50 of run time. Rough unless Prometheus keeps native histograms.", NO_KERNELS, "s"),
+        Query(costliest(10, f"{quantile(0.99, RUN, KERNEL)} - {quantile(0.5, RUN, KERNEL)}"), NAME),
     ),
 ]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from grafana_foundation_sdk.models import dashboard as model
 from grafana_foundation_sdk.models import prometheus
 
-from panels import COLOURS, DATASOURCE, About, Query, tile
-from promql import scoped, throttled_for, with_part
+from panels import DATASOURCE, About, Query, tile
+from promql import rate, scoped, with_part
 
 GRID_WIDTH = 24
 REASONS = ["cap", "quota", "power", "voltage", "thermal"]
@@ -44,14 +44,14 @@ class Page:
 def origin_tile(width: int) -> model.Panel:
     return tile(
         About("Data", "Whether these figures come from `accel-exporter demo`.", "No exporter", width=width, height=4),
-        Query("max(accel_simulated) or 0 * max(accel_collector_success)"),
+        Query("max(accel_simulated) or 0 * max(accel_exporter_build_info)"),
         states=[("Measured", "text"), ("Simulated", "purple")],
     )
 
 
 def _variables(page: Page) -> list[model.VariableModel]:
     fleet = page.uid == FLEET
-    hosts = "instance:accel_sources_failing:count" if fleet else "accel_collector_success"
+    hosts = "instance:accel_sources_failing:count" if fleet else "accel_exporter_build_info"
     # A host's page opens on one host, so that it stays quick in a large fleet.
     wanted = [Variable("job", hosts, "Job"), Variable("instance", hosts, "Instance", fleet), *page.variables]
     variables = [
@@ -101,13 +101,13 @@ def _links(page: Page) -> list[model.DashboardLink]:
     return links
 
 
-def _annotation(reason: str, variables: Sequence[str]) -> model.AnnotationQuery:
-    expr = scoped(with_part(f"max by (instance, component, reason) ({throttled_for(reason)}) > 0"), variables)
+def _throttles(variables: Sequence[str]) -> model.AnnotationQuery:
+    throttled = f"max by (instance, component, reason) ({rate('accel_throttled_seconds_total')}) > 0"
     return model.AnnotationQuery(
-        name=reason.capitalize(),
+        name="Throttles",
         datasource=DATASOURCE,
-        icon_color=COLOURS[reason],
-        expr=expr,
+        icon_color="red",
+        expr=scoped(with_part(throttled), variables),
         # A floor: Grafana widens the step to suit the time range. Left out, it would be a minute.
         step="5s",
         title_format="Throttled: {{reason}}",
@@ -161,6 +161,6 @@ def dashboard(page: Page) -> model.Dashboard:
         refresh="1m" if fleet else "10s",
         links=_links(page),
         templating=model.DashboardDashboardTemplating(variables),
-        annotations=model.AnnotationContainer([_annotation(reason, names) for reason in REASONS if page.annotated]),
+        annotations=model.AnnotationContainer([_throttles(names)] if page.annotated else []),
         panels=_layout(page, names),
     )

@@ -1,7 +1,7 @@
 """Pieces of PromQL that the dashboards share."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 # The dashboard variables, besides job and instance, that narrow the metrics with each prefix.
 FILTERS = {
@@ -48,8 +48,11 @@ def range_mean(histogram: str, by: str) -> str:
     return per(over_range(f"{histogram}_sum"), over_range(f"{histogram}_count"), by)
 
 
-def quantile(share: float, buckets: str, by: str) -> str:
-    return f"(histogram_quantile({share}, sum by ({by}, le) ({buckets})) >= 0)"
+def quantile(share: float, histogram: str, by: str, window: Callable[[str], str] = rate) -> str:
+    """From the native histogram where Prometheus keeps it, since its buckets are much finer."""
+    native = f"histogram_quantile({share}, sum by ({by}) ({window(histogram)}))"
+    classic = f"histogram_quantile({share}, sum by ({by}, le) ({window(f'{histogram}_bucket')}))"
+    return f"({native} >= 0 or {classic} >= 0)"
 
 
 def copy_label(expr: str, source: str, target: str) -> str:

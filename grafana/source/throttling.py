@@ -131,8 +131,10 @@ HEAT = [
         Query("accel_temperature_headroom_celsius", "{{name}} ({{sensor}})" + HOST),
     ),
     lines(
-        About("Power", "What each device draws.", "No device on this host reports its power", "watt", 8),
+        About("Power", "What each device and CPU zone draws.", "Nothing on this host reports its power", "watt", 8),
         Query(with_model("accel_device_power_watts"), "{{model}} {{device}}" + HOST),
+        Query("accel_device_power_limit_watts", "limit of {{device}}" + HOST, dashed=True),
+        Query(rate("accel_cpu_energy_joules_total"), "CPU {{name}} ({{zone}})" + HOST),
     ),
 ]
 

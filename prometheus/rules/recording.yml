@@ -27,7 +27,9 @@ groups:
       - record: instance:accel_temperature_headroom_celsius:min
         expr: min without (sensor, name) (accel_temperature_headroom_celsius)
       - record: instance:accel_sources_failing:count
-        expr: sum without (collector) (1 - accel_collector_success)
+        expr: |
+          sum without (collector) (1 - accel_collector_success)
+          or 0 * max without (version, os, arch) (accel_exporter_build_info)
       # Remembers which jobs scrape real exporters, whatever they are called.
       - record: job:accel_exporters:count
         expr: count by (job) (instance:accel_sources_failing:count unless on (job, instance) accel_simulated == 1)

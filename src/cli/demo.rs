@@ -26,9 +26,10 @@ pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     let exporter = Exporter::start(None)?;
     let mut scenario = Scenario::phone_story(FAST_FRAMES, FAST_FRAMES + SLOW_FRAMES);
     scenario.looping = true;
+    let start = Time::now();
     let mut player =
-        Player { simulation: Simulation::new(scenario, Time::now() - HEAD_START), random: fastrand::Rng::with_seed(1) };
-    while player.simulation.now() < Time::now() && player.play_frame(&exporter) {}
+        Player { simulation: Simulation::new(scenario, start - HEAD_START), random: fastrand::Rng::with_seed(1) };
+    while player.simulation.now() < start && player.play_frame(&exporter) {}
     exporter.set_ready();
     let played_to = exporter.clone();
     std::thread::Builder::new().name("demo".into()).spawn(move || while player.play_frame(&played_to) {})?;

@@ -4,9 +4,11 @@ use fastrand::Rng;
 
 use super::phone::GPU;
 use super::sensors::PERIOD;
-use crate::hardware::Sample;
 use crate::hardware::quantities as q;
-use crate::units::{Bytes, Joules, Watts};
+use crate::hardware::ti::capacity::{Goal, Model, NodeWork, Place, Work};
+use crate::hardware::ti::{Core, Soc, publish};
+use crate::hardware::{Readings, Sample};
+use crate::units::{Bytes, Joules, PerSecond, Ratio, Seconds, Watts};
 
 /// Power drawn by a core that is busy at 3 GHz; it falls with the square of the clock.
 const CORE_WATTS: f64 = 2.4;
@@ -20,4 +22,20 @@ pub fn add_extras(sample: &mut Sample, random: &mut Rng) {
     out.put(&q::DEVICE_POWER_LIMIT.of([GPU]), Watts(6.5));
     out.put(&q::DEVICE_MEMORY.of([GPU]), Bytes(4e9));
     out.put(&q::DEVICE_MEMORY_USED.of([GPU]), Bytes(610e6 + 20e6 * random.f64()));
+    add_jacinto(out, random);
+}
+
+/// A TDA4AL that runs one model at 60 frames a second. No phone has one; its headroom is worked out as a real one's is.
+fn add_jacinto(out: &mut Readings, random: &mut Rng) {
+    let mut about = |value: f64| value * (0.99 + 0.02 * random.f64());
+    let (soc, core, rate) = (Soc::from_name("J721S2"), Core::FIRST_C7X, Some(PerSecond(60.0)));
+    let goal =
+        Goal { models: vec![Model { place: Place::Core(core), gmacs: 20.0 }], wanted_rate: rate, ..Goal::default() };
+    let mean = Seconds(about(0.0117));
+    let nodes = vec![NodeWork { name: "tidl_node", mean, rate }];
+    soc.inspect(|soc| publish::soc(out, soc));
+    publish::core(out, soc, &goal, &Work { core, load: Some(Ratio(about(0.71))), nodes, frame_rate: rate });
+    out.put(&q::TI_NODE_MEAN.of(["graph", "tidl_node", core.name()]), mean);
+    out.put(&q::TI_DDR_RATE.of(["read"]), PerSecond(about(4.2e9)));
+    out.put(&q::TI_DDR_RATE.of(["write"]), PerSecond(about(2.0e9)));
 }

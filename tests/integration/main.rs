@@ -5,6 +5,7 @@ mod support;
 mod frame_logs;
 mod hardware;
 mod manual;
+mod monitoring;
 mod programs;
 mod reference;
 mod report_page;

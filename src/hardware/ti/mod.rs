@@ -4,7 +4,7 @@
 pub mod capacity;
 pub mod console;
 pub(super) mod feed;
-mod publish;
+pub(crate) mod publish;
 pub mod rpmsg;
 mod soc;
 

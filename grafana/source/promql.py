@@ -86,7 +86,7 @@ def throttled_for(reason: str) -> str:
 
 
 # Counters hold what happened between scrapes; the gauges stand in where a host has no counter.
-CPU_CLOCK = f"({rate('accel_cpu_clock_cycles_total')} or accel_cpu_frequency_hertz)"
+CPU_CLOCK = f"max by (instance, cpu) ({rate('accel_cpu_clock_cycles_total')} or accel_cpu_frequency_hertz)"
 DEVICE_LOAD = (
     f"max by (instance, device, engine) ({rate('accel_device_busy_seconds_total')} or accel_device_utilization_ratio)"
 )

@@ -151,6 +151,9 @@ pub struct ThrottleSummary {
     pub seconds: f64,
     /// Of the run.
     pub share: f64,
+    /// The mean frame while it held, and at other times.
+    pub frame_seconds: Option<f64>,
+    pub other_frame_seconds: Option<f64>,
     /// Whether it held for nearly all of the run, which then has little or no unthrottled time to compare with.
     pub throughout: bool,
     pub evidence: Vec<String>,

@@ -7,6 +7,9 @@ use crate::timeline::{Join, Program, SYSTEM, Span, Throttle, Track};
 
 /// Nearer than this to a trip point, a cap may well be heat.
 const NEAR_A_TRIP_CELSIUS: f64 = 5.0;
+/// Less than a sample's worth may lie outside the run altogether.
+const SHORTEST_SECONDS: f64 = 0.09;
+const MOST_SUMMARIES: usize = 16;
 const NEARLY_THROUGHOUT: f64 = 0.85;
 
 /// `the Cortex-X3`, `the Mali-G715`.
@@ -84,27 +87,52 @@ pub fn summaries(join: &Join, program: &Program) -> Vec<ThrottleSummary> {
     let summary = |throttle: &Throttle| {
         let (seconds, share) = (throttle.seconds_within(run), throttle.share_of(&[run]));
         let name = words::capitalized(&component_name(join, &throttle.component));
-        let clock = clock_while(join, throttle, run)
-            .map(|(clock, max)| format!(", at {} of its {}", words::frequency(clock), words::frequency(max)));
-        let held = held_back(throttle.reason);
-        let fact = format!("{name} was {held} for {} of the run{}.", words::percent(share), clock.unwrap_or_default());
+        let clock = match clock_while(join, throttle, run) {
+            Some((clock, max)) if clock > 0.985 * max => {
+                ", by the driver's word, though its clock stayed at its highest".into()
+            }
+            Some((clock, max)) => format!(", at {} of its {}", words::frequency(clock), words::frequency(max)),
+            None => String::new(),
+        };
+        let length =
+            if share >= 0.1 { format!("{} of the run", words::percent(share)) } else { words::duration(seconds) };
+        let mut fact = format!("{name} was {} for {length}{clock}.", held_back(throttle.reason));
+        let [frame_seconds, other_frame_seconds] = frames_during_and_outside(program, throttle);
+        if let (Some(during), Some(outside)) = (frame_seconds, other_frame_seconds) {
+            fact +=
+                &format!(" Frames took {} then, and {} otherwise.", words::duration(during), words::duration(outside));
+        }
         ThrottleSummary {
             reason: throttle.reason.name(),
             component: throttle.component.to_string(),
             seconds,
             share,
+            frame_seconds,
+            other_frame_seconds,
             throughout: share >= NEARLY_THROUGHOUT,
             evidence: [fact].into_iter().chain(circumstances(join, throttle, &[run])).collect(),
             advice: Cause::Throttle(throttle.reason).advice(),
         }
     };
-    let felt = join
-        .history
-        .throttles()
-        .filter(|throttle| throttle.share_of(&[run]) >= 0.005 && join.reaches(throttle, program, run));
-    let mut summaries: Vec<_> = felt.map(summary).collect();
-    summaries.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-    summaries
+    let felt = join.history.throttles().filter(|throttle| {
+        throttle.seconds_within(run) >= SHORTEST_SECONDS.min(run.seconds() / 2.0).max(1e-9)
+            && join.reaches(throttle, program, run)
+    });
+    let mut felt: Vec<&Throttle> = felt.collect();
+    felt.sort_by_cached_key(|throttle| std::cmp::Reverse((throttle.seconds_within(run) * 1e3) as u64));
+    felt.into_iter().take(MOST_SUMMARIES).map(summary).collect()
+}
+
+/// The mean of the frames that lay mostly within the throttle's episodes, and of the rest.
+fn frames_during_and_outside(program: &Program, throttle: &Throttle) -> [Option<f64>; 2] {
+    let mut sums = [(0.0, 0.0); 2];
+    for frame in program.frames() {
+        let (seconds, count) =
+            &mut sums[usize::from(throttle.seconds_within(frame.span) <= frame.span.seconds() / 2.0)];
+        *seconds += frame.duration() * f64::from(frame.count);
+        *count += f64::from(frame.count);
+    }
+    sums.map(|(seconds, count)| (count >= 2.0).then(|| seconds / count))
 }
 
 /// The component's mean clock while it was throttled, and its highest possible clock.

@@ -117,11 +117,12 @@ pub fn mean_frame(frames: &FrameSummary) -> Option<String> {
 
 /// Where a kernel's spread lies, and how wide it is.
 pub fn spread(spread: &Spread) -> String {
+    let device = duration(spread.device_seconds);
     match spread.mostly {
         SpreadPlace::Steady => "steady".into(),
-        SpreadPlace::Device => format!("device, {}", duration(spread.device_seconds)),
-        SpreadPlace::Queueing => format!("queueing, {}", duration(spread.queueing_seconds)),
-        SpreadPlace::Host => format!("host, {}", duration(spread.host_seconds)),
+        SpreadPlace::Device => format!("device, {device}"),
+        SpreadPlace::Queueing => format!("queueing, {} (device {device})", duration(spread.queueing_seconds)),
+        SpreadPlace::Host => format!("host, {} (device {device})", duration(spread.host_seconds)),
     }
 }
 

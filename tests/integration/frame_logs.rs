@@ -5,11 +5,12 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Server, binary, say_skipped};
+use crate::support::{FixtureHost, Server, binary, say_skipped};
 
 const HEADER: &str = "os,cpu,gpu,ram,kernel,driver,cpuscheduler\nLinux,Some CPU,Some GPU,1,6.1,,\n\
                       fps,frametime,gpu_load,gpu_temp,gpu_core_clock,elapsed\n";
@@ -78,6 +79,7 @@ fn a_file_with_no_frames_names_the_cause() {
         (HEADER, "has no frames"),
         (&format!("{HEADER}60,1,16,6,0,0,0,5\n"), "decimal commas"),
         ("0.1% Min FPS,1% Min FPS,97% Percentile FPS,Average FPS\n1,2,3,4\n", "summary"),
+        ("frametime,elapsed\n16,1\n", "needs the columns"),
         ("** Graphics info for pid 5 [com.example] **\nTotal frames rendered: 9\n", "framestats"),
     ] {
         let output = binary().arg("explain").arg(saved(content).1).output().unwrap();
@@ -138,6 +140,32 @@ fn a_named_file_is_read_from_its_start_and_again_when_written_anew() {
     wait_for_frames(&server, "game", 20);
     fs::write(&path, HEADER.to_owned() + &rows(&[(50, 2.0, "0,0,0")]).concat()).unwrap();
     wait_for_frames(&server, "game", 70);
+}
+
+#[test]
+fn followed_frames_meet_the_throttle_that_slowed_them() {
+    let host = FixtureHost::named("phone");
+    let (_folder, path) = saved("fps,frametime,elapsed\n");
+    let server = Server::start(host.flags().into_iter().chain([format!("--frames.mangohud={}", path.display())]));
+    let (start, mut elapsed) = (Instant::now(), Duration::ZERO);
+    let mut log_until_now = |milliseconds: u64| {
+        while elapsed + Duration::from_millis(milliseconds) <= start.elapsed() {
+            elapsed += Duration::from_millis(milliseconds);
+            append(&path, &format!("{},{milliseconds},{}\n", 1000 / milliseconds, elapsed.as_nanos()));
+        }
+    };
+    let frames = "accel_frame_duration_seconds_count";
+    server.scrape_until("quick frames", |scrape| {
+        log_until_now(10);
+        scrape.value(frames, &[("throttle", "none")]) > Some(200.0)
+    });
+    log_until_now(10);
+    host.change("[sys/devices/system/cpu/cpufreq/policy7]\nscaling_max_freq = 1300000\nscaling_cur_freq = 1300000");
+    server.scrape_until("the cap to be blamed", |scrape| {
+        log_until_now(20);
+        let blamed = scrape.value("accel_slowdown_seconds", &[("app", "game"), ("cause", "cap")]);
+        blamed > Some(0.005) && scrape.value(frames, &[("throttle", "cap")]) > Some(20.0)
+    });
 }
 
 #[test]

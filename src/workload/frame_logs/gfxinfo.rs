@@ -39,8 +39,8 @@ pub struct Dump {
 
 impl Dump {
     pub fn line(&mut self, line: &str) {
-        if let Some((_, process)) = line.split_once("Graphics info for pid") {
-            let package = process.split_once('[').and_then(|(_, rest)| rest.split_once(']'));
+        if line.contains("**") && line.contains("Graphics") && line.contains("pid") {
+            let package = line.split_once('[').and_then(|(_, rest)| rest.split_once(']'));
             (self.package, self.recognised) = (package.map(|(package, _)| package.to_owned()), true);
         } else if line.contains("---PROFILEDATA---") {
             (self.columns, self.recognised) = (None, true);

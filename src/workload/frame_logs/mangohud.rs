@@ -22,6 +22,8 @@ const COLUMNS: [&str; 10] = [
 const LONGEST_FRAME: Duration = Duration::from_secs(300);
 /// `fps * frametime` is near 1e3 where frames are in milliseconds, and near 1e6 in the microseconds of 0.6.8.
 const MICROSECONDS_ABOVE: f64 = 3e4;
+/// As titles and rules are, so it is a fault only in a line that begins with a number.
+const TOO_NARROW: &str = "has fewer cells than the header";
 const ROWS_TO_JUDGE_SAMPLING: u64 = 10;
 
 /// MangoHud writes 0 for a sensor that it cannot read.
@@ -74,7 +76,7 @@ impl Parser {
         self.columns.as_ref()?;
         match self.row(line) {
             Ok(row) => row.inspect(|row| self.note_step(row)),
-            Err(cause) if is_numeric => {
+            Err(cause) if is_numeric || cause != TOO_NARROW => {
                 self.bad_rows += 1;
                 self.first_bad_row
                     .get_or_insert_with(|| format!("{:?} {cause}", line.chars().take(160).collect::<String>()));
@@ -102,24 +104,24 @@ impl Parser {
         let ([fps, frame, elapsed, load, clock, memory_clock, power, memory, gpu_temp, cpu_temp], width) =
             columns.row(line);
         match width {
-            std::cmp::Ordering::Less => return Err("has fewer cells than the header"),
+            std::cmp::Ordering::Less => return Err(TOO_NARROW),
             std::cmp::Ordering::Greater => return Err("has more cells than the header, as decimal commas would give"),
             std::cmp::Ordering::Equal => {}
         }
         let number =
             |cell: &str| if decimal_commas { cell.replace(',', ".").parse::<f64>() } else { cell.parse() }.ok();
-        let (fps, frame) = number(fps).zip(number(frame)).ok_or("has an fps or a frametime that is no plain number")?;
-        let elapsed = elapsed.parse().map_err(|_| "has an elapsed that is not whole nanoseconds in plain digits")?;
-        if !(fps * frame).is_normal() {
-            return Ok(None);
+        let frame = number(frame).filter(|frame| !frame.is_nan()).ok_or("has a frametime that is no plain number")?;
+        let elapsed = whole(elapsed).ok_or("has an elapsed that is not whole nanoseconds in plain digits")?;
+        if self.seconds_a_unit.is_none() {
+            let product = number(fps).ok_or("has no fps, which tells the unit of frametime")? * frame;
+            self.seconds_a_unit = product.is_normal().then_some(if product > MICROSECONDS_ABOVE { 1e-6 } else { 1e-3 });
         }
-        let unit = *self.seconds_a_unit.get_or_insert(if fps * frame > MICROSECONDS_ABOVE { 1e-6 } else { 1e-3 });
+        let Some(unit) = self.seconds_a_unit else { return Ok(None) };
         let frame =
             Duration::try_from_secs_f64(frame * unit).ok().filter(|frame| !frame.is_zero() && *frame <= LONGEST_FRAME);
 
         let sensed = |cell| number(cell).filter(|value| value.is_finite() && *value > 0.0);
-        let megahertz =
-            |cell: &str| cell.parse::<u32>().ok().filter(|clock| *clock > 0).map(|clock| Hertz(f64::from(clock) * 1e6));
+        let megahertz = |cell| whole(cell).filter(|clock| *clock > 0).map(|clock| Hertz(clock as f64 * 1e6));
         let sensors = Sensors {
             gpu_load: sensed(load).filter(|percent| *percent <= 100.0).map(|percent| Ratio(percent / 100.0)),
             gpu_clock: megahertz(clock),
@@ -160,6 +162,11 @@ impl Parser {
     pub fn bad_rows(&self) -> Option<(u64, &str)> {
         Some((self.bad_rows, self.first_bad_row.as_deref()?))
     }
+}
+
+/// Takes the `.0` that data tools add, but no other fraction: `3.121` may be thousands.
+fn whole(cell: &str) -> Option<u64> {
+    cell.strip_suffix(".0").unwrap_or(cell).parse().ok()
 }
 
 /// The program in `PROGRAM_YYYY-MM-DD_HH-MM-SS.csv`, or else the file's stem.
@@ -222,6 +229,7 @@ mod tests {
             &clean.to_uppercase().replace('\n', ",\r\n,,,\r\n"),
             &clean.replace(',', ";").replace('.', ","),
             &clean.replace(',', "\t"),
+            &clean.replace("00,", "00.0,").replace("00\n", "00.0\n"),
             &clean.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\",\""))).collect::<String>(),
         ] {
             assert_eq!(parse(text), [expected()], "{text}");
@@ -232,11 +240,11 @@ mod tests {
     #[test]
     fn rows_with_no_frame_are_passed_over_and_damaged_ones_are_named() {
         let no_frames = ["inf,0,1", "0,0,2", "60,-16,3", "1e-6,1e9,4"].join("\n");
-        let text = format!("fps,frametime,elapsed\n{no_frames}\n60,16,7,5\n60,16.7,3.3E+08\n60,16.7,9");
+        let text = format!("fps,frametime,elapsed\n{no_frames}\n60,16,7,5\n60,16.7,3.3E+08\nx,n/a,8\nn/a,16.7,9");
         assert_eq!(parse(&text).len(), 1);
         let parser = parser_after(&text);
         let (count, first) = parser.bad_rows().unwrap();
-        assert!(count == 2 && first.contains("60,16,7,5") && first.contains("decimal commas"), "{first}");
+        assert!(count == 3 && first.contains("60,16,7,5") && first.contains("decimal commas"), "{first}");
     }
 
     #[test]

@@ -3,8 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 
+use super::columns::Columns;
 use super::sensors::SensorSamples;
 use super::{gfxinfo, mangohud};
 use crate::hardware::Sample;
@@ -28,13 +29,14 @@ pub struct SavedLog<F> {
     /// MangoHud's program, when its last frame ended, and that row's `elapsed`.
     last_row: Option<(ProgramId, Time, Duration)>,
     unsent: Vec<Event>,
-    is_summary: bool,
+    /// What to say if this turns out to be no frame log, though it looks like one.
+    near_miss: Option<&'static str>,
 }
 
 impl<F: FnMut(Replayed)> SavedLog<F> {
     pub fn new(path: &Path, sink: F) -> Self {
-        let (mangohud, gfxinfo, sensors, last_row, unsent, is_summary) = Default::default();
-        Self { app: mangohud::app_of(path), sink, mangohud, gfxinfo, sensors, last_row, unsent, is_summary }
+        let (mangohud, gfxinfo, sensors, last_row, unsent, near_miss) = Default::default();
+        Self { app: mangohud::app_of(path), sink, mangohud, gfxinfo, sensors, last_row, unsent, near_miss }
     }
 
     pub fn line(&mut self, line: &str) {
@@ -42,7 +44,11 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
             self.replay(row);
         } else if !self.mangohud.has_header() {
             self.gfxinfo.line(line);
-            self.is_summary |= line.contains("Average FPS");
+            if line.contains("Average FPS") && line.contains("Min FPS") {
+                self.near_miss = Some("this is MangoHud's summary: give the log beside it, without `_summary`");
+            } else if Columns::from_header(line, ["frametime"], 1).is_some() {
+                self.near_miss = Some("a MangoHud log needs the columns fps, frametime and elapsed");
+            }
         }
     }
 
@@ -81,8 +87,7 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
         match bad_rows {
             Some((_, first)) => bail!("no row of this MangoHud log can be read: {first}"),
             None if self.mangohud.has_header() => bail!("this MangoHud log has no frames"),
-            None if self.is_summary => bail!("this is MangoHud's summary: give the log beside it, without `_summary`"),
-            None if !self.gfxinfo.recognised => return Ok(None),
+            None if !self.gfxinfo.recognised => return self.near_miss.map_or(Ok(None), |cause| Err(anyhow!(cause))),
             None if self.gfxinfo.frames.is_empty() => {
                 bail!(
                     "this gfxinfo dump has no completed frames: add `framestats`, and use the app just before dumping"

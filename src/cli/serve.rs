@@ -59,8 +59,8 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let follower = Follower::start(&settings.sysfs, exporter.event_sink(), exporter.sample_sink())?;
     // The hardware comes first, so that a program's devices can be matched to it.
     let _sampler = Sampler::start(settings, exporter.sample_sink())?;
-    let _receiver = Receiver::start(sockets, Audience::Anyone, follower, exporter.event_sink())?;
-    let _frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Count), &exporter.event_sink())?;
+    let _receiver = Receiver::start(sockets, Audience::Anyone, follower.clone(), exporter.event_sink())?;
+    let _frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Count), follower, exporter.event_sink())?;
     exporter.set_ready();
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)

@@ -153,6 +153,11 @@ fn followed_frames_meet_the_throttle_that_slowed_them() {
             elapsed += Duration::from_millis(milliseconds);
             append(&path, &format!("{},{milliseconds},{}\n", 1000 / milliseconds, elapsed.as_nanos()));
         }
+        let busy_ticks = elapsed.as_millis() / 10;
+        host.change(&format!(
+            "[proc]\nstat = cpu  0 0 0 0 0 0 0 0 0 0\n| cpu7 {} 0 500 9000 10 0 0 0 0 0",
+            1000 + busy_ticks
+        ));
     };
     let frames = "accel_frame_duration_seconds_count";
     server.scrape_until("quick frames", |scrape| {
@@ -177,6 +182,23 @@ fn run_reads_a_log_to_its_end_and_its_recording_keeps_the_frames() {
     let live = report(command.args(["--", "cp", "rows", "new_2026-01-02_03-04-06.csv"]));
     assert_eq!((&live["app"], &live["frames"]["count"]), (&"new".into(), &40.into()));
     assert_eq!(explain(&folder.path().join("recording"))["frames"], live["frames"]);
+}
+
+#[test]
+fn the_threads_of_the_process_that_writes_the_log_are_followed() {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("rows"), HEADER.to_owned() + &steady(40).concat()).unwrap();
+    let has_threads = |shell: &str| {
+        // The shell's own name stands in for the library in its memory map.
+        let game = format!("exec 3> {shell}.csv; cat rows >&3; sleep 5; :");
+        let mut command = binary();
+        command.current_dir(folder.path()).args(["run", "--frames.mangohud=.", "--json=-", "--", "sh", "-c"]);
+        let report = report(command.arg(format!("cp /bin/sh {shell}; ./{shell} -c '{game}'")));
+        assert_eq!(report["frames"]["count"], 40);
+        !report["unreadable"].to_string().contains("threads")
+    };
+    assert!(has_threads("libMangoHud"));
+    assert!(!has_threads("copier"));
 }
 
 #[test]

@@ -75,7 +75,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let sampler = Sampler::start(settings, observer.sample_sink())?;
     let start = |(sockets, audience)| Receiver::start(sockets, audience, follower.clone(), observer.event_sink());
     let receivers = audiences.into_iter().map(start).collect::<Result<Vec<_>, _>>()?;
-    let frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Skip), &observer.event_sink())?;
+    let frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Skip), follower.clone(), observer.event_sink())?;
 
     let mut supervisor = Supervisor::new()?;
     let status = match Command::new(program).args(arguments).envs(environment).spawn() {

@@ -5,10 +5,9 @@ use std::io;
 use std::time::Duration;
 
 use super::gfxinfo::{Dump, Frame};
-use super::{Backlog, Complaint, Source, Stream};
+use super::{Backlog, Complaint, Outlet, Source, Stream, process};
 use crate::text::each_line_of_command;
 use crate::units::Time;
-use crate::workload::EventSink;
 
 /// A dump holds a window's last 120 frames, which is this long at 240 Hz.
 const PERIOD: Duration = Duration::from_millis(500);
@@ -20,6 +19,7 @@ const FRAMES_REMEMBERED: usize = 64 * FRAMES_A_DUMP;
 
 pub struct Poller {
     package: String,
+    pid: Option<i32>,
     stream: Stream,
     seen: BTreeSet<Frame>,
     /// Frames that ended by then are not new.
@@ -29,10 +29,10 @@ pub struct Poller {
 }
 
 impl Poller {
-    pub fn new(package: &str, backlog: Backlog, sink: EventSink) -> Self {
+    pub fn new(package: &str, backlog: Backlog, outlet: Outlet) -> Self {
         let horizon = if backlog == Backlog::Count { Time(0) } else { Time::now() };
-        let (seen, failure, gaps) = Default::default();
-        Self { package: package.to_owned(), stream: Stream::new(package, sink), seen, horizon, failure, gaps }
+        let (pid, seen, failure, gaps) = Default::default();
+        Self { package: package.to_owned(), pid, stream: Stream::new(package, outlet), seen, horizon, failure, gaps }
     }
 
     /// With the first line of the output, which says what is wrong if it is no dump.
@@ -45,13 +45,17 @@ impl Poller {
         Ok((dump, first_line.unwrap_or_default()))
     }
 
-    fn take(&mut self, frames: BTreeSet<Frame>) {
+    fn take(&mut self, dump: Dump) {
+        if std::mem::replace(&mut self.pid, dump.pid) != dump.pid {
+            self.stream.end();
+        }
+        let frames: BTreeSet<Frame> = dump.frames.into_values().flatten().collect();
         let new: Vec<_> =
             frames.difference(&self.seen).filter(|frame| frame.end > self.horizon).map(Frame::event).collect();
         if !self.seen.is_empty() && new.len() == frames.len() && new.len() >= FRAMES_A_DUMP {
             self.gaps.update(Some(format!("{}: some frames came and went between two dumps", self.package)));
         }
-        self.stream.send(&new);
+        self.stream.send(&new, || self.pid.filter(|pid| process::is_package(*pid, &self.package)));
         self.seen.extend(frames);
         while self.seen.len() > FRAMES_REMEMBERED {
             self.horizon = self.seen.pop_first().map_or(self.horizon, |forgotten| forgotten.end.max(self.horizon));
@@ -67,7 +71,7 @@ impl Source for Poller {
     fn poll(&mut self, _last: bool) {
         let problem = match self.dump() {
             Ok((dump, _)) if dump.recognised => {
-                self.take(dump.frames.into_values().flatten().collect());
+                self.take(dump);
                 None
             }
             Ok((_, first_line)) => {

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::mangohud::{Parser, app_of};
-use super::{Backlog, Complaint, Source, Stream};
+use super::{Backlog, Complaint, Outlet, Source, Stream, process};
 use crate::limits::Limit;
 use crate::text::{Change, Tail};
 use crate::units::Time;
-use crate::workload::{Event, EventSink, FrameLog};
+use crate::workload::{Event, FrameLog};
 
 const PERIOD: Duration = Duration::from_millis(100);
 const SCAN_PERIOD: Duration = Duration::from_secs(1);
@@ -23,7 +23,7 @@ const MAX_ROWS_A_POLL: usize = 100_000;
 
 pub struct Watcher {
     path: PathBuf,
-    sink: EventSink,
+    outlet: Outlet,
     open: HashMap<PathBuf, Log>,
     /// How much of each other file has been dealt with.
     closed: HashMap<PathBuf, u64>,
@@ -32,14 +32,14 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(path: &Path, backlog: Backlog, sink: EventSink) -> Self {
+    pub fn new(path: &Path, backlog: Backlog, outlet: Outlet) -> Self {
         let (open, closed, scan_due, failure) = Default::default();
-        let mut watcher = Self { path: path.to_owned(), sink, open, closed, scan_due, failure };
+        let mut watcher = Self { path: path.to_owned(), outlet, open, closed, scan_due, failure };
         if path.is_dir() || backlog == Backlog::Skip {
             watcher.closed = watcher.list().unwrap_or_default();
         }
         // A named file is opened at once, or one written anew would pass for the old one, grown.
-        if let Some(log) = watcher.closed.get(path).and_then(|done| Log::open(path, *done, &watcher.sink).ok()) {
+        if let Some(log) = watcher.closed.get(path).and_then(|done| Log::open(path, *done, &watcher.outlet).ok()) {
             watcher.open.insert(path.to_owned(), log);
         }
         watcher
@@ -75,7 +75,7 @@ impl Watcher {
                 Limit::FrameLogs.refuse(1);
                 continue;
             }
-            match Log::open(&path, done, &self.sink) {
+            match Log::open(&path, done, &self.outlet) {
                 Ok(log) => drop(self.open.insert(path, log)),
                 Err(error) => result = Err(io::Error::new(error.kind(), format!("{path:?}: {error}"))),
             }
@@ -129,13 +129,13 @@ struct Log {
 
 impl Log {
     /// Passes over the rows in the first `done` bytes.
-    fn open(path: &Path, done: u64, sink: &EventSink) -> io::Result<Self> {
+    fn open(path: &Path, done: u64, outlet: &Outlet) -> io::Result<Self> {
         let (mut tail, mut parser) = (Tail::new(path, File::open(path)?), Parser::default());
         if done > 0 {
             tail.read(|line| _ = parser.line(line))?;
             tail.go_to(done)?;
         }
-        let (stream, (sampling, damage)) = (Stream::new(&app_of(path), sink.clone()), Default::default());
+        let (stream, (sampling, damage)) = (Stream::new(&app_of(path), outlet.clone()), Default::default());
         Ok(Self { tail, parser, stream, origin: None, grew_at: Time::now(), sampling, damage })
     }
 
@@ -162,6 +162,6 @@ impl Log {
         let estimate = Time::now() - age - last_elapsed;
         let origin = *self.origin.insert(self.origin.map_or(estimate, |origin| origin.min(estimate)));
         let frame = |(elapsed, duration)| Event::Frame { log: FrameLog::MangoHud, end: origin + elapsed, duration };
-        self.stream.send(&rows.into_iter().map(frame).collect::<Vec<_>>());
+        self.stream.send(&rows.into_iter().map(frame).collect::<Vec<_>>(), || process::writing(path));
     }
 }

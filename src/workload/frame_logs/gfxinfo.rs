@@ -33,6 +33,8 @@ pub struct Dump {
     pub frames: BTreeMap<String, BTreeSet<Frame>>,
     /// Whether anything showed that this is gfxinfo's output.
     pub recognised: bool,
+    /// Of the first process in it.
+    pub pid: Option<i32>,
     package: Option<String>,
     columns: Option<Columns<3>>,
 }
@@ -40,6 +42,7 @@ pub struct Dump {
 impl Dump {
     pub fn line(&mut self, line: &str) {
         if line.contains("**") && line.contains("Graphics") && line.contains("pid") {
+            self.pid = self.pid.or_else(|| line.split_whitespace().find_map(|word| word.parse().ok()));
             let package = line.split_once('[').and_then(|(_, rest)| rest.split_once(']'));
             (self.package, self.recognised) = (package.map(|(package, _)| package.to_owned()), true);
         } else if line.contains("---PROFILEDATA---") {
@@ -111,6 +114,7 @@ mod tests {
             [dump("a", &["0,10,15", "0,30,0"]), dump("b", &["0,1,2"]), dump("a", &["0,10,15", "0,30,34", "0,20,27"])];
         assert_eq!(frames(&text.concat(), "a"), [(15, 5), (27, 7), (34, 4)]);
         assert_eq!(frames(&text.concat(), "b"), [(2, 1)]);
+        assert_eq!(parse(&text.concat()).pid, Some(5));
     }
 
     #[test]

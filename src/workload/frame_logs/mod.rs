@@ -5,6 +5,7 @@ mod dumpsys;
 mod folder;
 pub mod gfxinfo;
 pub mod mangohud;
+mod process;
 mod saved;
 mod sensors;
 
@@ -17,7 +18,7 @@ use std::time::Duration;
 use anyhow::Context;
 
 pub use self::saved::{Replayed, SavedLog};
-use super::{Event, EventSink, ProgramId};
+use super::{Event, EventSink, Follower, ProgramId};
 
 /// What to do with frames from before the start, in a named file or in the first dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,13 +47,14 @@ trait Source: Send {
 pub struct FrameLogs(Vec<(mpsc::Sender<()>, JoinHandle<()>)>);
 
 impl FrameLogs {
-    pub fn start(settings: &Settings, sink: &EventSink) -> anyhow::Result<Self> {
+    pub fn start(settings: &Settings, follower: Follower, events: EventSink) -> anyhow::Result<Self> {
+        let outlet = Outlet { events, follower };
         let mut logs = Self(Vec::new());
         for path in &settings.mangohud {
-            logs.spawn(folder::Watcher::new(path, settings.backlog, sink.clone()))?;
+            logs.spawn(folder::Watcher::new(path, settings.backlog, outlet.clone()))?;
         }
         for package in &settings.gfxinfo {
-            logs.spawn(dumpsys::Poller::new(package, settings.backlog, sink.clone()))?;
+            logs.spawn(dumpsys::Poller::new(package, settings.backlog, outlet.clone()))?;
         }
         Ok(logs)
     }
@@ -80,31 +82,42 @@ impl Drop for FrameLogs {
     }
 }
 
+#[derive(Clone)]
+struct Outlet {
+    events: EventSink,
+    follower: Follower,
+}
+
 /// One app's frames. It becomes a program with its first frame, so that a log with none is no app.
 struct Stream {
     app: String,
-    sink: EventSink,
+    outlet: Outlet,
     program: Option<ProgramId>,
 }
 
 impl Stream {
-    fn new(app: &str, sink: EventSink) -> Self {
-        Self { app: app.to_owned(), sink, program: None }
+    fn new(app: &str, outlet: Outlet) -> Self {
+        Self { app: app.to_owned(), outlet, program: None }
     }
 
-    fn send(&mut self, frames: &[Event]) {
+    /// `find_process` is asked once for each program.
+    fn send(&mut self, frames: &[Event], find_process: impl Fn() -> Option<i32>) {
         for batch in frames.chunks(1024) {
             let program = *self.program.get_or_insert_with(|| {
                 let program = ProgramId::fresh();
-                (self.sink)(program, &[Event::Started { app: self.app.clone() }]);
+                (self.outlet.events)(program, &[Event::Started { app: self.app.clone() }]);
+                find_process().inspect(|pid| self.outlet.follower.follow(program, &self.app, *pid));
                 program
             });
-            (self.sink)(program, batch);
+            (self.outlet.events)(program, batch);
         }
     }
 
     fn end(&mut self) {
-        self.program.take().inspect(|program| (self.sink)(*program, &[Event::Ended]));
+        if let Some(program) = self.program.take() {
+            self.outlet.follower.forget(program);
+            (self.outlet.events)(program, &[Event::Ended]);
+        }
     }
 }
 

@@ -47,6 +47,7 @@ fn finding(inspection: &Inspection, driver: &Driver, outcome: &Outcome) -> Findi
     if status == Status::Absent {
         details.push(format!("{} ({})", driver.about, absence(run)));
     } else {
+        details.extend(details.is_empty().then(|| driver.about.to_owned()).filter(|_| status == Status::Found));
         details.extend(unreadable(&failures));
     }
     Finding { name, status, details, advice }
@@ -64,7 +65,13 @@ fn failures<'a>(inspection: &Inspection, run: &'a Run) -> BTreeMap<&'a Path, Err
         };
         Some((&*look.path, look.answer.err().or_else(|| on_read().filter(|_| look.question == Question::Opens))?))
     });
-    errors.filter(|(_, error)| ![Errno::NOENT, Errno::NOTDIR].contains(error)).collect()
+    // A folder that cannot be listed costs nothing if its children were tried by name.
+    let was_entered = |folder: &Path| {
+        run.looks
+            .iter()
+            .any(|look| *look.path != *folder && look.path.starts_with(folder) && look.answer != Err(Errno::ACCESS))
+    };
+    errors.filter(|(path, error)| ![Errno::NOENT, Errno::NOTDIR].contains(error) && !was_entered(path)).collect()
 }
 
 fn is_refusal(error: Errno) -> bool {
@@ -150,7 +157,7 @@ fn describe(sample: &Sample) -> Vec<String> {
         } else if let Some([_, _, core]) = key.labels_as(&CPU_INFO) {
             *cores.entry(if core.is_empty() { "CPU" } else { core }).or_default() += 1;
         } else if let Some([device]) = key.labels_as(&DEVICE_ASLEEP).filter(|_| *value > 0.0) {
-            lines.push(format!("{device} is asleep, and was not woken"));
+            lines.push(format!("{device} is asleep, so most of its readings are left out"));
         } else if let Some([component, reason]) = key.labels_as(&THROTTLED).filter(|_| *value > 0.0) {
             lines.push(format!("{component} is throttled now: {reason}"));
         }

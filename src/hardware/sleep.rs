@@ -42,6 +42,7 @@ impl Rest {
 
 pub struct SleepGuard {
     status: Attribute,
+    was_asleep: bool,
     /// `None` if reads cannot keep the device awake.
     delay: Option<Duration>,
     rest: Arc<Mutex<Rest>>,
@@ -65,6 +66,7 @@ impl SleepGuard {
         drop(rests);
         Self {
             status: device.open("power/runtime_status"),
+            was_asleep: false,
             delay: delay.filter(|_| device.text("power/control").as_deref() != Some("on") && !drives_a_display(device)),
             rest,
             asleep: DEVICE_ASLEEP.of([&device.device_id()]),
@@ -89,8 +91,11 @@ impl SleepGuard {
     }
 
     fn read(&mut self, now: Time) -> Option<Wakefulness> {
-        match self.status.text()? {
-            "suspended" | "suspending" => {
+        // A failed read is no leave to wake a device that was asleep.
+        let Some(status) = self.status.text() else { return self.was_asleep.then_some(Wakefulness::Asleep) };
+        self.was_asleep = matches!(status, "suspended" | "suspending");
+        match status {
+            _ if self.was_asleep => {
                 self.rest.lock().starts = None;
                 Some(Wakefulness::Asleep)
             }

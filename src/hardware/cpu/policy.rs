@@ -15,7 +15,8 @@ use crate::hardware::{
 use crate::units::{Count, Hertz, Present, Time};
 
 /// The maximum moves only when turbo is switched, which moves the limit too, and then it is read at once.
-const MAXIMUM_PERIOD: Duration = Duration::from_secs(10);
+const MAXIMUM_PERIOD_PER_POLICY: Duration = Duration::from_millis(40);
+const SHORTEST_MAXIMUM_PERIOD: Duration = Duration::from_secs(1);
 
 /// A clock can only be held back under a lowered limit. So with very many policies the limits are read in every
 /// sample, and the clocks under no limit less often.
@@ -70,17 +71,25 @@ impl Policies {
                 found.add(cpu, &cpu_folder(host, cpu).join("cpufreq"), &coolers);
             }
         }
-        let period = (CLOCK_PERIOD_PER_POLICY * found.policies.len() as u32).min(LONGEST_CLOCK_PERIOD);
-        let period = period.saturating_sub(host.settings().interval / 2);
-        for policy in found.policies.iter_mut().filter(|_| period > host.settings().interval) {
-            policy.current = std::mem::take(&mut policy.current).every(period);
-        }
+        found.space_out_reads(host.settings().interval);
         found
+    }
+
+    fn space_out_reads(&mut self, interval: Duration) {
+        let count = self.policies.len() as u32;
+        let clock_period = (CLOCK_PERIOD_PER_POLICY * count).min(LONGEST_CLOCK_PERIOD).saturating_sub(interval / 2);
+        let maximum_period = (MAXIMUM_PERIOD_PER_POLICY * count).max(SHORTEST_MAXIMUM_PERIOD);
+        for policy in &mut self.policies {
+            policy.max = std::mem::take(&mut policy.max).every(maximum_period);
+            if clock_period > interval {
+                policy.current = std::mem::take(&mut policy.current).every(clock_period);
+            }
+        }
     }
 
     fn add(&mut self, number: u32, folder: &Node, coolers: &[CoolingDevice]) {
         let current = folder.open("scaling_cur_freq").or_else(|| folder.open("cpuinfo_cur_freq"));
-        let (limit, max) = (folder.open("scaling_max_freq"), folder.open("cpuinfo_max_freq").every(MAXIMUM_PERIOD));
+        let (limit, max) = (folder.open("scaling_max_freq"), folder.open("cpuinfo_max_freq"));
         if !(current.exists() || limit.exists() || max.exists()) {
             return;
         }

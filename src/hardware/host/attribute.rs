@@ -68,12 +68,12 @@ impl Attribute {
         let found = self.0.as_mut()?;
         let now = Round::current().now;
         if now >= found.due {
-            found.due = now + found.period;
             let result = found.refresh();
             found.files.write_journal(&found.path, || result.map(|()| found.content.clone()));
             if result.is_err() {
                 found.content.clear();
             }
+            found.due = now + if found.content.is_empty() { found.period.min(SELDOM) } else { found.period };
         }
         Round::count(!found.content.is_empty());
         Some(&found.content[..]).filter(|content| !content.is_empty())

@@ -171,7 +171,7 @@ fn more_files_than_descriptors_are_all_read() {
     for cpu in 0..640 {
         writeln!(
             text,
-            "[sys/devices/system/cpu/cpufreq/policy{cpu}]\nscaling_cur_freq = 1000\nscaling_max_freq = 2000"
+            "[sys/devices/system/cpu/cpufreq/policy{cpu}]\nscaling_cur_freq = 1000\nscaling_max_freq = 2000\ncpuinfo_max_freq = 2000"
         )
         .unwrap();
     }
@@ -183,6 +183,8 @@ fn more_files_than_descriptors_are_all_read() {
     host.change("sys/devices/system/cpu/cpufreq/policy639/scaling_cur_freq = 1500");
     let scrape = server.scrape_until("the last CPU", |now| clock(now, "639") == Some(1.5e6));
     assert_eq!(scrape.value("accel_cpu_frequency_limit_hertz", &[]), Some(640.0 * 2e6));
+    host.change("[sys/devices/system/cpu/cpufreq/policy638]\nscaling_max_freq = 1200\nscaling_cur_freq = 1200");
+    server.scrape_until("its cap", |now| now.value("accel_throttled", &[("component", "policy638")]) == Some(1.0));
     assert!(std::fs::read_dir(format!("/proc/{}/fd", server.process.id())).unwrap().count() < 700);
 }
 

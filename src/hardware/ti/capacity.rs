@@ -87,6 +87,8 @@ impl Goal {
     pub fn assess(&self, soc: Option<&Soc>, work: &Work) -> Capacity {
         let node_rate = work.nodes.iter().filter_map(|node| node.rate).map(|rate| rate.0).reduce(f64::max);
         let working = work.load.filter(|load| *load >= IDLE_BELOW);
+        // Counts that stand still while the core works are not those of its work.
+        let node_rate = node_rate.filter(|rate| *rate > 0.0 || working.is_none());
         // The application's frame rate says nothing of a core that takes no part.
         let takes_part = working.is_some() || !work.nodes.is_empty();
         let stated_rate = self.current_rate.map(|rate| rate.0).filter(|_| takes_part);
@@ -201,6 +203,13 @@ mod tests {
         let only_the_peak = Capacity { peak: Some(PerSecond(8e12)), ..Capacity::default() };
         assert_eq!(assess(&goal(10.0, 60.0), Some(0.01), Some(30.0), vec![]), only_the_peak);
         assert_eq!(assess(&goal(10.0, 60.0), Some(0.71), None, vec![]), only_the_peak);
+    }
+
+    #[test]
+    fn nodes_that_stand_still_mean_no_frames_only_on_an_idle_core() {
+        let rate =
+            |load| assess(&goal(10.0, 60.0), Some(load), Some(30.0), vec![node("net", 0.02, Some(0.0))]).frame_rate;
+        assert_eq!((rate(0.01), rate(0.6)), (Some(PerSecond(0.0)), Some(PerSecond(30.0))));
     }
 
     #[test]

@@ -41,9 +41,9 @@ pub struct Dump {
 
 impl Dump {
     pub fn line(&mut self, line: &str) {
-        if line.contains("**") && line.contains("Graphics") && line.contains("pid") {
-            self.pid = self.pid.or_else(|| line.split_whitespace().find_map(|word| word.parse().ok()));
-            let package = line.split_once('[').and_then(|(_, rest)| rest.split_once(']'));
+        if let Some((_, process)) = line.split_once("pid").filter(|(title, _)| title.contains("Graphics")) {
+            self.pid = self.pid.or_else(|| process.split_whitespace().find_map(|word| word.parse().ok()));
+            let package = process.split_once('[').and_then(|(_, rest)| rest.split_once(']'));
             (self.package, self.recognised) = (package.map(|(package, _)| package.to_owned()), true);
         } else if line.contains("---PROFILEDATA---") {
             (self.columns, self.recognised) = (None, true);

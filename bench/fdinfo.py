@@ -18,6 +18,9 @@ from pathlib import Path
 
 TARGET_PERCENT = 1.0
 WARM_UP_SECONDS = 3
+PATIENCE_SECONDS = 300
+# Each opens just after the search has passed the last, which is the worst moment.
+LATE_CLIENTS = 3
 FIRST_MADE_UP_PROCESS = 5_000_000
 
 
@@ -74,6 +77,16 @@ def count_clients(address: str) -> int:
     )
 
 
+def time_to_notice(address: str, procfs: Path, client: int) -> float:
+    make_client(procfs, client)
+    opened = time.monotonic()
+    while count_clients(address) == client:
+        if time.monotonic() - opened > PATIENCE_SECONDS:
+            sys.exit("an old process that opened the GPU was not noticed")
+        time.sleep(0.2)
+    return time.monotonic() - opened
+
+
 def measure(
     binary: str, sysfs: Path, procfs: Path, clients: int, seconds: float
 ) -> float:
@@ -102,15 +115,11 @@ def measure(
             f"{clients} clients: {percent:.2f} % of a core, after {starting * 1e3:.0f} ms of CPU to start"
         )
         if clients:
-            make_client(procfs, clients)
-            opened = time.monotonic()
-            while count_clients(address) == clients:
-                if time.monotonic() - opened > seconds:
-                    sys.exit("an old process that opened the GPU was not noticed")
-                time.sleep(0.2)
-            print(
-                f"an old process that opens the GPU is noticed after {time.monotonic() - opened:.1f} s"
+            delay = max(
+                time_to_notice(address, procfs, clients + late)
+                for late in range(LATE_CLIENTS)
             )
+            print(f"an old process that opens the GPU is noticed within {delay:.0f} s")
         return percent
 
 
@@ -133,16 +142,21 @@ def main() -> int:
         ]
         for _ in range(options.processes):
             sleeper = start(
-                stack, ["sleep", str(options.seconds * 3 + 120)], descriptors, None
+                stack,
+                [
+                    "sleep",
+                    str(options.seconds * 2 + PATIENCE_SECONDS * (LATE_CLIENTS + 1)),
+                ],
+                descriptors,
+                None,
             )
             (root / "proc" / str(sleeper.pid)).symlink_to(f"/proc/{sleeper.pid}")
 
         print(
             f"{options.processes} processes with {options.descriptors} descriptors each"
         )
-        (root / f"proc/{FIRST_MADE_UP_PROCESS + options.clients}/fd").mkdir(
-            parents=True
-        )
+        for number in range(options.clients, options.clients + LATE_CLIENTS):
+            (root / f"proc/{FIRST_MADE_UP_PROCESS + number}/fd").mkdir(parents=True)
         cases = [(Path("/proc"), 0), (root / "proc", options.clients)]
         worst = max(
             measure(options.binary, root / "sys", procfs, clients, options.seconds)

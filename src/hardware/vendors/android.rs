@@ -1,17 +1,15 @@
 //! Android's thermal service, which knows the sensors and limits that the vendor keeps out of sysfs.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::PathBuf;
-use std::process::{ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use rustix::event::{PollFd, PollFlags, poll};
 
 use crate::hardware::formats::thermal_service::{self, Dump};
 use crate::hardware::quantities::{ANDROID_SENSOR_STATUS, ANDROID_STATUS, THROTTLED};
 use crate::hardware::{Driver, Host, Readings, Sensor, Source, Sources, ThrottleReason, Trip, TripKind, sources};
+use crate::text::each_line_of_command;
 use crate::units::{Celsius, Count, Time};
 
 /// Each sample starts a process.
@@ -41,30 +39,14 @@ struct ThermalService {
 }
 
 impl ThermalService {
-    fn dump(&self) -> anyhow::Result<String> {
-        let mut command = Command::new(&self.program);
-        command.arg("thermalservice").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = command.spawn()?;
-        let output = child.stdout.take().context("no output").and_then(read_in_time);
-        // It has nothing more to say, whether or not it has ended.
-        let _ = child.kill();
-        let _ = child.wait();
-        Ok(String::from_utf8_lossy(&output?).into_owned())
-    }
-}
-
-fn read_in_time(mut pipe: ChildStdout) -> anyhow::Result<Vec<u8>> {
-    let deadline = Instant::now() + PATIENCE;
-    let (mut output, mut piece) = (Vec::new(), [0; 4096]);
-    loop {
-        let left = deadline.saturating_duration_since(Instant::now()).try_into()?;
-        let ready = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&pipe, PollFlags::IN)], Some(&left)))?;
-        ensure!(ready > 0 && Instant::now() < deadline, "no answer in {} s", PATIENCE.as_secs());
-        match pipe.read(&mut piece)? {
-            0 => return Ok(output),
-            count => output.extend_from_slice(&piece[..count]),
-        }
-        ensure!(output.len() <= LARGEST_OUTPUT, "more than {LARGEST_OUTPUT} bytes of output");
+    fn dump(&self) -> std::io::Result<String> {
+        let mut text = String::new();
+        each_line_of_command(&self.program, &["thermalservice"], PATIENCE, |line| {
+            if text.len() < LARGEST_OUTPUT {
+                text.extend([line, "\n"]);
+            }
+        })?;
+        Ok(text)
     }
 }
 

@@ -51,6 +51,8 @@ impl Scaled {
             nodes
                 .extend(usual_names.iter().map(|name| folder.join(name)).filter(|node| node.open("cur_freq").exists()));
         }
+        // Qualcomm has dozens of nodes for its buses, and every link followed here is followed again every few seconds.
+        nodes.retain(|node| !["bw", "-lat", "llcc", "bus"].iter().any(|mark| node.name().contains(mark)));
         let scaled = |node: Node| Self { device: node.join("device").resolve().unwrap_or_else(|| node.clone()), node };
         nodes.into_iter().map(scaled).find(is_wanted)
     }

@@ -41,7 +41,9 @@ fn dumpsys_is_found_on_the_path() {
 
 #[test]
 fn a_dumpsys_that_hangs_floods_or_fails_gives_no_readings() {
-    for script in ["exec sleep 600", "exec yes", "echo \"Can't find service: thermalservice\"", "exit 3"] {
+    for script in
+        ["exec sleep 600", "head -c 3000000 /dev/zero", "echo \"Can't find service: thermalservice\"", "exit 3"]
+    {
         let scrape = stepped_scrape(settings(&with_dumpsys(script)), 1, |_| ());
         assert_eq!(golden_text(&scrape), "accel_collector_success{collector=\"android\"} 0\n", "{script}");
     }

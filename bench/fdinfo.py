@@ -37,22 +37,14 @@ def make_card(sysfs: Path) -> None:
 
 def make_client(procfs: Path, number: int) -> None:
     process = procfs / str(FIRST_MADE_UP_PROCESS + number)
-    engines = "".join(
-        f"drm-engine-{name}:\t1000 ns\n"
-        for name in ("render", "copy", "video", "compute")
-    )
+    engines = "".join(f"drm-engine-{name}:\t1000 ns\n" for name in ("render", "copy", "video", "compute"))
     write(process / "comm", f"app{number}\n")
-    write(
-        process / "fdinfo/3",
-        f"drm-driver:\ti915\ndrm-pdev:\t0000:00:02.0\ndrm-client-id:\t{number}\n{engines}",
-    )
+    write(process / "fdinfo/3", f"drm-driver:\ti915\ndrm-pdev:\t0000:00:02.0\ndrm-client-id:\t{number}\n{engines}")
     (process / "fd").mkdir(exist_ok=True)
     (process / "fd/3").symlink_to("/dev/dri/card0")
 
 
-def start(
-    stack: ExitStack, command: list[str], descriptors: list[int], stderr: int | None
-) -> subprocess.Popen[bytes]:
+def start(stack: ExitStack, command: list[str], descriptors: list[int], stderr: int | None) -> subprocess.Popen[bytes]:
     process = subprocess.Popen(command, pass_fds=descriptors, stderr=stderr)
     stack.enter_context(process)
     stack.callback(process.kill)
@@ -65,16 +57,11 @@ def cpu_seconds(process: int) -> float:
 
 
 def count_clients(address: str) -> int:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-        f"http://{address}/metrics"
-    ) as reply:
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://{address}/metrics") as reply:
         scrape: str = reply.read().decode()
     if 'accel_collector_success{collector="fdinfo"} 1' not in scrape:
         sys.exit("the collector has failed")
-    return sum(
-        "app_busy_seconds_total{" in line and '"render"' in line
-        for line in scrape.splitlines()
-    )
+    return sum("app_busy_seconds_total{" in line and '"render"' in line for line in scrape.splitlines())
 
 
 def time_to_notice(address: str, procfs: Path, client: int) -> float:
@@ -87,23 +74,15 @@ def time_to_notice(address: str, procfs: Path, client: int) -> float:
     return time.monotonic() - opened
 
 
-def measure(
-    binary: str, sysfs: Path, procfs: Path, clients: int, seconds: float
-) -> float:
+def measure(binary: str, sysfs: Path, procfs: Path, clients: int, seconds: float) -> float:
     """Prints one case's figures, and gives the percent of a core that it takes once started."""
-    flags = [
-        "--collector.disable-defaults",
-        "--collector.fdinfo",
-        "--web.listen-address=127.0.0.1:0",
-    ]
+    flags = ["--collector.disable-defaults", "--collector.fdinfo", "--web.listen-address=127.0.0.1:0"]
     os.environ["ACCEL_EXPORTER_ADDRESS"] = f"@accel-bench-{os.getpid()}"
     with ExitStack() as stack:
         command = [binary, *flags, f"--path.sysfs={sysfs}", f"--path.procfs={procfs}"]
         exporter = start(stack, command, [], subprocess.PIPE)
         assert exporter.stderr is not None
-        announcement = next(
-            line for line in exporter.stderr if b"listening on 127.0.0.1:" in line
-        )
+        announcement = next(line for line in exporter.stderr if b"listening on 127.0.0.1:" in line)
         address = announcement.decode().split("listening on ")[1].split()[0]
         time.sleep(WARM_UP_SECONDS)
         starting = cpu_seconds(exporter.pid)
@@ -111,14 +90,9 @@ def measure(
         percent = (cpu_seconds(exporter.pid) - starting) / seconds * 100
         if (found := count_clients(address)) != clients:
             sys.exit(f"found {found} of {clients} clients")
-        print(
-            f"{clients} clients: {percent:.2f} % of a core, after {starting * 1e3:.0f} ms of CPU to start"
-        )
+        print(f"{clients} clients: {percent:.2f} % of a core, after {starting * 1e3:.0f} ms of CPU to start")
         if clients:
-            delay = max(
-                time_to_notice(address, procfs, clients + late)
-                for late in range(LATE_CLIENTS)
-            )
+            delay = max(time_to_notice(address, procfs, clients + late) for late in range(LATE_CLIENTS))
             print(f"an old process that opens the GPU is noticed within {delay:.0f} s")
         return percent
 
@@ -137,30 +111,19 @@ def main() -> int:
         make_card(root / "sys")
         for number in range(options.clients):
             make_client(root / "proc", number)
-        descriptors = [
-            os.open(os.devnull, os.O_RDONLY) for _ in range(options.descriptors - 3)
-        ]
+        descriptors = [os.open(os.devnull, os.O_RDONLY) for _ in range(options.descriptors - 3)]
         for _ in range(options.processes):
             sleeper = start(
-                stack,
-                [
-                    "sleep",
-                    str(options.seconds * 2 + PATIENCE_SECONDS * (LATE_CLIENTS + 1)),
-                ],
-                descriptors,
-                None,
+                stack, ["sleep", str(options.seconds * 2 + PATIENCE_SECONDS * (LATE_CLIENTS + 1))], descriptors, None
             )
             (root / "proc" / str(sleeper.pid)).symlink_to(f"/proc/{sleeper.pid}")
 
-        print(
-            f"{options.processes} processes with {options.descriptors} descriptors each"
-        )
+        print(f"{options.processes} processes with {options.descriptors} descriptors each")
         for number in range(options.clients, options.clients + LATE_CLIENTS):
             (root / f"proc/{FIRST_MADE_UP_PROCESS + number}/fd").mkdir(parents=True)
         cases = [(Path("/proc"), 0), (root / "proc", options.clients)]
         worst = max(
-            measure(options.binary, root / "sys", procfs, clients, options.seconds)
-            for procfs, clients in cases
+            measure(options.binary, root / "sys", procfs, clients, options.seconds) for procfs, clients in cases
         )
     return int(worst >= TARGET_PERCENT)
 

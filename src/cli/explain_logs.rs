@@ -13,8 +13,8 @@ use crate::text::each_line;
 use crate::timeline::Timeline;
 use crate::workload::frame_logs::{Replayed, SavedLog};
 
-const SAVED_LOG_NOTE: &str = "A saved log has no throttles and no CPU clocks. To have causes named, log under \
-                              `accel-exporter run` with --frames.mangohud or --frames.gfxinfo.";
+const SAVED_LOG_ADVICE: &str = "A saved log has no throttles and no CPU clocks. Log under accel-exporter run, with \
+                                --frames.mangohud or --frames.gfxinfo, to have the cause named.";
 
 /// Reads `file` once, and tells its kind by its lines.
 pub fn explain(file: impl Read, path: &Path, goal: &Goal) -> anyhow::Result<Explanation> {
@@ -35,7 +35,9 @@ pub fn explain(file: impl Read, path: &Path, goal: &Goal) -> anyhow::Result<Expl
         let mut report = subject.explain();
         // What a log lacks is no fault of this machine, so `doctor` is the wrong advice.
         report.unreadable.clear();
-        report.notes.extend(notes.into_iter().chain([SAVED_LOG_NOTE.to_owned()]));
+        let findings = report.slowdowns.iter_mut().flat_map(|slowdown| &mut slowdown.causes);
+        findings.for_each(|finding| finding.advice = SAVED_LOG_ADVICE);
+        report.notes.extend(notes);
         return Ok(Explanation::of_report(report, subject));
     }
     let answer = ti.answer(goal).context(

@@ -64,6 +64,7 @@ fn a_busy_gpu_whose_clock_fell_is_evidence_but_the_log_cannot_say_why() {
     let evidence = cause["evidence"].to_string();
     assert_eq!((&cause["cause"], &cause["component"]), (&"unexplained".into(), &"gpu".into()));
     assert!(evidence.contains("1.60 GHz") && evidence.contains("93"), "{evidence}");
+    assert!(cause["advice"].as_str().unwrap().contains("--frames.mangohud"), "{cause}");
 }
 
 #[test]

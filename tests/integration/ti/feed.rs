@@ -149,11 +149,11 @@ fn is_running(id: &str) -> bool {
 #[test]
 fn a_command_is_restarted_when_it_fails_or_hangs_and_dies_with_the_exporter() {
     let folder = TempDir::new().unwrap();
-    let script = "if mkdir failed 2>/dev/null; then exit 7; fi; sleep 300 & echo $! >> ids; wait";
+    let script = "if mkdir failed 2>/dev/null; then sleep 1; exit 7; fi; sleep 300 & echo $! >> ids; wait";
     let command = format!("cd {}; {script}", folder.path().display());
     let mut server = exporter(&["--ti.feed-command", &command, "--ti.feed-timeout=1s"]);
     server.process.wait_for_line("exit status: 7");
-    let ids = eventually("a third start", || {
+    let ids = eventually("two hung starts", || {
         let ids = fs::read_to_string(folder.path().join("ids")).ok()?;
         (ids.lines().count() >= 2).then(|| ids.lines().map(String::from).collect::<Vec<_>>())
     });

@@ -8,7 +8,7 @@ mod nodes;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow};
 use parking_lot::Mutex;
 
 use self::board::Board;
@@ -31,6 +31,7 @@ struct Feed {
     shared: Arc<Mutex<Shared>>,
     silent_since: Time,
     timeout: Duration,
+    problem: Option<String>,
 }
 
 fn discover(host: &Host) -> Sources {
@@ -43,7 +44,7 @@ fn discover(host: &Host) -> Sources {
         if let Err(error) = thread.context("cannot start a thread") {
             shared.lock().trouble = Some(format!("{error:#}"));
         }
-        Feed { shared, silent_since: Time::now(), timeout }
+        Feed { shared, silent_since: Time::now(), timeout, problem: None }
     }))
 }
 
@@ -54,10 +55,15 @@ impl Source for Feed {
         let last_record = shared.board.last_record();
         self.silent_since = last_record.unwrap_or(self.silent_since);
         let silent = now.since(self.silent_since) > self.timeout;
-        match &shared.trouble {
-            Some(trouble) if silent || last_record.is_none() => bail!("{trouble}"),
-            _ if silent => bail!("the feed has had no line of TI's statistics for {:?}", self.timeout),
-            _ => Ok(()),
+        let problem = match &shared.trouble {
+            Some(trouble) if silent || last_record.is_none() => Some(trouble.clone()),
+            _ => silent.then(|| format!("the feed has had no line of TI's statistics for {:?}", self.timeout)),
+        };
+        // The sampler logs only the first of a run of errors, but the cause of a silence often comes after it.
+        if let Some((new, _)) = problem.as_ref().zip(self.problem.as_ref()).filter(|(new, old)| new != old) {
+            tracing::warn!(collector = DRIVER.name, "{new}");
         }
+        self.problem.clone_from(&problem);
+        problem.map_or(Ok(()), |problem| Err(anyhow!(problem)))
     }
 }

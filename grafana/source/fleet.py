@@ -5,7 +5,7 @@ from grafana_foundation_sdk.models.dashboard import Panel
 from page import FLEET, REASONS, Page
 from panels import About, Column, Query, coloured, lines, ranking, tile
 
-NO_RULES = "No data: load prometheus/rules/recording.yml into Prometheus"
+NO_THROTTLES = "No host reports throttles, or Prometheus has not loaded prometheus/rules/"
 THROTTLED = "instance:accel_throttled:ratio_rate5m"
 BY_REASON = "instance_reason:accel_throttled:ratio_rate5m"
 HEADROOM = "instance:accel_temperature_headroom_celsius:min"
@@ -47,7 +47,7 @@ NOW = [
             "Hosts that lose most time to throttling",
             "The worst 25 in this time range, by the share of time that their most throttled part was held back. "
             "Click a host to see why.",
-            NO_RULES,
+            NO_THROTTLES,
             width=24,
             height=11,
         ),
@@ -71,7 +71,7 @@ TRENDS = [
         REASONS,
     ),
     lines(
-        About("The ten most throttled hosts", "The share of time throttled.", NO_RULES, "percentunit"),
+        About("The ten most throttled hosts", "The share of time throttled.", NO_THROTTLES, "percentunit"),
         Query(worst(10, THROTTLED), "{{instance}}"),
     ),
     lines(

@@ -4,7 +4,7 @@ from grafana_foundation_sdk.models.dashboard import Panel
 
 from page import HOST, REASONS, Page, Variable, origin_tile
 from panels import About, Query, bars, coloured, histogram_heatmap, lines, scatter, tile
-from promql import CPU_CLOCK, mean, over_range, per, quantile, range_mean, rate, with_text
+from promql import CPU_CLOCK, DEVICE_CLOCK, averaged, mean, over_range, per, quantile, range_mean, rate, with_text
 
 NO_FRAMES = "No program is reporting frames: start one with accel-exporter run"
 FRAME = "accel_frame_duration_seconds"
@@ -32,7 +32,7 @@ NOW = [
         Query(mean(FRAME, APP), "{{app}}" + HOST),
     ),
     tile(
-        About("Frame rate", "Frames finished each second.", "No frames", "suffix: fps", 6, 4),
+        About("Frame rate", "Frames finished each second.", "No frames", "suffix:fps", 6, 4),
         Query(f"sum by ({APP}) ({frames})", "{{app}}" + HOST),
     ),
     tile(
@@ -131,13 +131,13 @@ CORRELATION = [
     ),
     against(
         "device clock",
-        'avg(accel_device_frequency_hertz{clock="core"})',
+        f"avg({averaged(DEVICE_CLOCK)})",
         "hertz",
         "A slope may be cause or effect: governors slow a device that waits for the CPU.",
     ),
     against(
         "temperature",
-        "max(accel_temperature_celsius)",
+        f"max({averaged('accel_temperature_celsius')})",
         "celsius",
         "The temperature is the hottest sensor's. Slow frames only at the hot end point to heat.",
     ),

@@ -11,7 +11,7 @@ NO_TRANSFERS = "No program is reporting transfers"
 RUN, WAIT = "accel_kernel_duration_seconds", "accel_kernel_wait_seconds"
 KERNEL = "instance, app, device, kernel"
 ENGINE = "{{model}} {{device}} {{engine}}" + HOST
-NAME = "{{kernel}} ({{app}})" + HOST
+NAME = "{{kernel}} ({{app}}, {{device}})" + HOST
 DIRECTION = "{{direction}} ({{app}})" + HOST
 
 

@@ -30,6 +30,11 @@ def rate(counter: str) -> str:
     return f"rate({counter}[$__rate_interval])"
 
 
+def averaged(gauge: str) -> str:
+    """Over the same window as a rate, so that the two can be compared."""
+    return f"avg_over_time({gauge}[$__rate_interval])"
+
+
 def over_range(counter: str) -> str:
     """What a counter gained in the dashboard's time range."""
     return f"increase({counter}[$__range])"
@@ -85,6 +90,7 @@ def throttled_for(reason: str) -> str:
     return rate(f'accel_throttled_seconds_total{{reason="{reason}"}}')
 
 
+DEVICE_CLOCK = 'accel_device_frequency_hertz{clock="core"}'
 # Counters hold what happened between scrapes; the gauges stand in where a host has no counter.
 CPU_CLOCK = f"max by (instance, cpu) ({rate('accel_cpu_clock_cycles_total')} or accel_cpu_frequency_hertz)"
 DEVICE_LOAD = (

@@ -2,7 +2,7 @@
 
 from page import HOST, REASONS, Page, Variable, origin_tile
 from panels import COLOURS, About, Query, bars, coloured, lines, tile, timeline
-from promql import CPU_CLOCK, over_range, rate, throttled_for, with_model, with_part, with_text
+from promql import CPU_CLOCK, DEVICE_CLOCK, averaged, over_range, rate, throttled_for, with_model, with_part, with_text
 
 NO_THROTTLES = "This host reports no clock limits or throttle flags"
 NO_CPU_CLOCKS = "This host reports no CPU clocks"
@@ -31,7 +31,9 @@ core_clocks = lines(
         width=24,
     ),
     Query(of_core_type(CPU_CLOCK), "cpu{{cpu}}" + HOST),
-    Query(f"min by (instance) ({of_core_type('accel_cpu_frequency_limit_hertz')})", "limit" + HOST, dashed=True),
+    Query(
+        f"min by (instance) ({of_core_type(averaged('accel_cpu_frequency_limit_hertz'))})", "limit" + HOST, dashed=True
+    ),
     Query(f"max by (instance) ({of_core_type('accel_cpu_frequency_max_hertz')})", "maximum" + HOST, dashed=True),
 )
 core_clocks.repeat, core_clocks.max_per_row = "core", 3
@@ -103,7 +105,7 @@ CLOCKS = [
             "No accelerator on this host reports its clock",
             "hertz",
         ),
-        Query(with_model('accel_device_frequency_hertz{clock="core"}'), "{{model}} {{device}}" + HOST),
+        Query(with_model(DEVICE_CLOCK), "{{model}} {{device}}" + HOST),
         Query('accel_device_frequency_limit_hertz{clock="core"}', "limit of {{device}}" + HOST, dashed=True),
     ),
     lines(

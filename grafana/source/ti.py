@@ -5,14 +5,13 @@ from panels import About, Query, bars, lines
 
 NO_TI = "This host is not a TI Jacinto and reads no TI feed"
 NO_MODEL = "Needs a TI C7x and the model's GMACs: see docs/ti-jacinto.md"
-NO_RATE = "Needs a TI C7x and the frame rate wanted: see docs/ti-jacinto.md"
 
 ROW = [
     bars(
         About(
-            "Headroom at the wanted frame rate",
-            "The share of each core that is left. Below zero, it is not enough for this model.",
-            NO_RATE,
+            "Headroom",
+            "The share of each core that is left at the wanted frame rate. Below zero, it is not enough.",
+            NO_TI,
             "percentunit",
             width=8,
         ),
@@ -32,7 +31,7 @@ ROW = [
         Query("accel_ti_peak_operations_per_second", "peak of {{device}}" + HOST, dashed=True),
     ),
     lines(
-        About("Inference rate", "Now, at full load, and wanted.", NO_TI, "suffix: fps", width=8),
+        About("Inference rate", "Now, at full load, and wanted.", NO_TI, "suffix:fps", width=8),
         Query("accel_ti_frames_per_second", "{{device}}" + HOST),
         Query("accel_ti_max_frames_per_second", "highest on {{device}}" + HOST),
         Query("accel_ti_wanted_frames_per_second", "wanted of {{device}}" + HOST, dashed=True),

@@ -71,6 +71,15 @@ impl Columns {
         }
     }
 
+    /// Carries each value over a short gap, so that things which happen only now and then still draw a line.
+    pub fn bridged(mut self) -> Self {
+        for pair in self.runs().windows(2).filter(|pair| pair[1].start - pair[0].end <= COLUMNS / 20) {
+            let last = self.columns[pair[0].end - 1];
+            self.columns[pair[0].end..pair[1].start].fill(last);
+        }
+        self
+    }
+
     /// The mean over `seconds` around each column. Samples beat against frames, and this takes the beat out.
     pub fn smoothed(mut self, seconds: f64) -> Self {
         let reach = ((seconds / self.window.seconds() * COLUMNS as f64 / 2.0) as usize).min(COLUMNS / 40);
@@ -139,5 +148,6 @@ mod tests {
             columns.add_level(Span::new(Time(start), Time(end)), 1.0);
         }
         assert_eq!(columns.runs(), [0..3, 5..6, COLUMNS - 1..COLUMNS]);
+        assert_eq!(columns.bridged().runs(), [0..6, COLUMNS - 1..COLUMNS]);
     }
 }

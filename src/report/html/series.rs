@@ -61,7 +61,7 @@ fn frame_charts(program: &Program, window: Span) -> Vec<Chart> {
     let rank = (durations.len() - 1) * 98 / 100;
     let ceiling = Some(*durations.select_nth_unstable_by(rank, f64::total_cmp).1 * PEAK_FACTOR);
 
-    let times = Chart::new("Frame time", Measure::Seconds, vec![layer("", 0, Style::Line, times)]);
+    let times = Chart::new("Frame time", Measure::Seconds, vec![layer("", 0, Style::Line, times.bridged())]);
     let parts = Phase::ALL.into_iter().zip(parts).enumerate();
     let parts = parts.map(|(colour, (phase, part))| layer(sentences::phase(phase), colour, Style::Stacked, part));
     let parts = Chart::new("The frame's parts", Measure::Seconds, parts.collect());
@@ -82,7 +82,7 @@ fn kernel_times(program: &Program, window: Span) -> Chart {
             times.add_events(usage.span, (usage.running / usage.timed).into(), usage.timed.into());
         }
         let busy: f64 = kernel.usage.iter().map(|usage| f64::from(usage.running)).sum();
-        (busy, kernel.series.name.label().to_owned(), times)
+        (busy, kernel.series.name.label().to_owned(), times.bridged())
     });
     Chart { tall: true, ..foremost("Kernel time", Measure::Seconds, "costliest", ranked.collect()) }
 }

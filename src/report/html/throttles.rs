@@ -8,6 +8,7 @@ use super::markup::Text;
 use super::series::device_name;
 use crate::explain::Report;
 use crate::hardware::ThrottleReason;
+use crate::hardware::quantities as q;
 use crate::timeline::{Join, Program, Span, Throttle, within};
 
 const MOST_LANES: usize = 8;
@@ -16,6 +17,7 @@ pub struct Throttles {
     /// Those that the program felt first, then the longest.
     lanes: Vec<Lane>,
     by_reason: BTreeMap<ThrottleReason, Columns>,
+    limits_known: bool,
 }
 
 /// One reason on one kind of part.
@@ -49,7 +51,9 @@ impl Throttles {
         }
         let mut lanes: Vec<Lane> = lanes.into_values().collect();
         lanes.sort_by(|a, b| b.felt.cmp(&a.felt).then(b.share.total_cmp(&a.share)));
-        Self { lanes, by_reason }
+        let limits_known = join.cores.values().any(|core| core.limit.is_some())
+            || !join.history.tracks(&q::DEVICE_FREQUENCY_LIMIT).is_empty();
+        Self { lanes, by_reason, limits_known }
     }
 
     /// Markup that fills a chart's height.
@@ -61,7 +65,8 @@ impl Throttles {
 
     pub fn write_lanes(&self, page: &mut String) -> fmt::Result {
         if self.lanes.is_empty() {
-            return page.write_str("<p class=\"note\">No throttle was seen in this time.</p>\n");
+            let but = if self.limits_known { "" } else { ", but no clock limit could be read" };
+            return writeln!(page, "<p class=\"note\">No throttle was seen in this time{but}.</p>");
         }
         page.write_str(
             "<figure><figcaption><h3>Throttles</h3><span class=\"note\">shaded on every chart</span></figcaption>",

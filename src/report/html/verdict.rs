@@ -18,6 +18,11 @@ pub fn write(page: &mut String, report: &Report) -> fmt::Result {
     if report.slowdowns.is_empty() {
         write!(page, "<h1>{}</h1>", Text(sentences::all_clear(report)))?;
     }
+    if report.app.is_none() && report.kernels.is_empty() && report.notes.is_empty() {
+        page.write_str(
+            "<p>Frames and kernels show here for programs started with <code>accel-exporter run</code>.</p>",
+        )?;
+    }
     for (index, slowdown) in report.slowdowns.iter().enumerate() {
         let heading = if index == 0 { "h1" } else { "h2" };
         write!(page, "<{heading}>{}</{heading}>", prose(&sentences::headline(slowdown)))?;

@@ -66,7 +66,7 @@ TRENDS = [
     coloured(
         lines(
             About("Throttled hosts by reason", "Throttled for over 1 % of 5 minutes.", "No host was throttled"),
-            Query(f"count by (reason) ({BY_REASON} > 0.01)", "{{reason}}"),
+            Query(f"count by (reason) ({BY_REASON})", "{{reason}}"),
         ),
         REASONS,
     ),

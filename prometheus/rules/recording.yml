@@ -18,10 +18,11 @@ groups:
             )
           )
 
+      # Only while it is over 1 %, so that a large fleet's quiet hosts cost a graph nothing.
       - record: instance_reason:accel_throttled:ratio_rate5m
-        expr: max without (component) (component_reason:accel_throttled:ratio_rate5m)
+        expr: max without (component) (component_reason:accel_throttled:ratio_rate5m) > 0.01
       - record: instance:accel_throttled:ratio_rate5m
-        expr: max without (reason) (instance_reason:accel_throttled:ratio_rate5m)
+        expr: max without (component, reason) (component_reason:accel_throttled:ratio_rate5m)
       - record: instance:accel_device_busy:max_ratio_rate5m
         expr: max without (device, engine) (device_engine:accel_device_busy:ratio_rate5m)
       - record: instance:accel_temperature_headroom_celsius:min

@@ -12,8 +12,8 @@ use crate::units::Time;
 /// About a minute of each, so that both outlast a dashboard's rate window.
 const FAST_FRAMES: u64 = 900;
 const SLOW_FRAMES: u64 = 400;
-/// Played at once, so that the first slowdown comes about 15 s after the start.
-const HEAD_START: Duration = Duration::from_secs(44);
+/// Played at once, so that the first slowdown comes about 12 s after the start.
+const HEAD_START: Duration = Duration::from_secs(47);
 
 #[derive(clap::Args)]
 pub struct DemoFlags {
@@ -33,7 +33,7 @@ pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     exporter.set_ready();
     let played_to = exporter.clone();
     std::thread::Builder::new().name("demo".into()).spawn(move || while player.play_frame(&played_to) {})?;
-    tracing::info!("all data is simulated: a phone whose frames slow down in about 15 s; /report says why");
+    tracing::info!("all data is simulated: a phone whose frames slow down in about 12 s; /report says why");
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::process::Command;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -130,7 +130,11 @@ fn assert_tells_the_phone_story(prometheus: &Prometheus) {
         let last = |series: &Value| (text(&series["metric"][label]).to_owned(), values(series).last().unwrap());
         series_at(prometheus, place).iter().map(last).collect()
     };
-    let frames = by("throttle", "accel-frames / Throttled against unthrottled frames / A");
+    // If the first scrape came late, unthrottled frames are first seen when the story begins again.
+    let frames = eventually("frames of both kinds", || {
+        Some(by("throttle", "accel-frames / Throttled against unthrottled frames / A"))
+            .filter(|frames| frames.len() > 1)
+    });
     assert!((0.06..0.08).contains(&frames["none"]) && (0.13..0.17).contains(&frames["cap"]), "{frames:?}");
     let throttled = by("part", "accel-throttling / Time throttled / A");
     assert!(throttled.contains_key("Cortex-X3"), "{throttled:?}");
@@ -144,6 +148,7 @@ fn the_demo_fills_every_dashboard_and_raises_an_alert() {
         return;
     }
     let alertmanager = Alertmanager::start();
+    let began = Instant::now();
     let demo = Server::start(["demo"]);
     let prometheus = start_prometheus(&demo, &alertmanager.address);
     for dashboard in Dashboard::all() {
@@ -153,6 +158,7 @@ fn the_demo_fills_every_dashboard_and_raises_an_alert() {
             evaluate(&prometheus, query, &narrowed);
         }
     }
+    println!("every query had data {:.0?} after the demo began", began.elapsed());
 
     let notification = alertmanager.next_notification();
     let alert = &notification["alerts"][0];

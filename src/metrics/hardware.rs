@@ -30,7 +30,7 @@ static TABLES: &[&Table] = &[&DEVICES, &CPUS, &SENSORS, &super::ti::TABLE];
 
 #[rustfmt::skip]
 static DEVICES: Table = Table { title: "Accelerators", rows: &[
-    row(&q::DEVICE_INFO, "accel_device_info", "A device, with its kind (gpu, npu, dsp, fpga, memory, bus, video or other), driver and model"),
+    row(&q::DEVICE_INFO, "accel_device_info", "A device, with its kind (gpu, npu, dsp, fpga, vision, video, memory, bus, cpu, mcu or other), driver and model"),
     row(&q::DEVICE_ASLEEP, "accel_device_asleep", "1 while the device is suspended; readings that would wake it are left out"),
     row(&q::DEVICE_UTILIZATION, "accel_device_utilization_ratio", "Share of the last moment in which the engine was busy"),
     row(&q::DEVICE_BUSY, "accel_device_busy_seconds_total", "Time the engine was busy; its rate is the mean utilization"),

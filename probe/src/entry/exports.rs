@@ -1,54 +1,63 @@
 //! The whole OpenCL API, for programs whose library has no layers.
 
+use std::cell::Cell;
 use std::mem::transmute;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use opencl_sys::{CL_INVALID_OPERATION, CL_PLATFORM_NOT_FOUND_KHR, CL_SUCCESS};
 
-use super::layer::{self, InitLayer};
-use super::{in_sibling_layer, runtime};
-use crate::opencl::functions::{SLOTS, STANDARD_SLOTS, Slot, with_functions};
+use super::layer::InitLayer;
+use super::{in_layer, runtime};
+use crate::opencl::functions::{SLOTS, STANDARD_SLOTS, Slot, Table, with_functions};
 use crate::os::library::pin;
-use crate::shielded;
+use crate::{hooks, shielded};
 
 static TARGETS: [AtomicUsize; SLOTS] = [const { AtomicUsize::new(0) }; SLOTS];
 static RESOLVED: AtomicBool = AtomicBool::new(false);
 
-/// 0 if the real library lacks the function.
-#[inline(always)]
-fn target(slot: Slot) -> usize {
-    match TARGETS[slot as usize].load(Acquire) {
-        0 => target_after_resolving(slot),
-        function => function,
-    }
+thread_local! {
+    /// The real functions, while this thread is resolving: a library that is starting up may call its own exports.
+    static RESOLVING: Cell<Option<&'static Table>> = const { Cell::new(None) };
 }
 
-#[cold]
-fn target_after_resolving(slot: Slot) -> usize {
+/// Where the export in `slot` leads; 0 if the real library lacks it. The preloaded shim asks the drop-in this.
+#[unsafe(no_mangle)]
+pub extern "C" fn accel_probe_target(slot: usize) -> usize {
+    if let Some(real) = RESOLVING.get() {
+        return real.get(slot).copied().unwrap_or(0);
+    }
     // No lock: the first call may come from a constructor, which holds the dynamic linker's. Threads
     // that race find the same functions.
     if !RESOLVED.load(Acquire) {
         shielded(resolve);
+        RESOLVING.set(None);
         RESOLVED.store(true, Release);
     }
-    TARGETS[slot as usize].load(Acquire)
+    TARGETS.get(slot).map_or(0, |target| target.load(Acquire))
 }
 
 fn resolve() {
-    let mut table = runtime::find();
     pin(resolve as *const () as usize);
-    let (mut count, mut hooked) = (0, std::ptr::null());
-    // SAFETY: the sibling is a layer of this very build. On success it gives a table of `count` entries.
-    unsafe {
-        let sibling = in_sibling_layer(c"clInitLayer").map(|address| transmute::<usize, InitLayer>(address));
-        if sibling.unwrap_or(layer::init)(STANDARD_SLOTS as u32, table.as_ptr(), &mut count, &mut hooked) == CL_SUCCESS
-        {
-            table[..count as usize].copy_from_slice(std::slice::from_raw_parts(hooked, count as usize));
-        }
+    let mut table = runtime::find();
+    RESOLVING.set(Some(Box::leak(Box::new(table))));
+    if !hooks::leads_to_probe(&table) {
+        add_layer(&mut table);
     }
     for (target, function) in TARGETS.iter().zip(table) {
         let _ = target.compare_exchange(0, function, Release, Acquire);
+    }
+}
+
+fn add_layer(table: &mut Table) {
+    let Some(init) = in_layer(c"clInitLayer") else { return };
+    let (mut count, mut hooked) = (0, std::ptr::null());
+    // SAFETY: the layer is of this very build. On success it gives a table of `count` entries.
+    unsafe {
+        let init = transmute::<usize, InitLayer>(init);
+        if init(STANDARD_SLOTS as u32, table.as_ptr(), &mut count, &mut hooked) == CL_SUCCESS {
+            table[..count as usize].copy_from_slice(std::slice::from_raw_parts(hooked, count as usize));
+        }
     }
 }
 
@@ -81,12 +90,22 @@ macro_rules! export {
     (@ $name:ident [$($argument:ident: $type:ty,)*] -> $result:ty, $otherwise:expr) => {
         #[unsafe(no_mangle)]
         pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
-            match target(Slot::$name) {
-                0 => $otherwise,
-                // SAFETY: it is the function of this name, and gets the program's arguments unchanged.
-                function => unsafe {
-                    transmute::<usize, unsafe extern "C" fn($($type),*) -> $result>(function)($($argument),*)
-                },
+            type Function = unsafe extern "C" fn($($type),*) -> $result;
+
+            // Apart, so that the export itself is a load and a jump.
+            #[cold]
+            #[inline(never)]
+            unsafe extern "C" fn unresolved($($argument: $type),*) -> $result {
+                match accel_probe_target(Slot::$name as usize) {
+                    0 => $otherwise,
+                    // SAFETY: as below.
+                    function => unsafe { transmute::<usize, Function>(function)($($argument),*) },
+                }
+            }
+            // SAFETY: it is the function of this name, and gets the program's arguments unchanged.
+            unsafe {
+                let function = transmute::<usize, Option<Function>>(TARGETS[Slot::$name as usize].load(Acquire));
+                function.unwrap_or(unresolved)($($argument),*)
             }
         }
     };

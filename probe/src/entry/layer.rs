@@ -26,17 +26,6 @@ pub unsafe extern "C" fn clGetLayerInfo(name: u32, size: usize, value: *mut c_vo
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn clInitLayer(
-    count: u32,
-    next: *const usize,
-    count_out: *mut u32,
-    out: *mut *const usize,
-) -> i32 {
-    // SAFETY: the caller's duties are the same.
-    unsafe { init(count, next, count_out, out) }
-}
-
-#[unsafe(no_mangle)]
 pub unsafe extern "C" fn clInitLayerWithProperties(
     count: u32,
     next: *const usize,
@@ -45,7 +34,7 @@ pub unsafe extern "C" fn clInitLayerWithProperties(
     _properties: *const u64,
 ) -> i32 {
     // SAFETY: the caller's duties are the same.
-    unsafe { init(count, next, count_out, out) }
+    unsafe { clInitLayer(count, next, count_out, out) }
 }
 
 /// The loader is pinned, so this comes only at exit, when the driver may be gone and nothing is worth freeing.
@@ -56,7 +45,13 @@ pub extern "C" fn clDeinitLayer() -> i32 {
 
 /// # Safety
 /// `next` holds `count` function pointers, and the other two are valid for writing.
-pub unsafe extern "C" fn init(count: u32, next: *const usize, count_out: *mut u32, out: *mut *const usize) -> i32 {
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn clInitLayer(
+    count: u32,
+    next: *const usize,
+    count_out: *mut u32,
+    out: *mut *const usize,
+) -> i32 {
     if next.is_null() || count_out.is_null() || out.is_null() {
         return CL_INVALID_VALUE;
     }

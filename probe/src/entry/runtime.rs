@@ -90,7 +90,18 @@ fn functions(library: Library) -> Table {
         table[*slot as usize] = indirect.or_else(|| library.symbol(name)).unwrap_or(0);
     }
     pin(table[0]);
+    skip_drop_in(library, &mut table);
     table
+}
+
+/// Goes straight to where the drop-in's functions lead.
+fn skip_drop_in(library: Library, table: &mut Table) {
+    let Some(target) = library.symbol(c"accel_probe_target") else { return };
+    let drop_in = file_of(target);
+    for (slot, function) in table.iter_mut().enumerate().filter(|(_, function)| file_of(**function) == drop_in) {
+        // SAFETY: that is the shape of the shim's `accel_probe_target`.
+        *function = unsafe { transmute::<usize, extern "C" fn(usize) -> usize>(target) }(slot);
+    }
 }
 
 type LoadPointer = unsafe extern "C" fn(*const std::ffi::c_char) -> usize;

@@ -48,7 +48,7 @@ impl Command {
 
         // Threads may share one event variable, so the probe's copy never comes from the program's.
         let mut event = Handle::NULL;
-        let wait = if self.blocking { shielded(host::begin_wait) } else { None };
+        let wait = self.blocking.then(host::begin_wait);
         let outcome = enqueue(if launch.is_timed() { &raw mut event } else { self.event });
         shielded(|| {
             let held = if event.is_null() { None } else { self.share(visit, event, outcome.succeeded()) };

@@ -11,15 +11,21 @@ use super::{Opaque, accepted, amend};
 use crate::opencl::functions::Slot;
 use crate::opencl::{Handle, Visit};
 use crate::shielded;
-use crate::track::pending::{self, Awaited};
+use crate::track::pending::{self, Awaited, Ticket};
 use crate::track::{host, queues};
 
 #[inline(always)]
 fn blocking<'a>(call: impl FnOnce() -> i32, awaited: impl FnOnce(i32) -> Awaited<'a>) -> i32 {
-    let wait = shielded(host::begin_wait);
+    let wait = host::begin_wait();
     let status = call();
-    shielded(|| wait.map(|wait| pending::collect_after(awaited(status), wait.end())));
+    pending::collect_after(awaited(status), wait.end());
     status
+}
+
+#[inline(always)]
+pub fn finish(queue: Handle, call: impl FnOnce() -> i32) -> i32 {
+    let ticket = Ticket::next();
+    blocking(call, |status| if status == CL_SUCCESS { Awaited::Finish(queue, ticket) } else { Awaited::Queue(queue) })
 }
 
 fn has_hidden_profile(visit: &Visit, event: Handle) -> bool {
@@ -28,7 +34,7 @@ fn has_hidden_profile(visit: &Visit, event: Handle) -> bool {
 }
 
 hooks! {
-    fn clFinish(queue: Handle) -> i32 = |_visit, next| blocking(|| next(queue), |_| Awaited::Queue(queue));
+    fn clFinish(queue: Handle) -> i32 = |_visit, next| finish(queue, || next(queue));
 
     fn clWaitForEvents(count: u32, events: *const Handle) -> i32 = |_visit, next| blocking(
         || next(count, events),

@@ -3,9 +3,30 @@
 use std::ffi::{CStr, c_char};
 
 use super::hooks_on;
-use crate::opencl::functions::STANDARD_SLOTS;
+use crate::opencl::functions::{STANDARD_SLOTS, Slot, Table};
 use crate::opencl::{Handle, Visit};
+use crate::os::library::file_of;
 use crate::shielded;
+
+/// A made-up extension that only the probe's own hook knows.
+const PRESENCE: &CStr = c"clProbeIsHereACCEL";
+
+/// Whether calls through `table` reach the probe's hooks by themselves, as those of a loader with layers do.
+pub fn leads_to_probe(table: &Table) -> bool {
+    let [ask, launch] =
+        [Slot::clGetExtensionFunctionAddress, Slot::clEnqueueNDRangeKernel].map(|slot| table[slot as usize]);
+    // A program may be linked with a vendor's runtime and with a loader, and take functions from both.
+    if ask == 0 || file_of(ask) != file_of(launch) {
+        return false;
+    }
+    // SAFETY: that is the function's shape, and it gives null for a name that it does not know.
+    unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const c_char) -> usize>(ask)(PRESENCE.as_ptr()) != 0 }
+}
+
+fn asks_for_presence(name: *const c_char) -> bool {
+    // SAFETY: a name is null or NUL-terminated.
+    !name.is_null() && unsafe { CStr::from_ptr(name) } == PRESENCE
+}
 
 /// The hook for `function`, if the probe has one, else `function` itself.
 fn wrapped(visit: &Visit, name: *const c_char, function: usize) -> usize {
@@ -23,7 +44,8 @@ fn wrapped(visit: &Visit, name: *const c_char, function: usize) -> usize {
 }
 
 hooks! {
-    fn clGetExtensionFunctionAddress(name: *const c_char) -> usize = |visit, next| wrapped(visit, name, next(name));
+    fn clGetExtensionFunctionAddress(name: *const c_char) -> usize =
+        |visit, next| if asks_for_presence(name) { 1 } else { wrapped(visit, name, next(name)) };
 
     fn clGetExtensionFunctionAddressForPlatform(platform: Handle, name: *const c_char) -> usize =
         |visit, next| wrapped(visit, name, next(platform, name));

@@ -3,7 +3,7 @@
 use opencl_sys::CL_SUCCESS;
 
 use super::command::Command;
-use super::{Opaque, accepted};
+use super::{Opaque, accepted, shortcuts};
 use crate::opencl::{Handle, Visit};
 use crate::shielded;
 use crate::track::launch::Subject;
@@ -12,6 +12,16 @@ use crate::track::registry::{self, SubjectId};
 fn created(visit: &Visit, kernel: Handle) -> Handle {
     shielded(|| registry::learn_kernel(visit, kernel));
     kernel
+}
+
+#[inline(always)]
+pub fn work_items(range: *const usize, dimensions: u32) -> u64 {
+    match *accepted(range, dimensions) {
+        [] => 0,
+        [x] => x as u64,
+        [x, y] => (x as u64).saturating_mul(y as u64),
+        [x, y, z, ..] => (x as u64).saturating_mul(y as u64).saturating_mul(z as u64),
+    }
 }
 
 #[inline(always)]
@@ -43,13 +53,17 @@ hooks! {
         waits: u32, wait_list: Opaque, event: *mut Handle,
     ) -> i32 = |visit, next| launch(queue, Subject::Kernel(kernel), event).submit(
         visit,
-        || accepted(range, dimensions).iter().map(|size| *size as u64).reduce(u64::saturating_mul).unwrap_or(0),
+        || work_items(range, dimensions),
         |event| next(queue, kernel, dimensions, offset, range, group, waits, wait_list, event),
     );
 
     fn clEnqueueTask(queue: Handle, kernel: Handle, waits: u32, wait_list: Opaque, event: *mut Handle) -> i32 =
-        |visit, next| launch(queue, Subject::Kernel(kernel), event)
-            .submit(visit, || 1, |event| next(queue, kernel, waits, wait_list, event));
+        |visit, next| {
+            // A runtime may make a range of it, by way of the preloaded symbol.
+            shortcuts::close();
+            launch(queue, Subject::Kernel(kernel), event)
+                .submit(visit, || 1, |event| next(queue, kernel, waits, wait_list, event))
+        };
 
     fn clEnqueueNativeKernel(
         queue: Handle, function: Opaque, arguments: Opaque, size: usize, count: u32, buffers: Opaque, places: Opaque,

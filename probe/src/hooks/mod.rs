@@ -15,9 +15,8 @@ macro_rules! hooks {
                     Self::hook($($argument,)* $crate::opencl::Route::at(ROUTE))
                 }
 
-                // With C's convention and the route last, `on_route` leaves the arguments where they are.
                 #[inline(never)]
-                extern "C" fn hook($($argument: $type,)* route: &'static $crate::opencl::Route) -> $result {
+                fn hook($($argument: $type,)* route: &'static $crate::opencl::Route) -> $result {
                     type Next = unsafe extern "C" fn($($type),*) -> $result;
                     let next = route.next($crate::opencl::functions::Slot::$name);
                     // SAFETY: a hook is only installed over a function of its name. That gets the
@@ -46,12 +45,14 @@ mod events;
 mod extensions;
 mod kernels;
 mod queues;
+pub mod shortcuts;
 mod transfers;
 
 use std::ffi::c_void;
 
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS};
 
+pub use self::extensions::leads_to_probe;
 use crate::opencl::functions::{Slot, Table};
 use crate::opencl::{MAX_ROUTES, Route};
 
@@ -85,6 +86,7 @@ pub fn wrap(next: &Table) -> Table {
         for hook in hooks_on(route).iter().filter(|hook| next[hook.slot as usize] != 0) {
             table[hook.slot as usize] = hook.address;
         }
+        if route.index() == 0 { shortcuts::install(next, &mut table) } else { shortcuts::close() }
     }
     table
 }

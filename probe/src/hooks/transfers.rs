@@ -6,6 +6,7 @@ use accel_protocol::Direction;
 use opencl_sys::{CL_IMAGE_ELEMENT_SIZE, CL_MEM_SIZE};
 
 use super::command::Command;
+use super::kernels::work_items;
 use super::{Opaque, accepted};
 use crate::opencl::functions::Slot;
 use crate::opencl::{Handle, Visit};
@@ -20,7 +21,7 @@ fn total(sizes: impl Iterator<Item = usize>) -> u64 {
 }
 
 fn volume(region: Region) -> u64 {
-    accepted(region, 3).iter().map(|side| *side as u64).reduce(u64::saturating_mul).unwrap_or(0)
+    work_items(region, 3)
 }
 
 fn image_bytes(visit: &Visit, image: Handle, region: Region) -> u64 {

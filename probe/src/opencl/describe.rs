@@ -18,8 +18,10 @@ const MAX_PARTITION_DEPTH: usize = 8;
 /// How to ask whether a command has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Completion {
-    /// By its status. Intel's FPGA runtime gives an end time before there is one.
+    /// By its status, unless a `clFinish` has said so already.
     Status,
+    /// By its status in any case. Intel's FPGA runtime gives an end time even where there is none.
+    StatusAlways,
     /// By its end time. A status query makes Intel's GPU driver flush, and AMD's enqueue a marker.
     EndTime,
 }
@@ -61,12 +63,15 @@ impl Visit {
             _ if mentions(&["fpga", "altera", "xilinx"]) => DeviceKind::Fpga,
             _ => DeviceKind::Accelerator,
         };
-        let status_disturbs = kind == DeviceKind::Gpu && mentions(&["intel", "advanced micro devices"]);
         // Altera's runtimes answer the query without listing the extension.
         let altera_board = kind == DeviceKind::Fpga && mentions(&["altera", "intel"]) && !mentions(&["emulat"]);
         DeviceDescription {
             pci: self.pci_address(device, &extensions),
-            completion: if status_disturbs { Completion::EndTime } else { Completion::Status },
+            completion: match kind {
+                DeviceKind::Gpu if mentions(&["intel", "advanced micro devices"]) => Completion::EndTime,
+                DeviceKind::Fpga | DeviceKind::Accelerator => Completion::StatusAlways,
+                _ => Completion::Status,
+            },
             has_thermometer: altera_board || extensions.contains("cl_altera_device_temperature"),
             name: if name.is_empty() { "OpenCL device".to_owned() } else { name },
             vendor,

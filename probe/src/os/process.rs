@@ -49,6 +49,7 @@ pub fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: ex
 #[unsafe(link_section = ".fini_array")]
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn at_exit() {
+        crate::hooks::shortcuts::close();
         crate::shielded(crate::report::finish);
     }
     at_exit

@@ -63,10 +63,8 @@ impl Reporter {
 
     fn publish_leftovers(&mut self) {
         let at = clock::monotonic();
-        for operation in registry::all().filter(|operation| operation.unsent.load(Relaxed) != 0) {
-            let count = operation.unsent.swap(0, Relaxed);
-            if count != 0 {
-                let work = operation.unsent_work.swap(0, Relaxed);
+        for operation in registry::all() {
+            if let (count @ 1.., work) = operation.unsent.take() {
                 self.publish(&Record::Launches { operation: operation.id.into(), at, exact: false, count, work });
             }
         }

@@ -9,7 +9,7 @@ use crate::os::clock::{self, MILLISECOND};
 use crate::track::{devices, registry};
 
 /// For each of the two buffers.
-const BUFFER_BYTES: usize = 256 << 10;
+const BUFFER_BYTES: usize = 128 << 10;
 const RETRY_PERIOD: u64 = 250 * MILLISECOND;
 /// At exit, how long a receiver may take nothing before it is given up, and how long it may take in all.
 const STALL_PATIENCE: u64 = 250 * MILLISECOND;
@@ -74,7 +74,7 @@ impl Dropped {
 
 impl Sink {
     pub fn new(address: Address, hello: Record) -> Self {
-        let (waiting, dropped) = Default::default();
+        let (waiting, dropped) = (Vec::with_capacity(BUFFER_BYTES), Dropped::default());
         Self { address, hello, link: None, retry_at: 0, progress_at: 0, waiting, dropped }
     }
 
@@ -137,7 +137,8 @@ impl Sink {
 
 impl Link {
     fn new(connection: Connection, hello: &Record) -> Self {
-        let mut outgoing = HEADER.to_vec();
+        let mut outgoing = Vec::with_capacity(BUFFER_BYTES);
+        outgoing.extend_from_slice(HEADER);
         hello.encode(&mut outgoing);
         Self { connection, outgoing, sent: 0, measurements: false, devices_defined: 0, operations_defined: 0 }
     }

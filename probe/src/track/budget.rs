@@ -15,6 +15,8 @@ const PICKS_PER_DOUBLING: i64 = 4 * PICK;
 const MAX_PERIOD: u32 = 1 << 20;
 /// Keeps chance alone from using up an operation's credit.
 const CREDIT_MARGIN: f64 = 1.25;
+/// When there is not enough for all, this part is kept back for bursts and new operations.
+const RESERVE: f64 = 0.4;
 
 /// One operation's part in a budget.
 pub struct Gate {
@@ -77,7 +79,7 @@ impl Pool {
 
     /// A program that is busy from its first moment should not pay for a whole burst at once.
     pub fn open(&self, limits: Limits) {
-        self.credit.store(credits(limits.per_second.min(limits.burst * 8.0) / 8.0), Relaxed);
+        self.credit.store(credits(limits.burst / 8.0), Relaxed);
     }
 
     /// Sets the periods, `seconds` after the last time.
@@ -87,10 +89,12 @@ impl Pool {
         let mut rates: Vec<_> = demands.map(|demand| (rate(&demand), demand.gate)).collect();
         rates.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-        let mut left = limits.per_second;
+        let is_short = rates.iter().map(|(rate, _)| rate.min(limits.each_per_second)).sum::<f64>() > limits.per_second;
+        let shared = limits.per_second * if is_short { 1.0 - RESERVE } else { 1.0 };
+        let mut left = shared;
         for (index, (rate, gate)) in rates.iter().enumerate() {
             // The rarest get all they want, up to half of the budget; the others share the rest evenly.
-            let share = (left / (rates.len() - index) as f64).max(left - limits.per_second / 2.0);
+            let share = (left / (rates.len() - index) as f64).max(left - shared / 2.0);
             let period = (rate / share.min(limits.each_per_second)).ceil().clamp(1.0, MAX_PERIOD.into());
             let picks = rate / period;
             left -= picks;
@@ -114,7 +118,7 @@ fn top_up(credit: &AtomicI64, picks: f64, most: f64) -> i64 {
 mod tests {
     use super::{Demand, Gate, Limits, Pool};
 
-    const LIMITS: Limits = Limits { per_second: 1000.0, each_per_second: 1000.0, burst: 1000.0 };
+    const LIMITS: Limits = Limits { per_second: 1000.0, each_per_second: f64::INFINITY, burst: 1000.0 };
 
     #[derive(Clone, Copy, Default)]
     struct Tally {
@@ -158,7 +162,7 @@ mod tests {
         let tallies = simulate(&[[60].as_slice(), &[2000; 50], &[100_000]].concat(), true);
         assert_eq!(tallies[0].picks, tallies[0].launches);
         let sum = |field: fn(&Tally) -> u64| tallies.iter().map(field).sum::<u64>() as f64;
-        assert!((9000.0..11_500.0).contains(&sum(|tally| tally.picks)), "{}", sum(|tally| tally.picks));
+        assert!((5500.0..8500.0).contains(&sum(|tally| tally.picks)), "{}", sum(|tally| tally.picks));
         assert!((sum(|tally| tally.weight) / sum(|tally| tally.launches) - 1.0).abs() < 0.1);
     }
 

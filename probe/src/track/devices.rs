@@ -62,16 +62,16 @@ impl Device {
     }
 }
 
-/// Once a second. Only the process that has an FPGA open can ask it, and only from the program's own calls.
 #[inline(always)]
-pub fn read_thermometers(now: u64) {
-    if now >= THERMOMETERS_DUE.load(Relaxed) {
-        read_thermometers_now(now);
-    }
+pub fn are_thermometers_due(now: u64) -> bool {
+    now >= THERMOMETERS_DUE.load(Relaxed)
 }
 
-#[cold]
-fn read_thermometers_now(now: u64) {
+/// Once a second. Only the process that has an FPGA open can ask it, and only from the program's own calls.
+pub fn read_thermometers(now: u64) {
+    if !are_thermometers_due(now) {
+        return;
+    }
     THERMOMETERS_DUE.store(now + SECOND, Relaxed);
     for device in all().filter(|device| device.has_thermometer.load(Relaxed)) {
         match device.route.visit().temperature(device.handle) {

@@ -39,8 +39,7 @@ extern "C" fn start_afresh() {
         host::forget();
         report::forget_parent();
         for operation in registry::all() {
-            operation.unsent.store(0, Relaxed);
-            operation.unsent_work.store(0, Relaxed);
+            operation.unsent.take();
             operation.timing.reset();
             operation.stamping.reset();
         }

@@ -28,7 +28,12 @@ impl<const SETS: usize> HandleCache<SETS> {
     #[inline(always)]
     pub fn get(&self, key: u64) -> Option<u16> {
         let (set, tag) = self.locate(key);
-        set.iter().map(|way| way.load(Acquire)).find(|entry| entry & !VALUE_MASK == tag).map(|entry| entry as u16)
+        let value = |way: &AtomicU64| Some(way.load(Acquire)).filter(|entry| entry & !VALUE_MASK == tag);
+        let entry = value(&set[0]).or_else(|| {
+            unlikely();
+            set[1..].iter().find_map(value)
+        });
+        entry.map(|entry| entry as u16)
     }
 
     pub fn insert(&self, key: u64, value: u16) {
@@ -40,6 +45,10 @@ impl<const SETS: usize> HandleCache<SETS> {
         way.unwrap_or_else(|| &set[self.evictions.fetch_add(1, Relaxed) % WAYS]).store(tag | u64::from(value), Release);
     }
 }
+
+/// Keeps the other ways out of the straight line of a look-up.
+#[cold]
+fn unlikely() {}
 
 #[cfg(test)]
 mod tests {

@@ -10,13 +10,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use accel_protocol::Record;
 
 use crate::os::clock::{self, MICROSECOND, MILLISECOND};
-use crate::{lock, report};
+use crate::{lock, report, shielded};
 
-/// In the long run there is one record in this time at most, apart from those that end a longer wait.
-const RECORD_PERIOD: u64 = 500 * MICROSECOND;
-const RECORD_BURST: u64 = 32 * MILLISECOND;
+/// In the long run there is one record in this time at most, apart from those that end a long wait.
+const RECORD_PERIOD: u64 = MILLISECOND;
+const RECORD_BURST: u64 = 64 * MILLISECOND;
+const LONG_WAIT: u64 = 500 * MICROSECOND;
 /// With many threads the CPU clock is slow to read; the period then grows to this many times one read.
-const PERIOD_PER_READ: u64 = 1000;
+const PERIOD_PER_READ: u64 = 500;
 const MAX_RECORD_PERIOD: u64 = 4 * MILLISECOND;
 
 /// The time during which at least one thread was waiting, in one word so that it needs no lock: the
@@ -101,22 +102,23 @@ pub(super) static LEDGER: Mutex<Option<Ledger>> = Mutex::new(None);
 static SPENT_UNTIL: AtomicU64 = AtomicU64::new(0);
 
 /// Skipped if another thread is at it, whose record will do as well.
-#[inline(never)]
 fn with_ledger(work: impl FnOnce(&mut Ledger)) {
-    if let Some(ledger) = LEDGER.try_lock().ok().as_deref_mut().and_then(Option::as_mut) {
-        work(ledger);
-    }
+    shielded(|| LEDGER.try_lock().ok().as_deref_mut().and_then(Option::as_mut).map(work));
 }
 
 /// Reads the clocks if the budget has room for a record.
 #[inline(always)]
 fn try_read_clocks(now: u64) -> bool {
-    let spent_until = SPENT_UNTIL.load(Relaxed);
-    let affordable = now >= spent_until;
-    if affordable {
+    #[cold]
+    #[inline(never)]
+    fn read(now: u64) {
         with_ledger(|ledger| ledger.read_clocks(now));
         let period = ((clock::monotonic() - now) * PERIOD_PER_READ).clamp(RECORD_PERIOD, MAX_RECORD_PERIOD);
-        SPENT_UNTIL.store(spent_until.max(now.saturating_sub(RECORD_BURST)) + period, Relaxed);
+        SPENT_UNTIL.store(SPENT_UNTIL.load(Relaxed).max(now.saturating_sub(RECORD_BURST)) + period, Relaxed);
+    }
+    let affordable = now >= SPENT_UNTIL.load(Relaxed);
+    if affordable {
+        read(now);
     }
     affordable
 }
@@ -139,13 +141,15 @@ impl Wait {
     pub fn end(self) -> u64 {
         let now = clock::monotonic();
         WAITS.leave(now);
-        if self.bracketed || now - self.since >= RECORD_PERIOD {
+        if self.bracketed || now - self.since >= LONG_WAIT {
             send_record(now);
         }
         now
     }
 }
 
+#[cold]
+#[inline(never)]
 fn send_record(now: u64) {
     with_ledger(|ledger| {
         ledger.read_clocks(now);

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use accel_protocol::{Budget, Record};
 
 use super::budget::{Limits, Pool};
-use super::pending::{self, Timed};
+use super::pending::{self, Ticket, Timed};
 use super::queues::{self, Traits};
 use super::registry::{self, Operation, SubjectId};
 use crate::opencl::{Handle, Visit};
@@ -23,7 +23,7 @@ pub fn timing_limits() -> Option<Limits> {
     match settings::get().budget {
         Budget::All | Budget::PerSecond(0) => None,
         Budget::PerSecond(count) => {
-            Some(Limits { per_second: count.into(), each_per_second: count.into(), burst: count.into() })
+            Some(Limits { per_second: count.into(), each_per_second: f64::INFINITY, burst: count.into() })
         }
     }
 }
@@ -45,7 +45,7 @@ impl Operation {
         // Capped, so that it takes several long runs in a row to make a kernel long, and not one outlier.
         let (capped, before) = (duration.min(long_duration().saturating_mul(2)), self.typical.load(Relaxed));
         self.typical.store(before - before / 4 + capped / 4, Relaxed);
-        if self.is_always_timed() {
+        if self.timing.period() != 1 && self.is_always_timed() {
             self.timing.reset();
         }
     }
@@ -70,6 +70,36 @@ impl Subject {
     }
 }
 
+thread_local! {
+    /// The period at which `only_counted` has just drawn this thread's launch, which `plan` must not draw again.
+    static DRAWN_AT: Cell<u32> = const { Cell::new(0) };
+}
+
+/// The launch's operation, if all that it needs is to be counted; else go on to [`Launch::plan`].
+///
+/// This is the path of nearly every launch of a busy program. It runs from cold caches, between two
+/// long driver calls, so its cost is its length: it calls nothing and cannot panic.
+#[inline(always)]
+pub fn only_counted(queue: Handle, kernel: Handle) -> Option<&'static Operation> {
+    let traits = queues::cached_traits(queue)?;
+    let operation = registry::cached_kernel_operation(kernel, traits.device()?)?;
+    if operation.unsent.is_due(operation.stamping.period()) {
+        return None;
+    }
+    let period = operation.timing.period();
+    if traits.is_profiled() && draw(operation, period) {
+        note_draw(period);
+        return None;
+    }
+    Some(operation)
+}
+
+#[cold]
+#[inline(never)]
+fn note_draw(period: u32) {
+    DRAWN_AT.set(period);
+}
+
 pub struct Launch {
     operation: &'static Operation,
     traits: Traits,
@@ -82,7 +112,6 @@ pub struct Launch {
 
 impl Launch {
     /// `None` for a command that is none of the probe's business.
-    #[inline(always)]
     pub fn plan(visit: &Visit, queue: Handle, subject: Subject) -> Option<Self> {
         let (traits, subject) = match subject {
             Subject::Kernel(kernel) => (queues::traits(visit, queue)?, registry::kernel_subject(visit, kernel)?),
@@ -90,9 +119,11 @@ impl Launch {
             Subject::Replay => (queues::known_traits(queue)?, SubjectId::COMMAND_BUFFER),
         };
         let operation = registry::operation(subject, traits.device()?)?;
-        let stamped = operation.unsent.load(Relaxed) + 1 >= u64::from(operation.stamping.period());
-        let period = operation.timing.period();
-        let drawn = traits.is_profiled() && (period == 1 || draw(period));
+        let stamped = operation.unsent.is_due(operation.stamping.period());
+        let (period, drawn) = match (DRAWN_AT.take(), operation.timing.period()) {
+            (0, period) => (period, traits.is_profiled() && draw(operation, period)),
+            (period, _) => (period, true),
+        };
         let at = if stamped || drawn { clock::monotonic() } else { 0 };
         let weight = if drawn && admit(operation, at) { period } else { 0 };
         Some(Self { operation, traits, stamped, weight, at })
@@ -104,17 +135,16 @@ impl Launch {
     }
 
     /// The driver has accepted the command. `event` is a reference for the probe to keep.
-    #[inline(always)]
     pub fn enqueued(&self, visit: &Visit, queue: Handle, work: u64, event: Option<Handle>) {
         if self.stamped {
             stamp(self.operation, self.at, work);
         } else {
-            self.operation.unsent_work.fetch_add(work, Relaxed);
-            self.operation.unsent.fetch_add(1, Relaxed);
+            self.operation.unsent.add(work);
         }
         if let Some(event) = event {
             let Self { operation, at: enqueued_at, weight, .. } = *self;
-            let timed = Timed { event, route: visit.route, operation, enqueued_at, weight, work };
+            let timed =
+                Timed { event, route: visit.route, operation, enqueued_at, weight, work, ticket: Ticket::take() };
             pending::hold(queue, self.traits.is_in_order(), timed);
         }
         if report::is_exiting() {
@@ -125,16 +155,12 @@ impl Launch {
 
 /// True once in `period` times. A fixed stride could fall in step with the program's own rhythm.
 #[inline(always)]
-fn draw(period: u32) -> bool {
-    thread_local! {
-        static SEED: Cell<u64> = const { Cell::new(0) };
-    }
-    SEED.with(|seed| {
-        let mut rng = fastrand::Rng::with_seed(if seed.get() == 0 { clock::monotonic() } else { seed.get() });
-        let drawn = rng.u32(..period) == 0;
-        seed.set(rng.get_seed());
-        drawn
-    })
+fn draw(operation: &Operation, period: u32) -> bool {
+    // Threads that race may share a draw, which leaves each one's chance as it is.
+    let mut rng = fastrand::Rng::with_seed(operation.seed.load(Relaxed));
+    let drawn = u64::from(rng.u32(..)) * u64::from(period) < 1 << 32;
+    operation.seed.store(rng.get_seed(), Relaxed);
+    drawn
 }
 
 #[inline(never)]
@@ -151,11 +177,10 @@ fn admit(operation: &Operation, now: u64) -> bool {
 
 #[inline(never)]
 fn stamp(operation: &Operation, at: u64, work: u64) {
-    let count = operation.unsent.swap(0, Relaxed) + 1;
-    let work = operation.unsent_work.swap(0, Relaxed).wrapping_add(work);
+    let (earlier, earlier_work) = operation.unsent.take();
+    let (count, work) = (earlier + 1, earlier_work.saturating_add(work));
     if !report::send(Record::Launches { operation: operation.id.into(), at, exact: true, count, work }) {
-        operation.unsent_work.fetch_add(work, Relaxed);
-        operation.unsent.fetch_add(count, Relaxed);
+        operation.unsent.spill(count, work);
     }
     operation.stamping.pay(&STAMPING);
 }

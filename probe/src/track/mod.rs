@@ -11,3 +11,4 @@ pub mod pending;
 pub mod queue_properties;
 pub mod queues;
 pub mod registry;
+mod unsent;

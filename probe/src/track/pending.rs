@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use accel_protocol::{LossReason, Record};
@@ -16,7 +16,7 @@ use super::interval::Intervals;
 use super::registry::Operation;
 use crate::opencl::{Completion, Handle, Route, Stamps, Visit};
 use crate::os::clock::{self, MICROSECOND, MILLISECOND, SECOND};
-use crate::{lock, report};
+use crate::{lock, report, shielded};
 
 /// Unreleased events cost the driver memory and time.
 const MAX_HELD: usize = 4096;
@@ -38,6 +38,26 @@ pub struct Timed {
     pub enqueued_at: u64,
     pub weight: u32,
     pub work: u64,
+    pub ticket: Ticket,
+}
+
+/// Orders enqueues and waits: a command whose ticket is less than a wait's was in its queue before that began.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Ticket(u64);
+
+static TICKETS: AtomicU64 = AtomicU64::new(0);
+
+impl Ticket {
+    /// For a command that has been enqueued.
+    pub fn take() -> Self {
+        Self(TICKETS.fetch_add(1, Release))
+    }
+
+    /// For a wait that is about to begin.
+    #[inline(always)]
+    pub fn next() -> Self {
+        Self(TICKETS.load(Acquire))
+    }
 }
 
 /// One queue's entries, oldest first.
@@ -58,6 +78,9 @@ static COLLECTED_AT: AtomicU64 = AtomicU64::new(0);
 /// What the program has just waited for.
 #[derive(Clone, Copy)]
 pub enum Awaited<'a> {
+    /// All that the queue held before this ticket.
+    Finish(Handle, Ticket),
+    /// Some command on the queue.
     Queue(Handle),
     Events(&'a [Handle]),
     Everything,
@@ -69,7 +92,7 @@ impl Lane {
         self.busy_looks < BUSY_LOOKS
             || now >= self.looked_at + BUSY_PAUSE
             || match awaited {
-                Awaited::Queue(awaited) => awaited == queue,
+                Awaited::Finish(awaited, _) | Awaited::Queue(awaited) => awaited == queue,
                 Awaited::Events(events) => events.contains(&first.event) || events.contains(&last.event),
                 Awaited::Everything => true,
             }
@@ -110,10 +133,17 @@ pub fn holds(event: Handle) -> bool {
 
 #[inline(always)]
 pub fn collect_after(awaited: Awaited, now: u64) {
-    if HELD.load(Relaxed) != 0 {
-        collect(awaited, now, MAX_HELD);
+    #[cold]
+    #[inline(never)]
+    fn work(awaited: Awaited, now: u64) {
+        shielded(|| {
+            collect(awaited, now, MAX_HELD);
+            devices::read_thermometers(now);
+        });
     }
-    devices::read_thermometers(now);
+    if HELD.load(Relaxed) != 0 || devices::are_thermometers_due(now) {
+        work(awaited, now);
+    }
 }
 
 pub fn collect_after_poll(event: Handle) {
@@ -138,17 +168,18 @@ fn collect(awaited: Awaited, now: u64, mut limit: usize) {
             lanes.range((after, Unbounded)).filter(|(queue, lane)| lane.is_worth_a_look(**queue, awaited, now));
         let Some((queue, length)) = wanted.next().map(|(queue, lane)| (*queue, lane.entries.len())) else { return };
         drop(lanes);
-        limit -= collect_lane(queue, length.min(limit), now);
+        limit -= collect_lane(queue, awaited, length.min(limit), now);
         after = Excluded(queue);
     }
 }
 
 /// Looks at no more than `most` entries, and returns how many were finished.
-fn collect_lane(queue: Handle, most: usize, now: u64) -> usize {
+fn collect_lane(queue: Handle, awaited: Awaited, most: usize, now: u64) -> usize {
     let (mut finished, mut missed) = (0, 0);
     while finished + missed < most && missed < OUT_OF_ORDER_MISSES {
         let Some((timed, in_order, busy_looks)) = take_oldest(queue) else { break };
-        if timed.try_finish(now) {
+        let is_past = matches!(awaited, Awaited::Finish(on, ticket) if on == queue && timed.ticket < ticket);
+        if timed.try_finish(is_past, now) {
             finished += 1;
             continue;
         }
@@ -180,7 +211,7 @@ fn take_oldest(queue: Handle) -> Option<(Timed, bool, u32)> {
 /// Lets go of a queue's events, finished or not.
 pub fn abandon(queue: Handle) {
     while let Some((timed, ..)) = take_oldest(queue) {
-        if !timed.try_finish(clock::monotonic()) {
+        if !timed.try_finish(false, clock::monotonic()) {
             report::lose(LossReason::Unfinished, 1);
             timed.route.visit().release(timed.event);
         }
@@ -201,10 +232,10 @@ enum Progress {
 }
 
 impl Timed {
-    /// Reports and releases the event, unless its command is still under way.
-    fn try_finish(&self, now: u64) -> bool {
+    /// Reports and releases the event, unless its command is still under way. `is_past` says that it cannot be.
+    fn try_finish(&self, is_past: bool, now: u64) -> bool {
         let (visit, elapsed) = (self.route.visit(), now.saturating_sub(self.enqueued_at));
-        match self.progress(&visit, elapsed) {
+        match self.progress(&visit, is_past, elapsed) {
             Progress::UnderWay => return false,
             Progress::Failed => report::lose(LossReason::Unfinished, 1),
             Progress::Done(stamps) => self.report(stamps, elapsed),
@@ -213,12 +244,13 @@ impl Timed {
         true
     }
 
-    fn progress(&self, visit: &Visit, elapsed: u64) -> Progress {
-        if devices::get(self.operation.device.into()).map(Device::completion) == Some(Completion::EndTime) {
+    fn progress(&self, visit: &Visit, is_past: bool, elapsed: u64) -> Progress {
+        let completion = devices::get(self.operation.device.into()).map(Device::completion);
+        if completion == Some(Completion::EndTime) || (is_past && completion == Some(Completion::Status)) {
             match visit.end(self.event) {
                 Some(end) if end != 0 => return Progress::Done(visit.stamps(self.event, end)),
                 // Only its status tells a failed command from a slow one, so that is asked of old ones.
-                _ if elapsed < SECOND => return Progress::UnderWay,
+                _ if !is_past && elapsed < SECOND => return Progress::UnderWay,
                 _ => {}
             }
         }

@@ -113,8 +113,12 @@ pub fn recording_on(visit: &Visit, queue: Handle, buffer: Handle) {
 }
 
 #[inline(always)]
+pub fn cached_traits(handle: Handle) -> Option<Traits> {
+    TRAITS.get(handle.key()).map(Traits)
+}
+
 pub fn known_traits(handle: Handle) -> Option<Traits> {
-    TRAITS.get(handle.key()).map(Traits).or_else(|| recall(handle))
+    cached_traits(handle).or_else(|| recall(handle))
 }
 
 #[cold]
@@ -122,7 +126,6 @@ fn recall(handle: Handle) -> Option<Traits> {
     lock(&QUEUES).known.get(&handle).map(|queue| queue.traits).inspect(|traits| publish(handle, *traits))
 }
 
-#[inline(always)]
 pub fn traits(visit: &Visit, queue: Handle) -> Option<Traits> {
     known_traits(queue).or_else(|| adopt(visit, queue))
 }

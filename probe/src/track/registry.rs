@@ -10,12 +10,14 @@ use opencl_sys::CL_KERNEL_FUNCTION_NAME;
 use super::budget::Gate;
 use super::devices::MAX_DEVICES;
 use super::handle_cache::HandleCache;
+use super::unsent::Unsent;
 use crate::lock;
 use crate::opencl::functions::Slot;
 use crate::opencl::{Handle, Visit};
+use crate::os::clock;
 
 /// Kernels past either limit are reported together.
-const MAX_NAMES: usize = 2048;
+const MAX_NAMES: usize = 1024;
 const MAX_NAMED_OPERATIONS: usize = 2048;
 const MAX_OPERATIONS: usize = MAX_NAMED_OPERATIONS + MAX_DEVICES * SubjectId::FIRST_NAMED as usize;
 
@@ -48,11 +50,10 @@ enum Kind {
 /// What a launch touches comes first, in one cache line.
 #[repr(C, align(64))]
 pub struct Operation {
-    /// Launches that no record has told of yet, and their work.
-    pub unsent: AtomicU64,
-    pub unsent_work: AtomicU64,
     pub timing: Gate,
     pub stamping: Gate,
+    pub seed: AtomicU64,
+    pub unsent: Unsent,
     /// A running mean of its durations.
     pub typical: AtomicU64,
     pub id: u16,
@@ -95,7 +96,6 @@ pub fn all() -> impl Iterator<Item = &'static Operation> {
     (0..).map_while(get)
 }
 
-#[inline(always)]
 pub fn kernel_subject(visit: &Visit, kernel: Handle) -> Option<SubjectId> {
     KERNEL_SUBJECTS.get(kernel.key()).map(SubjectId).or_else(|| learn_kernel(visit, kernel))
 }
@@ -111,17 +111,20 @@ pub fn learn_kernel(visit: &Visit, kernel: Handle) -> Option<SubjectId> {
     Some(subject)
 }
 
-#[inline(always)]
-pub fn operation(subject: SubjectId, device: u8) -> Option<&'static Operation> {
-    let key = subject.key() << 8 | u64::from(device);
-    get(OPERATION_IDS.get(key).or_else(|| learn_operation(key, subject, device))?.into())
+fn operation_key(subject: SubjectId, device: u8) -> u64 {
+    subject.key() << 8 | u64::from(device)
 }
 
-#[cold]
-fn learn_operation(key: u64, subject: SubjectId, device: u8) -> Option<u16> {
-    let id = lock(&REGISTRY).operation(subject, device)?;
-    OPERATION_IDS.insert(key, id);
-    Some(id)
+/// Only from the caches.
+#[inline(always)]
+pub fn cached_kernel_operation(kernel: Handle, device: u8) -> Option<&'static Operation> {
+    get(OPERATION_IDS.get(operation_key(SubjectId(KERNEL_SUBJECTS.get(kernel.key())?), device))?.into())
+}
+
+pub fn operation(subject: SubjectId, device: u8) -> Option<&'static Operation> {
+    let key = operation_key(subject, device);
+    let learn = || lock(&REGISTRY).operation(subject, device).inspect(|id| OPERATION_IDS.insert(key, *id));
+    get(OPERATION_IDS.get(key).or_else(learn)?.into())
 }
 
 impl Registry {
@@ -157,9 +160,9 @@ impl Registry {
             _ => Kind::Transfer(Direction::ALL.into_iter().find(|way| SubjectId::transfer(*way) == subject)?),
         };
         OPERATIONS.get(id)?.get_or_init(|| {
-            let [unsent, unsent_work, typical] = Default::default();
-            let [timing, stamping] = Default::default();
-            Box::new(Operation { unsent, unsent_work, timing, stamping, typical, id: id as u16, device, kind })
+            let (timing, stamping, unsent, typical) = Default::default();
+            let seed = clock::monotonic().into();
+            Box::new(Operation { timing, stamping, seed, unsent, typical, id: id as u16, device, kind })
         });
         self.operations.insert((subject, device), id as u16);
         Some(id as u16)

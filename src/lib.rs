@@ -1,5 +1,6 @@
 //! Accelerator load, clocks, thermal state and OpenCL kernel latency on one clock.
 
+pub mod canary;
 pub mod cli;
 pub mod doctor;
 pub mod explain;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod canary;
 mod demo;
 mod doctor;
 mod env;
@@ -50,6 +51,9 @@ enum Command {
     Demo(demo::DemoFlags),
     /// Prints a completion script for a shell
     Completions(manual::CompletionsFlags),
+    /// The process that --collector.canary starts
+    #[command(hide = true)]
+    Canary(canary::ChildFlags),
     /// Writes the manual pages
     #[command(hide = true)]
     Manual(manual::ManualFlags),
@@ -91,6 +95,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Doctor(flags)) => doctor::main(&flags),
         Some(Command::Demo(flags)) => demo::main(&flags),
         Some(Command::Completions(flags)) => manual::completions(&flags),
+        Some(Command::Canary(flags)) => canary::child(&flags),
         Some(Command::Manual(flags)) => manual::manual(&flags),
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::canary::CanaryFlags;
 use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
 use super::receiver_flags::ReceiverFlags;
@@ -25,6 +26,9 @@ pub struct ServeFlags {
 
     #[command(flatten)]
     frames: FrameFlags,
+
+    #[command(flatten)]
+    canary: CanaryFlags,
 }
 
 #[derive(clap::Args)]
@@ -59,6 +63,7 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let follower = Follower::start(&settings.sysfs, exporter.event_sink(), exporter.sample_sink())?;
     // The hardware comes first, so that a program's devices can be matched to it.
     let _sampler = Sampler::start(settings, exporter.sample_sink())?;
+    flags.canary.start(sockets.first().map(|socket| socket.address()), exporter.sample_sink())?;
     let _receiver = Receiver::start(sockets, Audience::Anyone, follower.clone(), exporter.event_sink())?;
     let _frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Count), follower, exporter.event_sink())?;
     exporter.set_ready();

@@ -6,6 +6,7 @@ mod frame_logs;
 mod hardware;
 mod manual;
 mod monitoring;
+mod probe;
 mod programs;
 mod reference;
 mod report_page;

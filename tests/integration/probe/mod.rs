@@ -1,0 +1,12 @@
+//! The probe inside C programs (tests/probe), on PoCL and on a scripted driver.
+
+mod budget;
+mod canary;
+mod coverage;
+mod delivery;
+mod lab;
+mod reach;
+mod real_programs;
+mod receiver;
+mod transparency;
+mod unpacking;

@@ -16,6 +16,7 @@ macro_rules! hooks {
                 }
 
                 #[inline(never)]
+                #[allow(clippy::too_many_arguments)]
                 fn hook($($argument: $type,)* route: &'static $crate::opencl::Route) -> $result {
                     type Next = unsafe extern "C" fn($($type),*) -> $result;
                     let next = route.next($crate::opencl::functions::Slot::$name);

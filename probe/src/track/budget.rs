@@ -16,7 +16,7 @@ const MAX_PERIOD: u32 = 1 << 20;
 /// Keeps chance alone from using up an operation's credit.
 const CREDIT_MARGIN: f64 = 1.25;
 /// When there is not enough for all, this part is kept back for bursts and new operations.
-const RESERVE: f64 = 0.4;
+const RESERVE: f64 = 0.5;
 
 /// One operation's part in a budget.
 pub struct Gate {
@@ -79,23 +79,29 @@ impl Pool {
 
     /// A program that is busy from its first moment should not pay for a whole burst at once.
     pub fn open(&self, limits: Limits) {
-        self.credit.store(credits(limits.burst / 8.0), Relaxed);
+        self.credit.store(credits(limits.burst / 10.0), Relaxed);
     }
 
     /// Sets the periods, `seconds` after the last time.
     pub fn plan<'a>(&self, limits: Limits, seconds: f64, demands: impl Iterator<Item = Demand<'a>>) {
         let overdrawn = top_up(&self.credit, limits.per_second * seconds, limits.burst) <= 0;
-        let rate = |demand: &Demand| if overdrawn { demand.steady.max(demand.latest) } else { demand.steady };
-        let mut rates: Vec<_> = demands.map(|demand| (rate(&demand), demand.gate)).collect();
+        let demands: Vec<_> = demands.collect();
+        let exceeds = |rate: &dyn Fn(&Demand) -> f64| {
+            demands.iter().map(|demand| rate(demand).min(limits.each_per_second)).sum::<f64>() > limits.per_second
+        };
+        // A program that keeps within the budget may burst. One that does not is followed closely.
+        let is_tight = overdrawn || exceeds(&|demand| demand.steady);
+        let rate = |demand: &Demand| if is_tight { demand.steady.max(demand.latest) } else { demand.steady };
+        let mut rates: Vec<_> = demands.iter().map(|demand| (rate(demand), demand.gate)).collect();
         rates.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-        let is_short = rates.iter().map(|(rate, _)| rate.min(limits.each_per_second)).sum::<f64>() > limits.per_second;
-        let shared = limits.per_second * if is_short { 1.0 - RESERVE } else { 1.0 };
+        let shared = limits.per_second * if exceeds(&rate) { 1.0 - RESERVE } else { 1.0 };
         let mut left = shared;
         for (index, (rate, gate)) in rates.iter().enumerate() {
             // The rarest get all they want, up to half of the budget; the others share the rest evenly.
             let share = (left / (rates.len() - index) as f64).max(left - shared / 2.0);
-            let period = (rate / share.min(limits.each_per_second)).ceil().clamp(1.0, MAX_PERIOD.into());
+            let most = limits.each_per_second * if *rate > limits.each_per_second { 1.0 - RESERVE } else { 1.0 };
+            let period = (rate / share.min(most)).ceil().clamp(1.0, MAX_PERIOD.into());
             let picks = rate / period;
             left -= picks;
             gate.period.store(period as u32, Relaxed);
@@ -162,7 +168,7 @@ mod tests {
         let tallies = simulate(&[[60].as_slice(), &[2000; 50], &[100_000]].concat(), true);
         assert_eq!(tallies[0].picks, tallies[0].launches);
         let sum = |field: fn(&Tally) -> u64| tallies.iter().map(field).sum::<u64>() as f64;
-        assert!((5500.0..8500.0).contains(&sum(|tally| tally.picks)), "{}", sum(|tally| tally.picks));
+        assert!((4500.0..7500.0).contains(&sum(|tally| tally.picks)), "{}", sum(|tally| tally.picks));
         assert!((sum(|tally| tally.weight) / sum(|tally| tally.launches) - 1.0).abs() < 0.1);
     }
 

@@ -114,7 +114,9 @@ fn try_read_clocks(now: u64) -> bool {
     fn read(now: u64) {
         with_ledger(|ledger| ledger.read_clocks(now));
         let period = ((clock::monotonic() - now) * PERIOD_PER_READ).clamp(RECORD_PERIOD, MAX_RECORD_PERIOD);
-        SPENT_UNTIL.store(SPENT_UNTIL.load(Relaxed).max(now.saturating_sub(RECORD_BURST)) + period, Relaxed);
+        let spent_until = SPENT_UNTIL.load(Relaxed).max(now.saturating_sub(RECORD_BURST)) + period;
+        // A program that waits more often than it can be told of gets half as many records.
+        SPENT_UNTIL.store(if spent_until > now { spent_until + period } else { spent_until }, Relaxed);
     }
     let affordable = now >= SPENT_UNTIL.load(Relaxed);
     if affordable {

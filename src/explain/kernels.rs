@@ -3,12 +3,20 @@
 use std::sync::Arc;
 
 use super::{KernelSummary, Spread, SpreadPlace, TransferSummary};
-use crate::timeline::{App, Histogram, Stats};
+use crate::hardware::quantities as q;
+use crate::timeline::{App, Histogram, History, Stats};
 
 /// With fewer, the 95th percentile is just the first launch's warm-up.
 const FEWEST_FOR_A_SPREAD: u64 = 21;
 
-pub fn summaries(apps: &[Arc<App>]) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
+pub fn summaries(apps: &[Arc<App>], history: &History) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
+    let described = history.tracks(&q::DEVICE_INFO);
+    let model_of = |device: &str| {
+        described
+            .iter()
+            .find(|([id, .., model], _)| *id == device && !model.is_empty())
+            .map(|([.., model], _)| (*model).to_owned())
+    };
     let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
     for (app, series) in apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))) {
         let stats = series.stats.lock().clone();
@@ -32,6 +40,7 @@ pub fn summaries(apps: &[Arc<App>]) -> (Vec<KernelSummary>, Vec<TransferSummary>
         kernels.push(KernelSummary {
             name,
             app,
+            device_model: model_of(&device),
             device,
             launches: stats.launches,
             timed: stats.timed,

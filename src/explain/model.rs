@@ -52,6 +52,7 @@ pub struct KernelSummary {
     pub name: String,
     pub app: String,
     pub device: String,
+    pub device_model: Option<String>,
     pub launches: u64,
     pub timed: u64,
     pub mean_seconds: Option<f64>,

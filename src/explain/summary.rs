@@ -62,7 +62,7 @@ impl Subject {
     pub fn explain(&self) -> Report {
         let join = Join::new(&self.history);
         let program = self.program.as_ref();
-        let (kernels, transfers) = kernels::summaries(&self.apps);
+        let (kernels, transfers) = kernels::summaries(&self.apps, &self.history);
         let mut notes = Vec::new();
         if let Some(name) = self.frame_kernel.as_ref().filter(|name| kernels.iter().all(|kernel| kernel.name != **name))
         {

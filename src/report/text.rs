@@ -98,7 +98,9 @@ fn kernels(out: &mut String, report: &Report) {
         );
     }
     if !several_devices {
-        paragraph(out, "", &format!("Device: {}", first.device));
+        let model =
+            first.device_model.as_ref().filter(|model| **model != first.device).map(|model| format!(" ({model})"));
+        paragraph(out, "", &format!("Device: {}{}", first.device, model.unwrap_or_default()));
     }
     if report.kernels.iter().any(|kernel| kernel.spread.is_some()) {
         paragraph(out, "", sentences::SPREAD_KEY);

@@ -130,6 +130,16 @@ impl<'a> Rhythm<'a> {
             .any(|other| !other.stream.is_kernel && (other.launches > self.launches || self.keeps_step_with(other)))
     }
 
+    /// Whether `other` is nearly always launched equally often between two of its own launches.
+    fn takes_turns_with(&self, other: &Self) -> bool {
+        let launched_by = |time: Time| other.stamps.partition_point(|stamp| stamp.0 < time);
+        let between: Vec<usize> =
+            self.stamps.windows(2).map(|pair| launched_by(pair[1].0) - launched_by(pair[0].0)).collect();
+        let usual = between[between.len() / 2];
+        let alike = between.iter().filter(|&&count| count == usual).count();
+        other.stream.operation != self.stream.operation && usual > 0 && alike * 10 >= between.len() * 9
+    }
+
     fn companions(&self, all: &[Self]) -> usize {
         all.iter().filter(|other| self.keeps_step_with(other)).count()
     }
@@ -214,7 +224,11 @@ fn stride(chosen: &Rhythm, all: &[Rhythm], waits: f64) -> Option<usize> {
         (Evenness::Even, stride) => Some(stride.filter(|&stride| stride <= 32).unwrap_or(1)),
         (_, Some(stride)) => Some(stride),
         (Evenness::MostlyEven, None) if waits >= 0.9 * chosen.launches || !alone => Some(1),
-        _ => period_of_gaps(&chosen.intervals).filter(is_even_at).or(ratio_to(waits).filter(is_even_at)),
+        _ => {
+            let by_time = period_of_gaps(&chosen.intervals).filter(is_even_at).or(ratio_to(waits).filter(is_even_at));
+            // A busy machine can scramble the times of short frames, but not the order of their commands.
+            by_time.or(all.iter().any(|other| chosen.takes_turns_with(other)).then_some(1))
+        }
     }
 }
 
@@ -289,6 +303,13 @@ mod tests {
     #[test]
     fn a_slowdown_does_not_end_the_pattern() {
         assert_eq!(inferred(&format!("{}{}", "a._".repeat(40), "a.______".repeat(40))), Some(('a', 1)));
+    }
+
+    #[test]
+    fn a_fixed_order_of_commands_is_a_pattern_however_uneven_its_times() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let frame = |_| format!("ar.{}br.", "_".repeat(random.usize(0..4).pow(3)));
+        assert_eq!(inferred(&(0..100).map(frame).collect::<String>()), Some(('a', 1)));
     }
 
     #[test]

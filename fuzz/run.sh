@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# fuzz/run.sh [SECONDS [TARGET...]] runs each target for that long. It needs `cargo install cargo-fuzz`.
+# A finding is saved in fuzz/artifacts/TARGET; give that file to the target's binary to see it again.
+set -euo pipefail
+cd "$(dirname "$0")"
+seconds=${1:-60}
+targets=("${@:2}")
+((${#targets[@]})) || mapfile -t targets < <(cargo fuzz list)
+
+# The same versions as the product.
+cp ../Cargo.lock .
+# No sanitizer, so stable Rust will do: the parsers have no unsafe code. Overflow checks are on.
+ACCEL_EXPORTER_EMBED_PROBE=0 cargo fuzz build --sanitizer none --codegen-units 16 --target-dir target
+
+status=0
+for target in "${targets[@]}"; do
+    mkdir -p "corpus/$target" "artifacts/$target"
+    "target/$(rustc --print host-tuple)/release/$target" "corpus/$target" -artifact_prefix="artifacts/$target/" \
+        -max_total_time="$seconds" -max_len=16384 -timeout=20 -rss_limit_mb=1024 -verbosity=0 -print_funcs=0 \
+        -print_final_stats=1 2>&1 | sed "s/^/$target: /" || status=1
+done
+exit "$status"

@@ -1,0 +1,55 @@
+//! A probe's bytes, through the decoder and both kinds of timeline, to a scrape and a report.
+#![no_main]
+
+use std::time::Duration;
+
+use accel_exporter::explain::Subject;
+use accel_exporter::metrics::{self, Format};
+use accel_exporter::timeline::{Input, Timeline};
+use accel_exporter::workload::{Event, ProgramId};
+use accel_fuzz::{START, check_report, check_scrape, seed, simulated_runs};
+use accel_protocol::{Decoder, HEADER, Record};
+
+libfuzzer_sys::fuzz_target!(init: seed("protocol", simulated_runs().map(stream_of)), |bytes: &[u8]| {
+    let (mut decoder, mut rest) = (Decoder::default(), bytes);
+    let mut records = std::iter::from_fn(|| decoder.decode(&mut rest).ok().flatten());
+    if let Some(Record::Hello { app, .. }) = records.next() {
+        play(&[Event::Started { app }].into_iter().chain(records.map(Event::Probe)).collect::<Vec<_>>());
+    }
+});
+
+fn play(events: &[Event]) {
+    let (mut live, mut whole, mut now) = (Timeline::live(None), Timeline::whole_run(None), START);
+    for batch in events.chunks(64) {
+        now = now + Duration::from_millis(500);
+        for timeline in [&mut live, &mut whole] {
+            timeline.add_events(ProgramId(1), batch);
+            timeline.device_sample(now).inspect(|sample| timeline.add_sample(sample));
+        }
+        live.advance(now);
+    }
+    let totals = live.totals().clone();
+    let write = move |format| {
+        let totals = totals.clone();
+        metrics::encode(format, move |encoder| metrics::workload::write(&totals, encoder)).unwrap()
+    };
+    check_scrape(&write(Format::Text));
+    write(Format::Protobuf);
+    check_report(&Subject::of_app(&live, None).unwrap());
+    check_report(&Subject::of_run(whole));
+}
+
+fn stream_of(run: impl Iterator<Item = Input>) -> Vec<u8> {
+    let mut bytes = HEADER.to_vec();
+    for input in run {
+        let Input::Program(_, events) = input else { continue };
+        for event in events {
+            match event {
+                Event::Started { app } => Record::Hello { pid: 1, app }.encode(&mut bytes),
+                Event::Probe(record) => record.encode(&mut bytes),
+                _ => {}
+            }
+        }
+    }
+    bytes
+}

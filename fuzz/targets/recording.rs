@@ -1,0 +1,40 @@
+//! A recording, to its report. An input that is no file is taken for a chunk's entries and given the header and
+//! the checksum that chance would never find.
+#![no_main]
+
+use std::io::{Read, Write};
+
+use accel_exporter::explain::Subject;
+use accel_exporter::recording::{self, MAGIC, Recorder};
+use accel_exporter::timeline::Input;
+use accel_fuzz::{check_report, seed, simulated_runs};
+use flate2::Compression;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+
+const VERSION: u8 = 1;
+
+libfuzzer_sys::fuzz_target!(init: seed("recording", simulated_runs().flat_map(file_and_entries)), |bytes: &[u8]| {
+    let file = if bytes.starts_with(MAGIC) { bytes.to_vec() } else { file_of(bytes) };
+    if let Ok(replay) = recording::replay(&file[..], None) {
+        check_report(&Subject::of_run(replay.timeline));
+    }
+});
+
+fn file_of(entries: &[u8]) -> Vec<u8> {
+    let mut file = GzEncoder::new([MAGIC, &[VERSION]].concat(), Compression::none());
+    file.write_all(entries).unwrap();
+    file.finish().unwrap()
+}
+
+fn file_and_entries(run: impl Iterator<Item = Input>) -> [Vec<u8>; 2] {
+    let (mut recorder, mut file, mut entries) = (Recorder::new(None), Vec::new(), Vec::new());
+    run.for_each(|input| match input {
+        Input::Hardware(sample) => recorder.add_sample(&sample),
+        Input::Program(program, events) => recorder.add_events(program, &events),
+    });
+    recorder.finish().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
+    MultiGzDecoder::new(&file[MAGIC.len() + 1..]).read_to_end(&mut entries).unwrap();
+    assert!(recording::replay(&file_of(&entries)[..], None).unwrap().whole, "the format has moved on");
+    [file, entries]
+}

@@ -29,6 +29,7 @@ gather_shared_files() {
     install -Dm644 -t "$share/$NAME/rules" prometheus/rules/*.yml
     install -Dm644 LICENSE "$share/doc/$NAME/copyright"
     cp -r README.md docs "$share/doc/$NAME"
+    install -Dm644 -t "$share/$NAME/feeder" feeder/*.c
     install -Dm644 -t "$work/shared/include" include/*.h
     install -Dm644 -t "$work/shared/lib/systemd/system" "packaging/systemd/$NAME.service"
     install -Dm644 packaging/systemd/sysusers.conf "$work/shared/lib/sysusers.d/$NAME.conf"

@@ -45,13 +45,15 @@ enum Scenario {
 fn main() -> Result<ExitCode> {
     let flags = Flags::parse();
     if let [app, rate, address] = &flags.program[..] {
+        // They stand for programs that have cores of their own, so they must not take the exporter's.
+        rustix::process::setpriority_process(None, 19)?;
         println!("{}", program::run(app, rate.parse()?, address, Duration::from_secs(flags.seconds)));
         return Ok(ExitCode::SUCCESS);
     }
     println!(
-        "| Programs | Timed a second, each | Timings made | Received | Counted as lost | Connections refused | Series \
+        "| Programs | Timed a second, each | Seconds | Timings made | Received | Counted as lost | Connections refused | Series \
          | Scrape p50 | Scrape p99 | Exporter CPU | Peak memory |\n|{}",
-        "---|".repeat(11)
+        "---|".repeat(12)
     );
     let mut misses = Vec::new();
     for &scenario in if flags.scenarios.is_empty() { Scenario::value_variants() } else { &flags.scenarios } {
@@ -81,12 +83,12 @@ fn measure(scenario: Scenario, flags: &Flags) -> Result<Vec<String>> {
     };
     let children = (0..programs).map(start_program).collect::<Result<Vec<_>, _>>()?;
     drop(writer);
-    let latencies = scraper::run(&exporter.url, SCRAPERS, flags.seconds)?;
+    let latencies = scraper::run(&exporter.url, SCRAPERS, flags.seconds);
     let made = std::io::read_to_string(&mut results)?.lines().map(str::parse::<f64>).sum::<Result<f64, _>>()?;
     for mut child in children {
         ensure!(child.wait()?.success(), "a program failed");
     }
-    let elapsed = started.elapsed().as_secs_f64();
+    let (latencies, elapsed) = (latencies?, started.elapsed().as_secs_f64());
 
     let scrape = exporter.scrape_once_idle()?;
     let received = sum(&scrape, "accel_kernel_timed_total")? + sum(&scrape, "accel_transfer_duration_seconds_count")?;
@@ -98,13 +100,14 @@ fn measure(scenario: Scenario, flags: &Flags) -> Result<Vec<String>> {
     let quantile = |share: f64| latencies.get((latencies.len() as f64 * share) as usize).copied().context("no scrape");
     let (p50, p99) = (quantile(0.5)?, quantile(0.99)?);
     println!(
-        "| {programs} | {rate} | {made} | {received} | {lost} | {refused} | {series} | {p50:.1?} | {p99:.1?} \
+        "| {programs} | {rate} | {elapsed:.0} | {made} | {received} | {lost} | {refused} | {series} | {p50:.1?} | {p99:.1?} \
          | {cores:.2} cores | {megabytes:.0} MB |"
     );
 
     let base = scenario == Scenario::Base;
     let targets = [
         (!base || received == made, "no record is lost"),
+        (!base || elapsed < flags.seconds as f64 * 1.05 + 1.0, "the programs keep to their rate"),
         (!base || p99 < SCRAPE_P99, "scrape p99 is under 50 ms"),
         // A program that is never let in cannot say what it lost; its refusals are what is counted.
         (received + lost == made || (refused > 0.0 && received + lost < made), "every loss is counted"),

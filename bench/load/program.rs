@@ -106,7 +106,7 @@ impl Link<'_> {
         let deadline = Instant::now() + Duration::from_secs(30);
         self.send();
         while self.stream.is_some() && !self.outgoing.is_empty() && Instant::now() < deadline {
-            std::thread::sleep(FRAME);
+            std::thread::sleep(FRAME * FRAMES_PER_SEND);
             self.send();
         }
     }

@@ -41,7 +41,8 @@ libfuzzer_sys::fuzz_target!(init: seed("drivers", originals()), |bytes: &[u8]| {
 fn write_hosts() -> Vec<File> {
     let root = project_file("fuzz/target/hosts");
     let _absent_at_first = std::fs::remove_dir_all(&root);
-    let mut fixtures: Vec<_> = project_file("tests/hosts").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut fixtures: Vec<_> =
+        project_file("tests/hosts").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     fixtures.retain(|path| path.extension().is_some_and(|extension| extension == "host"));
     fixtures.sort();
     let mut files = Vec::new();

@@ -25,5 +25,6 @@ libfuzzer_sys::fuzz_target!(init: seed("ti", logs()), |bytes: &[u8]| {
 });
 
 fn logs() -> [Vec<u8>; 2] {
-    ["console.txt", "export.md"].map(|end| std::fs::read(project_file(&format!("tests/fixtures/ti/j721s2-{end}"))).unwrap())
+    ["console.txt", "export.md"]
+        .map(|end| std::fs::read(project_file(&format!("tests/fixtures/ti/j721s2-{end}"))).unwrap())
 }

@@ -1,6 +1,7 @@
 //! The HTTP server, on the thread that calls it.
 
 mod address;
+mod batch;
 mod clients;
 mod config;
 mod connection;

@@ -11,6 +11,7 @@ use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::http::request::Parts as Request;
 use hyper::{Method, StatusCode};
 
+use super::batch::Batches;
 use super::config::{Settings, Verdict};
 use super::gzip::Gzip;
 use super::limits;
@@ -19,6 +20,7 @@ use super::negotiation;
 use super::slow_lane::SlowLane;
 use crate::exporter::Exporter;
 use crate::limits::Limit;
+use crate::metrics::Format;
 use crate::metrics::process::Process;
 
 type Response = hyper::Response<Full<Bytes>>;
@@ -58,6 +60,8 @@ pub struct Routes {
     process: Arc<Process>,
     config_valid: Cell<Option<bool>>,
     gzip: RefCell<Gzip>,
+    /// By format, and whether it is compressed.
+    scrapes: Batches<(Format, bool), Response>,
     password_checks: SlowLane,
     reports: SlowLane,
 }
@@ -70,6 +74,7 @@ impl Routes {
             process: Arc::new(Process::open()),
             config_valid: Cell::new(None),
             gzip: RefCell::default(),
+            scrapes: Batches::new(),
             password_checks: SlowLane::new(limits::PASSWORD_CHECKS),
             reports: SlowLane::new(limits::REPORTS),
         }
@@ -108,7 +113,7 @@ impl Routes {
             return with(text(StatusCode::METHOD_NOT_ALLOWED, "Use GET.\n"), header::ALLOW, "GET, HEAD");
         }
         match request.uri.path() {
-            path if path == self.telemetry_path.0 => self.metrics(request),
+            path if path == self.telemetry_path.0 => self.metrics(request).await,
             LANDING => respond(StatusCode::OK, HTML, self.landing_page()),
             REPORT_PAGE => self.report(request, Form::Page, HTML).await,
             REPORT_JSON => self.report(request, Form::Json, JSON).await,
@@ -119,14 +124,16 @@ impl Routes {
         }
     }
 
-    fn metrics(&self, request: &Request) -> Response {
-        let format = negotiation::format(&request.headers);
-        let (process, config_valid) = (Arc::clone(&self.process), self.config_valid.get());
-        let response = match self.exporter.scrape(format, move |encoder| process.write(encoder, config_valid)) {
-            Ok(body) => self.compressible(request, negotiation::content_type(format), body),
-            Err(error) => failure("the scrape", error),
+    async fn metrics(&self, request: &Request) -> Response {
+        let (format, gzip) = (negotiation::format(&request.headers), negotiation::accepts_gzip(&request.headers));
+        let scrape = || {
+            let (process, config_valid) = (Arc::clone(&self.process), self.config_valid.get());
+            match self.exporter.scrape(format, move |encoder| process.write(encoder, config_valid)) {
+                Ok(body) => self.compressed_if(gzip, negotiation::content_type(format), body),
+                Err(error) => failure("the scrape", error),
+            }
         };
-        with(response, header::VARY, "Accept, Accept-Encoding")
+        with(self.scrapes.share((format, gzip), scrape).await, header::VARY, "Accept, Accept-Encoding")
     }
 
     async fn report(&self, request: &Request, form: Form, content_type: &'static str) -> Response {
@@ -135,15 +142,17 @@ impl Routes {
             return refuse(Limit::HttpReports, "Too many reports are being made.\n");
         };
         let response = match outcome.map_err(anyhow::Error::from).flatten() {
-            Ok(Some(body)) => self.compressible(request, content_type, body.into_bytes()),
+            Ok(Some(body)) => {
+                self.compressed_if(negotiation::accepts_gzip(&request.headers), content_type, body.into_bytes())
+            }
             Ok(None) => text(StatusCode::NOT_FOUND, "No app of that name has reported lately; leave out ?app=.\n"),
             Err(error) => failure("the report", error),
         };
         with(response, header::CACHE_CONTROL, "no-store")
     }
 
-    fn compressible(&self, request: &Request, content_type: &'static str, body: Vec<u8>) -> Response {
-        match negotiation::accepts_gzip(&request.headers).then(|| self.gzip.borrow_mut().compress(&body)) {
+    fn compressed_if(&self, gzip: bool, content_type: &'static str, body: Vec<u8>) -> Response {
+        match gzip.then(|| self.gzip.borrow_mut().compress(&body)) {
             Some(Ok(packed)) => with(respond(StatusCode::OK, content_type, packed), header::CONTENT_ENCODING, "gzip"),
             _ => respond(StatusCode::OK, content_type, body),
         }

@@ -1,6 +1,6 @@
 //! Many programs and scrapers against one exporter, on loopback. Fails if a target in docs/limits.md is missed.
 //!
-//! `cargo build --release && cargo run --release --example load`
+//! `cargo build --release --bins --example load && target/release/examples/load`
 
 mod exporter;
 mod program;

@@ -66,7 +66,7 @@ class Soak:
         self.counters = counters
         sensors = sum(series.startswith("accel_temperature_celsius{") for series in scrape)
         if settled and sensors != self.host.present():
-            self.faults.append(f"{sensors} sensors were served while {self.host.present()} were there")
+            self.faults.append(f"{time.strftime('%X')}: {sensors} sensors of {self.host.present()} were served")
         return scrape
 
     def restart(self, how: signal.Signals) -> None:

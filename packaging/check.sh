@@ -31,7 +31,7 @@ serve() {
     "$@" --web.listen-address=127.0.0.1:0 2>log &
     server=$!
     eventually grep -q 'listening on 127' log
-    address=$(grep -m 1 -o '127\.0\.0\.1:[0-9]*' log)
+    address=$(sed -n 's/.*listening on //p' log)
     eventually scrape_has '^accel_cpu_busy_seconds_total'
 }
 
@@ -53,7 +53,7 @@ main_job() {
         share/bash-completion/completions/accel-exporter lib/systemd/system/accel-exporter.service; do
         [[ -s $prefix/$file ]] || fail "$prefix lacks $file"
     done
-    "$binary" run --json report.json -- ./steady 20 >/dev/null
+    "$binary" run --json report.json -- ./steady 20 >/dev/null 2>report.txt || fail "$(cat report.txt)"
     grep -q '"launches": *20\b' report.json || fail "the report of $binary lacks the launches"
 
     serve "$@" "$binary"

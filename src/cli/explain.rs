@@ -67,7 +67,7 @@ pub fn main(flags: &ExplainFlags) -> anyhow::Result<ExitCode> {
 }
 
 fn read(flags: &ExplainFlags) -> anyhow::Result<Explanation> {
-    let mut file: Box<dyn Read> =
+    let mut file: Box<dyn Read + Send> =
         if flags.file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(&flags.file)?) };
     let mut start = Vec::new();
     file.by_ref().take(recording::MAGIC.len() as u64).read_to_end(&mut start)?;
@@ -81,7 +81,7 @@ fn read(flags: &ExplainFlags) -> anyhow::Result<Explanation> {
     }
 }
 
-fn of_recording(file: impl BufRead, flags: &ExplainFlags) -> anyhow::Result<Explanation> {
+fn of_recording(file: impl BufRead + Send, flags: &ExplainFlags) -> anyhow::Result<Explanation> {
     let replay = recording::replay(file, flags.frame_kernel.as_deref())?;
     let note = "The recording was cut short or damaged; this is the report of what came before.";
     Ok(Explanation::of(Subject::of_run(replay.timeline), (!replay.whole).then(|| note.into())))

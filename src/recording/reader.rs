@@ -1,6 +1,7 @@
 //! Plays a recording into a timeline.
 
 use std::io::{BufRead, Read};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use accel_protocol::{Decoder, HEADER};
@@ -24,7 +25,7 @@ pub struct Replay {
 }
 
 /// `frame_kernel` overrides the one that the run was given.
-pub fn replay(mut file: impl BufRead, frame_kernel: Option<&str>) -> anyhow::Result<Replay> {
+pub fn replay(mut file: impl BufRead + Send, frame_kernel: Option<&str>) -> anyhow::Result<Replay> {
     let mut header = [0; MAGIC.len() + 1];
     file.read_exact(&mut header).context("the recording ends within its header")?;
     ensure!(header.starts_with(MAGIC), "this is not a recording");
@@ -35,20 +36,26 @@ pub fn replay(mut file: impl BufRead, frame_kernel: Option<&str>) -> anyhow::Res
     );
     let mut player = Player { timeline: None, frame_kernel, signals: Vec::new(), decoder: Decoder::default() };
     player.decoder.decode(&mut &HEADER[..])?;
-    let mut chunk = Vec::new();
-    let whole = loop {
-        chunk.clear();
-        let size = GzDecoder::new(&mut file).take(MAX_CHUNK_BYTES).read_to_end(&mut chunk);
-        match size.ok().filter(|&size| (1..MAX_CHUNK_BYTES).contains(&(size as u64))).and_then(|_| player.play(&chunk))
-        {
-            Some(Progress::More) => {}
-            ending => break ending.is_some(),
-        }
-    };
+    // Inflating is a fifth of the work, and can run beside the rest.
+    let whole = std::thread::scope(|scope| {
+        let (sender, chunks) = mpsc::sync_channel(8);
+        scope.spawn(move || std::iter::from_fn(|| inflate(&mut file)).try_for_each(|chunk| sender.send(chunk)));
+        let ending =
+            chunks.into_iter().map(|chunk| player.play(&chunk)).find(|progress| *progress != Some(Progress::More));
+        ending == Some(Some(Progress::End))
+    });
     let timeline = player.timeline.context("the recording was cut short or damaged before its first reading")?;
     Ok(Replay { timeline, whole })
 }
 
+/// `None` at the end of the file, and at a member that is cut short, damaged or too large.
+fn inflate(file: &mut impl BufRead) -> Option<Vec<u8>> {
+    let mut chunk = Vec::new();
+    let size = GzDecoder::new(file).take(MAX_CHUNK_BYTES).read_to_end(&mut chunk).ok()?;
+    (1..MAX_CHUNK_BYTES).contains(&(size as u64)).then_some(chunk)
+}
+
+#[derive(PartialEq)]
 enum Progress {
     More,
     End,

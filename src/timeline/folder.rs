@@ -204,7 +204,8 @@ impl Folder {
         }
         let waiting = self.waiting.min(span.seconds());
         // Waits that were reported together may belong partly to the next frame.
-        self.waiting = if count > 0 { (self.waiting - waiting).min(span.seconds().max(STRETCH.as_secs_f64())) } else { 0.0 };
+        self.waiting =
+            if count > 0 { (self.waiting - waiting).min(span.seconds().max(STRETCH.as_secs_f64())) } else { 0.0 };
         let cpu = std::mem::take(&mut self.cpu);
         if count > 0 && end > start {
             let each = |seconds: f64| (seconds / f64::from(count)) as f32;

@@ -4,6 +4,7 @@
 #[path = "integration/support/mod.rs"]
 mod support;
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -13,6 +14,9 @@ use support::{Process, binary, camera_pipeline, read_json, require, require_pocl
 use tempfile::TempDir;
 
 const ONSET: u64 = 120;
+const ON_TIME: RangeInclusive<u64> = ONSET - 5..=ONSET + 5;
+/// For a cause that the test brings on once it has seen the program say that it is at the onset.
+const SOON_AFTER: RangeInclusive<u64> = ONSET - 5..=ONSET + 60;
 
 static TURN: Mutex<()> = Mutex::new(());
 
@@ -39,20 +43,21 @@ fn first_cpu() -> String {
     (0..rustix::thread::CpuSet::MAX_CPU).find(|&cpu| allowed.is_set(cpu)).unwrap().to_string()
 }
 
-/// Gives the first frame of the slowdown. Other tenants of a shared machine are real causes too, so a run that they
-/// disturbed is repeated.
-fn expect(cause: Option<&str>, attempt: impl Fn() -> Value) -> Option<u64> {
+/// Other tenants of a shared machine are real causes too, so a run that they disturbed is repeated.
+fn expect(wanted: Option<(&str, RangeInclusive<u64>)>, attempt: impl Fn() -> Value) {
     let _turn = TURN.lock();
     let mut reports = Vec::new();
-    for _ in 0..3 {
+    for _ in 0..4 {
         let report = attempt();
         let largest = &report["slowdowns"][0];
-        if largest["causes"][0]["cause"].as_str() == cause {
-            return largest["first_frame"].as_u64();
+        let found = largest["causes"][0]["cause"].as_str().zip(largest["first_frame"].as_u64());
+        match (&wanted, found) {
+            (None, None) => return,
+            (Some((cause, onset)), Some((named, frame))) if named == *cause && onset.contains(&frame) => return,
+            _ => reports.push(report),
         }
-        reports.push(report);
     }
-    panic!("never {cause:?}: {:#}", Value::from(reports));
+    panic!("never {wanted:?}: {:#}", Value::from(reports));
 }
 
 fn ready() -> bool {
@@ -66,29 +71,28 @@ fn hog() -> Process {
 #[test]
 fn a_cpu_hog_started_midway() {
     if ready() {
-        assert!(expect(Some("cpu_contention"), || run(&[], |_| [hog(), hog(), hog()])) >= Some(ONSET - 5));
+        expect(Some(("cpu_contention", SOON_AFTER)), || run(&[], |_| [hog(), hog(), hog()]));
     }
 }
 
 #[test]
 fn a_growing_range() {
     if ready() {
-        assert!(expect(Some("more_work"), || run(&["--grow=3"], |_| ())).unwrap().abs_diff(ONSET) <= 5);
+        expect(Some(("more_work", ON_TIME)), || run(&["--grow=3"], |_| ()));
     }
 }
 
 #[test]
 fn more_passes_on_the_host() {
     if ready() {
-        assert!(expect(Some("host_work"), || run(&["--extra-passes=14"], |_| ())).unwrap().abs_diff(ONSET) <= 5);
+        expect(Some(("host_work", ON_TIME)), || run(&["--extra-passes=14"], |_| ()));
     }
 }
 
 #[test]
 fn synchronous_disk_writes_between_kernels() {
     if ready() {
-        let first = expect(Some("host_blocked"), || run(&["--sync-to=log", "--sync-writes=60"], |_| ()));
-        assert!(first.unwrap().abs_diff(ONSET) <= 5);
+        expect(Some(("host_blocked", ON_TIME)), || run(&["--sync-to=log", "--sync-writes=60"], |_| ()));
     }
 }
 
@@ -129,6 +133,6 @@ fn a_cgroup_quota() {
     let Some(quota) = Quota::create() else { return support::say_skipped("making a control group needs root") };
     if ready() {
         let confine = |program: &str| std::fs::write(quota.0.join("cgroup.procs"), program).unwrap();
-        assert!(expect(Some("quota"), || run(&[], confine)) >= Some(ONSET - 5));
+        expect(Some(("quota", SOON_AFTER)), || run(&[], confine));
     }
 }

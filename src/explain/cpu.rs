@@ -215,14 +215,21 @@ fn contention(comparison: &Comparison) -> Option<(Suspect, f64)> {
     let waits_for_itself = comparison.of(|side| side.threads.process_cpu * side.seconds).factor() > 1.25
         && busy.after > 0.0
         && others_fact.is_none();
-    if ratio.rise() < 0.1 || waited.rise() <= 0.0 || waits_for_itself {
+    if ratio.rise() < 0.1 || waited.rise() <= 0.0 {
         return None;
     }
     let fact = format!(
         "The time that its threads were ready but had no CPU went {} a frame, summed over them.",
         waited.told(words::duration)
     );
-    let mut suspect = Suspect::new(Cause::CpuContention, CPU, fact);
-    suspect.evidence.extend(others_fact);
+    let mut operations = comparison.before.operations.iter().zip(&comparison.after.operations);
+    let cause = match waits_for_itself {
+        false => Cause::CpuContention,
+        true if operations.any(|(before, after)| after.work > 1.1 * before.work) => Cause::MoreWork,
+        true => Cause::HostWork,
+    };
+    let mut suspect = Suspect::new(cause, CPU, fact);
+    let own_doing = || "Other programs' load did not grow: it waits behind its own extra work.".to_owned();
+    suspect.evidence.extend(others_fact.or(waits_for_itself.then(own_doing)));
     Some((suspect, 1.5 * waited.rise()))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::changes::{self, Segment, segments};
-use super::statistics::jitter;
+use super::statistics::{jitter, median};
 use super::{Shape, ramp};
 
 /// A level that holds for less than this on the way up is part of one step.
@@ -103,7 +103,9 @@ fn step(segments: &[Segment], foot: usize, top: usize) -> Rise {
     let like_after = still_high().scan(high, |previous, segment| {
         (std::mem::replace(previous, segment.level) + height / 3.0 >= segment.level).then_some(segment)
     });
-    let (onset, settled) = (segments[foot].range.end, segments[top].range.start);
+    // A small rise just before a large one is noise, not its beginning.
+    let main = segments[foot..=top].windows(2).find(|pair| pair[1].level - pair[0].level >= 0.6 * height);
+    let (onset, settled) = (main.map_or(&segments[foot], |pair| &pair[0]).range.end, segments[top].range.start);
     Rise {
         shape: Shape::Step,
         before: like_before.last().map_or(0, |segment| segment.range.start)..onset,
@@ -129,7 +131,13 @@ fn drift(all: &[Segment], climb: Range<usize>, values: &[f64]) -> Option<Rise> {
     // Each step spends two parameters on following noise, and the ramp two in all.
     let parameters = 2.0 * segments.len() as f64 - 5.0;
     let is_a_slope = ramp.squared_error < error_of_steps * (1.0 + (4.0 * parameters - 4.0) / range.len() as f64);
-    if ramp.top - ramp.foot < SHORTEST_DRIFT || !(is_a_staircase || is_a_slope) {
+    let sudden = |at: usize| {
+        let (left, right) =
+            (&values[at.saturating_sub(SHORTEST_SIDE)..at], &values[at..values.len().min(at + SHORTEST_SIDE)]);
+        median(right) - median(left) >= (0.5 * (last.level - first.level)).max(reach)
+    };
+    let has_a_cliff = segments[1..].iter().any(|segment| sudden(segment.range.start));
+    if ramp.top - ramp.foot < SHORTEST_DRIFT || has_a_cliff || !(is_a_staircase || is_a_slope) {
         return None;
     }
     let side = SHORTEST_SIDE.max((ramp.top - ramp.foot) / 8);

@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 use prometheus_client::encoding::DescriptorEncoder;
 
 use crate::explain::{Cause, Standing, Subject};
-use crate::hardware::Sample;
+use crate::hardware::quantities::THROTTLED;
+use crate::hardware::{Sample, ThrottleReason};
 use crate::metrics::{self, Format};
 use crate::timeline::{Current, Input, Join, SIMULATION, Timeline, Totals};
 use crate::units::Time;
@@ -106,7 +107,7 @@ impl Exporter {
         let exporter = self.clone();
         metrics::encode(format, move |encoder| {
             metrics::hardware::write(&exporter.current.lock(), Time::now(), encoder)?;
-            metrics::workload::write(&exporter.totals, encoder)?;
+            metrics::workload::write(&exporter.totals, &exporter.possible_throttles(), encoder)?;
             metrics::workload::write_slowdowns(&exporter.slowdowns.lock(), encoder)?;
             metrics::limits::write(encoder)?;
             metrics::demo::write(exporter.simulated.load(Ordering::Relaxed), encoder)?;
@@ -122,6 +123,15 @@ impl Exporter {
     /// The apps that have a recent past.
     pub fn apps(&self) -> BTreeSet<Arc<str>> {
         self.timeline.lock().programs().values().map(|program| program.app.name.clone()).collect()
+    }
+
+    fn possible_throttles(&self) -> Vec<ThrottleReason> {
+        let current = self.current.lock();
+        let is_reported = |reason: &ThrottleReason| {
+            let mut states = current.values(&THROTTLED.definition, Time::now());
+            states.any(|(key, _)| key.labels_as(&THROTTLED).is_some_and(|[_, own]| own == reason.name()))
+        };
+        ThrottleReason::ALL.into_iter().filter(is_reported).collect()
     }
 
     fn advance(&self, now: Time) {

@@ -31,7 +31,7 @@ fn play(events: &[Event]) {
     let totals = live.totals().clone();
     let write = move |format| {
         let totals = totals.clone();
-        metrics::encode(format, move |encoder| metrics::workload::write(&totals, encoder)).unwrap()
+        metrics::encode(format, move |encoder| metrics::workload::write(&totals, &[], encoder)).unwrap()
     };
     check_scrape(&write(Format::Text));
     write(Format::Protobuf);

@@ -60,7 +60,9 @@ pub fn section() -> Section {
     }
 }
 
-pub fn write(totals: &Totals, encoder: &mut DescriptorEncoder) -> fmt::Result {
+/// Frame histograms exist from the start for the throttles that are `possible` on this host; the rest would be a
+/// third of a scrape, and stay empty.
+pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut DescriptorEncoder) -> fmt::Result {
     let apps = totals.apps();
     let owned: Vec<_> = apps.iter().map(|app| (app, app.series())).collect();
     let all = owned.iter().flat_map(|(app, series)| series.iter().map(move |series| (labels(app, series), &**series)));
@@ -82,10 +84,10 @@ pub fn write(totals: &Totals, encoder: &mut DescriptorEncoder) -> fmt::Result {
 
     let framed: Vec<_> = apps.iter().filter_map(|app| Some((&*app.name, app.frames.lock().clone()?))).collect();
     let durations = framed.iter().flat_map(|(app, frames)| {
-        frames
-            .durations
-            .iter()
-            .map(|(throttle, histogram)| ([*app, throttle.map_or("none", ThrottleReason::name)], histogram))
+        let shown = frames.durations.iter().filter(|(throttle, histogram)| {
+            histogram.count() > 0 || throttle.is_none_or(|reason| possible.contains(&reason))
+        });
+        shown.map(|(throttle, histogram)| ([*app, throttle.map_or("none", ThrottleReason::name)], histogram))
     });
     FRAME_DURATION.write_with(encoder, durations, write_histogram)?;
     // A frame log has no parts to give.

@@ -123,6 +123,8 @@ fn live_frames_are_labelled_with_the_throttle_and_its_cost_is_exported() {
     });
     assert_eq!((frames(&steady, "cap"), steady.value("accel_slowdown_seconds", &[])), (Some(0.0), Some(0.0)));
 
+    assert_eq!(frames(&steady, "voltage"), None, "nothing on this host reports it");
+
     host.change("[sys/class/devfreq/fb000000.gpu]\ncur_freq = 400000000\nmax_freq = 400000000");
     let slow = play_until(Duration::from_millis(20), "the cost", &|scrape| {
         frames(scrape, "cap") > Some(20.0) && added(scrape, "cap") > Some(0.0)

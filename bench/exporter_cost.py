@@ -6,7 +6,7 @@ Both exporters read the same synthetic host, under a limit of 1,024 open files. 
 
 import argparse
 import gzip
-import http.client
+import re
 import resource
 import shutil
 import socket
@@ -27,28 +27,50 @@ NODE_COLLECTORS = ["--collector.disable-defaults", "--collector.cpu", "--collect
 # Each host, with the most that the exporter may cost as a share of node_exporter: scrape time, CPU, memory.
 HOSTS = [(Shape(8, 3, 8), (0.1, 1.0, 0.5)), (Shape(256, 256, 64), (0.1, 0.33, 0.5))]
 BURST = 200
+REQUEST = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n"
+
+
+def whole_body(response: bytes) -> bytes | None:
+    """None while more is to come."""
+    head, blank, rest = response.partition(b"\r\n\r\n")
+    if not blank:
+        return None
+    if not head.startswith(b"HTTP/1.1 200"):
+        raise ConnectionError(head.decode(errors="replace"))
+    if length := re.search(rb"content-length: (\d+)", head, re.IGNORECASE):
+        return rest if len(rest) >= int(length[1]) else None
+    if not rest.endswith(b"\r\n0\r\n\r\n"):
+        return None
+    body = b""
+    while rest:
+        size, _, rest = rest.partition(b"\r\n")
+        body, rest = body + rest[: int(size, 16)], rest[int(size, 16) + 2 :]
+    return body
 
 
 @dataclass
 class Exporter:
     pid: int
-    connection: http.client.HTTPConnection
+    connection: socket.socket
     body: bytes = b""
     paced: list[float] = field(default_factory=list)
     burst: list[float] = field(default_factory=list)
 
     def scrape(self) -> float:
         """Milliseconds from sending the request to having the last byte."""
-        self.connection.putrequest("GET", "/metrics", skip_accept_encoding=True)
-        self.connection.putheader("Accept-Encoding", "gzip")
+        # A bare socket, since an HTTP library's own parsing takes as long as a small scrape.
         began = time.perf_counter()
-        self.connection.endheaders()
-        response = self.connection.getresponse()
-        self.body = response.read()
-        took = time.perf_counter() - began
-        if response.status != 200:
-            raise http.client.HTTPException(f"status {response.status}")
-        return took * 1e3
+        self.connection.sendall(REQUEST)
+        received = b""
+        while True:
+            piece = self.connection.recv(1 << 16)
+            took = time.perf_counter() - began
+            received += piece
+            if not piece:
+                raise ConnectionError(f"process {self.pid} closed the connection")
+            if (body := whole_body(received)) is not None:
+                self.body = body
+                return took * 1e3
 
     def cpu_milliseconds(self) -> float:
         # What clock_getcpuclockid gives: exact, where /proc/PID/stat counts in ticks of 10 ms.
@@ -71,7 +93,8 @@ def running(command: list[str], root: Path) -> Iterator[Exporter]:
     with subprocess.Popen([*command, *flags, "--log.level=error"], env=environment) as process:
         try:
             time.sleep(2)
-            yield Exporter(process.pid, http.client.HTTPConnection("127.0.0.1", port, timeout=30))
+            with socket.create_connection(("127.0.0.1", port), timeout=30) as connection:
+                yield Exporter(process.pid, connection)
         finally:
             process.terminate()
 

@@ -14,6 +14,7 @@ const BEGAN_MARGIN: f64 = 0.3;
 pub struct Comparison<'a> {
     pub join: &'a Join<'a>,
     pub program: &'a Program,
+    pub shape: Shape,
     pub before: Side,
     pub after: Side,
     /// Evidence must change between these: a change long before the onset did not cause it.
@@ -70,7 +71,7 @@ impl<'a> Comparison<'a> {
             Shape::Drift | Shape::Spikes => (before.spans.clone(), after.spans.clone()),
         };
         let origin = program.span().map_or(onset, |span| span.start);
-        Self { join, program, before, after, just_before, just_after, origin }
+        Self { join, program, shape, before, after, just_before, just_after, origin }
     }
 
     pub fn of(&self, value: impl Fn(&Side) -> f64) -> Shift {

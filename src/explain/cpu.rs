@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::comparison::{Comparison, Shift, Suspect};
 use super::side::Side;
 use super::throttles::component_name;
-use super::{Cause, words};
+use super::{Cause, Shape, words};
 use crate::timeline::{Core, SYSTEM, Throttle};
 use crate::workload::quota_component;
 
@@ -215,7 +215,9 @@ fn contention(comparison: &Comparison) -> Option<(Suspect, f64)> {
     let waits_for_itself = comparison.of(|side| side.threads.process_cpu * side.seconds).factor() > 1.25
         && busy.after > 0.0
         && others_fact.is_none();
-    if ratio.rise() < 0.1 || waited.rise() <= 0.0 {
+    // Threads are sampled too seldom to give one spike's CPU time, which would pass for extra work.
+    let is_unclear = waits_for_itself && comparison.shape == Shape::Spikes;
+    if ratio.rise() < 0.1 || waited.rise() <= 0.0 || is_unclear {
         return None;
     }
     let fact = format!(

@@ -136,7 +136,9 @@ fn drift(all: &[Segment], climb: Range<usize>, values: &[f64]) -> Option<Rise> {
             (&values[at.saturating_sub(SHORTEST_SIDE)..at], &values[at..values.len().min(at + SHORTEST_SIDE)]);
         median(right) - median(left) >= (0.5 * (last.level - first.level)).max(reach)
     };
-    let has_a_cliff = segments[1..].iter().any(|segment| sudden(segment.range.start));
+    let has_a_cliff = segments
+        .windows(2)
+        .any(|pair| pair[1].level - pair[0].level >= 0.6 * (last.level - first.level) && sudden(pair[1].range.start));
     if ramp.top - ramp.foot < SHORTEST_DRIFT || has_a_cliff || !(is_a_staircase || is_a_slope) {
         return None;
     }

@@ -1,16 +1,20 @@
 #!/usr/bin/env bash
-# fuzz/run.sh [SECONDS [TARGET...]] runs each target for that long. It needs `cargo install cargo-fuzz`.
+# fuzz/run.sh [SECONDS [TARGET...]] runs each target for that long. It needs a C++ compiler for libFuzzer.
 # A finding is saved in fuzz/artifacts/TARGET; give that file to the target's binary to see it again.
 set -euo pipefail
 cd "$(dirname "$0")"
 seconds=${1:-60}
 targets=("${@:2}")
-((${#targets[@]})) || mapfile -t targets < <(cargo fuzz list)
+((${#targets[@]})) || mapfile -t targets < <(basename --suffix=.rs targets/*.rs)
 
+cp manifest.toml Cargo.toml
 # The same versions as the product.
 cp ../Cargo.lock .
 # No sanitizer, so stable Rust will do: the parsers have no unsafe code. Overflow checks are on.
-ACCEL_EXPORTER_EMBED_PROBE=0 cargo fuzz build --sanitizer none --codegen-units 16 --target-dir target
+coverage=(-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares})
+flags=("${coverage[@]}" --cfg fuzzing -Cllvm-args=-{simplifycfg-branch-fold-threshold=0,sanitizer-coverage-stack-depth})
+RUSTFLAGS="${flags[*]} -Cdebug-assertions -Ccodegen-units=16" ACCEL_EXPORTER_EMBED_PROBE=0 \
+    cargo build --release --bins --target "$(rustc --print host-tuple)" --target-dir target
 
 status=0
 for target in "${targets[@]}"; do

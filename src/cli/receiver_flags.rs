@@ -21,8 +21,6 @@ pub struct ReceiverFlags {
 
 impl ReceiverFlags {
     pub fn bind(&self) -> anyhow::Result<Vec<Socket>> {
-        let bind =
-            |address: &Address| Socket::bind(address).with_context(|| format!("cannot listen for probes on {address}"));
         if !self.addresses.is_empty() {
             return self.addresses.iter().map(bind).collect();
         }
@@ -39,4 +37,8 @@ impl ReceiverFlags {
             socket => Ok(vec![socket?]),
         }
     }
+}
+
+pub fn bind(address: &Address) -> anyhow::Result<Socket> {
+    Socket::bind(address).with_context(|| format!("cannot listen for probes on {address}"))
 }

@@ -2,7 +2,7 @@
 
 use super::comparison::{Comparison, Shift, Suspect};
 use super::side::Side;
-use super::throttles::component_name;
+use super::throttles::{component_name, is_at_its_highest};
 use super::{Cause, words};
 use crate::hardware::quantities as q;
 use crate::timeline::{History, OPENCL, SYSTEM, Span};
@@ -53,8 +53,9 @@ fn lowered_clock(comparison: &Comparison, device: &str, load: Option<Shift>) -> 
     };
     // A throttle that began within a sample or two of the run leaves no reading of the clock before it.
     let clock = |quantity| comparison.join.history.track(quantity, [device, "core"])?.mean(&comparison.after.spans);
-    let at_its_highest =
-        clock(&q::DEVICE_FREQUENCY).zip(clock(&q::DEVICE_FREQUENCY_MAX)).is_some_and(|(now, max)| now > 0.985 * max);
+    let at_its_highest = clock(&q::DEVICE_FREQUENCY)
+        .zip(clock(&q::DEVICE_FREQUENCY_MAX))
+        .is_some_and(|(now, max)| is_at_its_highest(now, max));
     let before_is_unseen =
         comparison.before.spans.iter().map(|span| span.seconds()).sum::<f64>() < 0.5 && !at_its_highest;
     let clock_is_unknown = clocks.is_empty() || before_is_unseen || &*throttle.component == SYSTEM;

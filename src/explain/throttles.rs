@@ -12,6 +12,10 @@ const SHORTEST_SECONDS: f64 = 0.09;
 const MOST_SUMMARIES: usize = 16;
 const NEARLY_THROUGHOUT: f64 = 0.85;
 
+pub fn is_at_its_highest(clock: f64, max: f64) -> bool {
+    clock > 0.985 * max
+}
+
 /// `the Cortex-X3`, `the Mali-G715`.
 pub fn component_name(join: &Join, component: &str) -> String {
     let cores: Vec<_> = join.cores.values().filter(|core| core.is_part_of(component)).collect();
@@ -88,7 +92,7 @@ pub fn summaries(join: &Join, program: &Program) -> Vec<ThrottleSummary> {
         let (seconds, share) = (throttle.seconds_within(run), throttle.share_of(&[run]));
         let name = words::capitalized(&component_name(join, &throttle.component));
         let clock = match clock_while(join, throttle, run) {
-            Some((clock, max)) if clock > 0.985 * max => {
+            Some((clock, max)) if is_at_its_highest(clock, max) => {
                 ", by the driver's word, though its clock stayed at its highest".into()
             }
             Some((clock, max)) => format!(", at {} of its {}", words::frequency(clock), words::frequency(max)),

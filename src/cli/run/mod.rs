@@ -9,7 +9,6 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use accel_protocol::Address;
-use anyhow::Context;
 
 use self::child::Supervisor;
 use self::observer::Observer;
@@ -18,11 +17,12 @@ use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
 use super::outputs::{OutputFlags, check_writable};
 use super::probe_flags::ProbeFlags;
+use super::receiver_flags::bind;
 use crate::explain::Subject;
 use crate::hardware::Sampler;
 use crate::launcher::{self, ProbeSettings};
 use crate::workload::frame_logs::{Backlog, FrameLogs};
-use crate::workload::{Audience, Follower, Receiver, Socket};
+use crate::workload::{Audience, Follower, Receiver};
 
 #[derive(clap::Args)]
 pub struct RunFlags {
@@ -62,8 +62,6 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let private = Address::Abstract(format!("accel-exporter-run-{:016x}", fastrand::u64(..)));
     let environment =
         launcher::environment(&ProbeSettings { run_address: Some(private.clone()), ..flags.probe.settings() })?;
-    let bind =
-        |address: &Address| Socket::bind(address).with_context(|| format!("cannot listen for probes on {address}"));
     let mut audiences = vec![(vec![bind(&private)?], Audience::OwnPrograms)];
     if !flags.listen_addresses.is_empty() {
         audiences.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, Audience::Anyone));

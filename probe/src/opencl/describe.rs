@@ -5,7 +5,7 @@ use accel_protocol::{DeviceKind, PciAddress};
 use opencl_sys::{
     CL_DEVICE_EXTENSIONS, CL_DEVICE_NAME, CL_DEVICE_PARENT_DEVICE, CL_DEVICE_PCI_BUS_ID_NV, CL_DEVICE_PCI_BUS_INFO_KHR,
     CL_DEVICE_PCI_SLOT_ID_NV, CL_DEVICE_TOPOLOGY_AMD, CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
-    CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
+    CL_DEVICE_VENDOR, CL_DEVICE_VERSION, CL_DRIVER_VERSION,
 };
 
 use super::functions::Slot::clGetDeviceInfo;
@@ -14,6 +14,8 @@ use super::{Handle, Visit};
 const CL_DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400a;
 const CL_DEVICE_CORE_TEMPERATURE_ALTERA: u32 = 0x40f3;
 const MAX_PARTITION_DEPTH: usize = 8;
+/// The oldest on which switching a queue's profiling was tried.
+const PAUSABLE_NVIDIA_DRIVER: u32 = 580;
 
 /// How to ask whether a command has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,8 @@ pub struct DeviceDescription {
     pub pci: Option<PciAddress>,
     pub completion: Completion,
     pub has_thermometer: bool,
+    /// Switching a queue's profiling never waits, and leaves earlier commands as they were enqueued.
+    pub can_pause_profiling: bool,
 }
 
 impl Visit {
@@ -73,10 +77,18 @@ impl Visit {
                 _ => Completion::Status,
             },
             has_thermometer: altera_board || extensions.contains("cl_altera_device_temperature"),
+            // Other runtimes drive NVIDIA's cards too. A command buffer may insist on its queue's properties.
+            can_pause_profiling: version == "OpenCL 3.0 CUDA"
+                && !extensions.contains("cl_khr_command_buffer")
+                && self.driver_series(device) >= Some(PAUSABLE_NVIDIA_DRIVER),
             name: if name.is_empty() { "OpenCL device".to_owned() } else { name },
             vendor,
             kind,
         }
+    }
+
+    fn driver_series(&self, device: Handle) -> Option<u32> {
+        self.device_text(device, CL_DRIVER_VERSION).split('.').next()?.parse().ok()
     }
 
     fn pci_address(&self, device: Handle, extensions: &str) -> Option<PciAddress> {

@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 
 use opencl_sys::{
     CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_QUEUED,
-    CL_PROFILING_COMMAND_START, CL_SUCCESS,
+    CL_PROFILING_COMMAND_START, CL_QUEUE_PROFILING_ENABLE, CL_SUCCESS,
 };
 
 use super::functions::Slot;
@@ -75,6 +75,16 @@ impl Visit {
     pub fn stamps(&self, event: Handle, end: u64) -> Stamps {
         let stamp = |name| self.info(Slot::clGetEventProfilingInfo, event, name).unwrap_or(0);
         Stamps { queued: stamp(CL_PROFILING_COMMAND_QUEUED), start: stamp(CL_PROFILING_COMMAND_START), end }
+    }
+
+    pub fn switch_profiling(&self, queue: Handle, on: bool) {
+        type Set = unsafe extern "C" fn(Handle, u64, u32, *mut u64) -> i32;
+        // SAFETY: the slot has this shape, and the program is in a call on this queue.
+        unsafe {
+            if let Some(set) = transmute::<usize, Option<Set>>(self.route.next(Slot::clSetCommandQueueProperty)) {
+                set(queue, CL_QUEUE_PROFILING_ENABLE, on.into(), null_mut());
+            }
+        }
     }
 
     pub fn retain(&self, event: Handle) -> bool {

@@ -1,12 +1,14 @@
 //! How often each operation is launched, and from that its share of the budgets.
 
-use crate::os::clock::SECOND;
+use crate::os::clock::{MILLISECOND, SECOND};
 use crate::track::budget::Demand;
 use crate::track::launch::{STAMPING, STAMPING_LIMITS, TIMING, timing_limits};
 use crate::track::registry::{self, Operation};
 
 /// Rates are taken over this window and the one before it, so that a program's bursts even out.
 const WINDOW: u64 = SECOND;
+/// A rate over less time says little. Until then, a busy operation raises its own period.
+const SHORTEST_SPAN: u64 = 25 * MILLISECOND;
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
@@ -24,7 +26,11 @@ pub struct Rates {
 }
 
 impl Rates {
-    pub fn count(&mut self, operation: usize, launches: u64) {
+    pub fn count(&mut self, operation: usize, launches: u64, at: u64) {
+        if self.by_operation.is_empty() {
+            // Time before the first command, spent compiling kernels say, earns no credit and lowers no rate.
+            (self.planned_at, self.window_start, self.window_before_start) = (at, at, at);
+        }
         if self.by_operation.len() <= operation {
             self.by_operation.resize(operation + 1, Counts::default());
         }
@@ -33,9 +39,7 @@ impl Rates {
     }
 
     pub fn plan(&mut self, now: u64) {
-        if self.by_operation.is_empty() || self.planned_at == 0 {
-            // Time spent before the first command, compiling kernels say, earns no credit.
-            (self.planned_at, self.window_start, self.window_before_start) = (now, now, now);
+        if self.by_operation.is_empty() || now < self.planned_at + SHORTEST_SPAN {
             return;
         }
         let seconds = |since: u64| (now - since).max(1) as f64 / SECOND as f64;

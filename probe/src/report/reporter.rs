@@ -53,8 +53,8 @@ pub(super) fn run(outbox: &'static Outbox, queue: &Receiver<Record>) {
 
 impl Reporter {
     fn publish(&mut self, record: &Record) {
-        if let Record::Launches { operation, count, .. } = *record {
-            self.rates.count(operation as usize, count);
+        if let Record::Launches { operation, count, at, .. } = *record {
+            self.rates.count(operation as usize, count, at);
         }
         self.encoded.clear();
         record.encode(&mut self.encoded);

@@ -56,6 +56,10 @@ impl Device {
         self.description.completion
     }
 
+    pub fn can_pause_profiling(&self) -> bool {
+        self.description.can_pause_profiling
+    }
+
     pub fn definition(&self) -> Record {
         let DeviceDescription { name, vendor, kind, pci, .. } = &self.description;
         Record::Device { id: self.id.into(), name: name.clone(), vendor: vendor.clone(), kind: *kind, pci: *pci }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use accel_protocol::{Budget, Record};
 
 use super::budget::{Limits, Pool};
+use super::pause;
 use super::pending::{self, Ticket, Timed};
 use super::queues::{self, Traits};
 use super::registry::{self, Operation, SubjectId};
@@ -126,6 +127,9 @@ impl Launch {
         };
         let at = if stamped || drawn { clock::monotonic() } else { 0 };
         let weight = if drawn && admit(operation, at) { period } else { 0 };
+        if weight != 0 {
+            pause::before_timed(visit, queue, traits);
+        }
         Some(Self { operation, traits, stamped, weight, at })
     }
 
@@ -146,6 +150,7 @@ impl Launch {
             let timed =
                 Timed { event, route: visit.route, operation, enqueued_at, weight, work, ticket: Ticket::take() };
             pending::hold(queue, self.traits.is_in_order(), timed);
+            pause::after_timed(visit, queue, self.traits, weight > 1);
         }
         if report::is_exiting() {
             report::flush();

@@ -7,6 +7,7 @@ mod handle_cache;
 pub mod host;
 mod interval;
 pub mod launch;
+mod pause;
 pub mod pending;
 pub mod queue_properties;
 pub mod queues;

@@ -9,7 +9,7 @@ use opencl_sys::{
     CL_QUEUE_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
 };
 
-use super::devices;
+use super::devices::{self, Device};
 use super::handle_cache::HandleCache;
 use super::queue_properties::{PropertyList, is_left_alone};
 use crate::opencl::functions::Slot;
@@ -28,6 +28,8 @@ impl Traits {
     const HIDDEN: u16 = 1 << 9;
     const OUT_OF_ORDER: u16 = 1 << 10;
     const IGNORED: u16 = 1 << 11;
+    const PAUSABLE: u16 = 1 << 12;
+    const PAUSED_ONCE: u16 = 1 << 13;
 
     fn has(self, flag: u16) -> bool {
         self.0 & flag != 0
@@ -46,6 +48,14 @@ impl Traits {
         self.has(Self::PROFILED)
     }
 
+    pub fn is_pausable(self) -> bool {
+        self.has(Self::PAUSABLE) && self.has(Self::HIDDEN)
+    }
+
+    pub fn has_been_paused(self) -> bool {
+        self.has(Self::PAUSED_ONCE)
+    }
+
     pub fn is_in_order(self) -> bool {
         !self.has(Self::OUT_OF_ORDER)
     }
@@ -57,6 +67,8 @@ struct Queue {
     asked: Option<PropertyList>,
     /// The program's own. The driver's count includes events.
     references: u32,
+    /// The thread that first paused its profiling.
+    paused_by: Option<usize>,
 }
 
 pub(super) struct Queues {
@@ -97,8 +109,9 @@ pub fn created(visit: &Visit, handle: Handle, device: Handle, flags: u64, asked:
     let traits = Traits(device.map_or(Traits::IGNORED, |device| device.id.into()))
         .with(Traits::PROFILED, asked.is_some() || flags & CL_QUEUE_PROFILING_ENABLE != 0)
         .with(Traits::HIDDEN, asked.is_some())
+        .with(Traits::PAUSABLE, device.is_some_and(Device::can_pause_profiling))
         .with(Traits::OUT_OF_ORDER, flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0);
-    lock(&QUEUES).insert(handle, Queue { traits, asked, references: 1 });
+    lock(&QUEUES).insert(handle, Queue { traits, asked, references: 1, paused_by: None });
     report::start();
     traits
 }
@@ -107,7 +120,7 @@ pub fn created(visit: &Visit, handle: Handle, device: Handle, flags: u64, asked:
 pub fn recording_on(visit: &Visit, queue: Handle, buffer: Handle) {
     if let Some(traits) = traits(visit, queue) {
         let mut queues = lock(&QUEUES);
-        queues.insert(buffer, Queue { traits, asked: None, references: 0 });
+        queues.insert(buffer, Queue { traits, asked: None, references: 0, paused_by: None });
         queues.retire(buffer);
     }
 }
@@ -168,6 +181,18 @@ pub fn changed(handle: Handle, flags: u64, on: bool, still_profiled: bool) {
         }
         publish(handle, *traits);
     }
+}
+
+/// Whether `thread` may switch the queue's profiling off. After a second thread has asked, none may.
+pub fn claim_pause(handle: Handle, thread: usize) -> bool {
+    let mut queues = lock(&QUEUES);
+    let Some(Queue { traits, paused_by, .. }) = queues.known.get_mut(&handle) else { return false };
+    let is_allowed = traits.is_pausable() && *paused_by.get_or_insert(thread) == thread;
+    let next = if is_allowed { traits.with(Traits::PAUSED_ONCE, true) } else { traits.with(Traits::PAUSABLE, false) };
+    if next.0 != std::mem::replace(traits, next).0 {
+        publish(handle, next);
+    }
+    is_allowed
 }
 
 pub fn retained(handle: Handle) {

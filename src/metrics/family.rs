@@ -51,9 +51,15 @@ impl Family {
         L: AsRef<[S]>,
         S: AsRef<str>,
     {
-        self.write_with(encoder, series, |encoder, value| match self.shape {
-            Shape::Counter => encoder.encode_counter::<NoLabelSet, _, f64>(&value, None),
-            _ => encoder.encode_gauge(&value),
+        self.write_with(encoder, series, |encoder, value| {
+            // Most values are whole, and those are shorter and far quicker to write as integers.
+            let whole = Some(value as u64).filter(|&whole| whole as f64 == value && whole < 1 << f64::MANTISSA_DIGITS);
+            match (self.shape, whole) {
+                (Shape::Counter, Some(whole)) => encoder.encode_counter::<NoLabelSet, _, f64>(&whole, None),
+                (Shape::Counter, None) => encoder.encode_counter::<NoLabelSet, _, f64>(&value, None),
+                (_, Some(whole)) => encoder.encode_gauge(&whole),
+                (_, None) => encoder.encode_gauge(&value),
+            }
         })
     }
 

@@ -9,6 +9,7 @@ mod gzip;
 mod limits;
 mod live_report;
 mod negotiation;
+mod regular;
 mod routes;
 mod slow_lane;
 

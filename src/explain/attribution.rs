@@ -7,7 +7,7 @@ use super::cpu::{CPU, CpuEvidence};
 use super::device::DeviceEvidence;
 use super::side::{OperationUse, Parts};
 use super::summary::unreadable;
-use super::{Cause, Finding, host, logged, words};
+use super::{Cause, Finding, host, words};
 use crate::hardware::ThrottleReason;
 use crate::hardware::quantities as q;
 use crate::timeline::{Operation, SYSTEM};
@@ -159,8 +159,7 @@ impl<'a> Case<'a> {
         }
         if let Some((id, evidence)) = busiest.filter(|(_, evidence)| load(evidence).is_none_or(|load| load >= 0.85)) {
             component = id;
-            let slower = evidence.slower.clone().map(|suspect| logged::without_limits(self.comparison, id, suspect));
-            suspects.extend(slower.into_iter().chain(evidence.contention.clone()));
+            suspects.extend(evidence.slower.clone().into_iter().chain(evidence.contention.clone()));
         }
         let left = self.ledger.share(&suspects, WHOLE_FRAME, left, frame.factor());
         let loaded = busiest

@@ -134,11 +134,34 @@ pub struct Suspect {
     pub evidence: Vec<String>,
     /// A clock's ratio, for one. Infinite when the evidence gives no size.
     pub factor: f64,
+    pub clock_fell: bool,
 }
 
 impl Suspect {
     pub fn new(cause: Cause, component: &str, evidence: String) -> Self {
-        Self { cause, component: component.into(), evidence: vec![evidence], factor: f64::INFINITY }
+        Self {
+            cause,
+            component: component.into(),
+            evidence: vec![evidence],
+            factor: f64::INFINITY,
+            clock_fell: cause == Cause::Governor,
+        }
+    }
+
+    /// A clock fell, as `told` says, and no throttle was seen. That means the governor only if one could have been.
+    pub fn unthrottled_fall(component: &str, name: &str, told: &str, limits_are_known: bool) -> Self {
+        if limits_are_known {
+            return Self::new(
+                Cause::Governor,
+                component,
+                format!("The governor lowered {name}{told}, with no limit in force."),
+            );
+        }
+        let mut suspect = Self::new(Cause::Unexplained, component, format!("The clock of {name} fell{told}."));
+        suspect
+            .evidence
+            .push("Could not read its clock limits, which would tell heat from a power limit or the governor.".into());
+        Self { clock_fell: true, ..suspect }
     }
 
     pub fn at_most(self, factor: f64) -> Self {
@@ -154,7 +177,7 @@ pub struct Ledger {
 impl Ledger {
     pub fn charge(&mut self, suspect: &Suspect, part: &str, seconds: f64) {
         if seconds > 0.0 {
-            let Suspect { cause, component, evidence, .. } = suspect.clone();
+            let Suspect { cause, component, evidence, clock_fell, .. } = suspect.clone();
             self.findings.push(Finding {
                 cause,
                 component,
@@ -162,6 +185,7 @@ impl Ledger {
                 seconds,
                 evidence,
                 advice: cause.advice(),
+                clock_fell,
             });
         }
     }

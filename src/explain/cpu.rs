@@ -128,9 +128,8 @@ fn describe(comparison: &Comparison, group: &Slowed) -> Option<Suspect> {
     let policy = if main.core.policy.is_empty() { CPU } else { main.core.policy };
     let fall = main.clock.map_or(String::new(), |clock| format!(" {}", clock.told(words::frequency)));
     let Some(throttle) = group.throttle else {
-        let fact =
-            format!("The governor lowered {}{fall}, with no limit in force.", component_name(comparison.join, policy));
-        return Some(Suspect::new(Cause::Governor, policy, fact));
+        let name = component_name(comparison.join, policy);
+        return Some(Suspect::unthrottled_fall(policy, &name, &fall, main.core.limit.is_some()));
     };
     let name = component_name(
         comparison.join,

@@ -31,6 +31,11 @@ pub fn load(history: &History, device: &str, spans: &[Span]) -> Option<f64> {
     own.filter_map(|(_, track)| track.mean(spans)).reduce(f64::max).map(|load| load.min(1.0))
 }
 
+pub fn limits_are_known(history: &History, device: &str) -> bool {
+    history.watches_throttles_of(device)
+        || history.tracks(&q::DEVICE_FREQUENCY_LIMIT).iter().any(|([id, _], _)| *id == device)
+}
+
 fn lowered_clock(comparison: &Comparison, device: &str, load: Option<Shift>) -> Option<Suspect> {
     let name = component_name(comparison.join, device);
     let clocks: Vec<_> =
@@ -44,12 +49,8 @@ fn lowered_clock(comparison: &Comparison, device: &str, load: Option<Shift>) -> 
     });
     let factor = fall.map_or(f64::INFINITY, |(_, fall)| 1.0 / fall.factor());
     let Some(throttle) = comparison.throttle_on(|component| component == device || component == SYSTEM) else {
-        let idle = load
-            .filter(|load| load.after < 0.7)
-            .map(|load| format!(", as it is idle {} of the time", words::percent(1.0 - load.after)));
-        let fact =
-            format!("The governor lowered {name}{told}{}.", idle.as_deref().unwrap_or(", with no limit in force"));
-        return (fall.is_some() && factor >= 1.05).then(|| Suspect::new(Cause::Governor, device, fact).at_most(factor));
+        let has_fallen = fall.is_some() && factor >= 1.05;
+        return has_fallen.then(|| without_a_throttle(comparison, device, &told, load).at_most(factor));
     };
     // A throttle that began within a sample or two of the run leaves no reading of the clock before it.
     let clock = |quantity| comparison.join.history.track(quantity, [device, "core"])?.mean(&comparison.after.spans);
@@ -64,6 +65,25 @@ fn lowered_clock(comparison: &Comparison, device: &str, load: Option<Shift>) -> 
     }
     let suspect = comparison.blame(throttle, &name, &told);
     Some(if before_is_unseen { suspect } else { suspect.at_most(factor) })
+}
+
+fn without_a_throttle(comparison: &Comparison, device: &str, told: &str, load: Option<Shift>) -> Suspect {
+    let (history, name) = (comparison.join.history, component_name(comparison.join, device));
+    if let Some(load) = load.filter(|load| load.after < 0.7) {
+        let fact = format!(
+            "The governor lowered {name}{told}, as it is idle {} of the time.",
+            words::percent(1.0 - load.after)
+        );
+        return Suspect::new(Cause::Governor, device, fact);
+    }
+    let limits_are_known = limits_are_known(history, device);
+    let mut suspect = Suspect::unthrottled_fall(device, &name, told, limits_are_known);
+    let sensor = history.tracks(&q::TEMPERATURE).into_iter().find(|([sensor, _], _)| *sensor == device);
+    let heat = sensor.filter(|_| !limits_are_known).and_then(|(_, track)| comparison.mean(track));
+    suspect
+        .evidence
+        .extend(heat.map(|heat| format!("Its temperature went {}.", heat.told(|degrees| format!("{degrees:.0} °C")))));
+    suspect
 }
 
 fn contention(comparison: &Comparison, device: &str, load: Option<Shift>) -> Option<Suspect> {

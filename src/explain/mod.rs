@@ -8,7 +8,6 @@ mod cpu;
 mod device;
 mod host;
 mod kernels;
-mod logged;
 mod model;
 mod ramp;
 mod rises;

@@ -143,6 +143,9 @@ pub struct Finding {
     /// Whole sentences.
     pub evidence: Vec<String>,
     pub advice: &'static str,
+    /// With no throttle seen. That is evidence, even where it does not give the cause.
+    #[serde(skip)]
+    pub clock_fell: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -163,8 +163,7 @@ impl Search<'_> {
         }
         let slowdown = self.explain(rise.shape, &[before], &[after], slow.clone())?;
         if has_evidence(&slowdown.causes) {
-            let by_governor = slowdown.causes[0].cause == Cause::Governor;
-            return (!by_governor || high - low >= SMALLEST_WITHOUT / 2.0).then_some(slowdown);
+            return (!slowdown.causes[0].clock_fell || high - low >= SMALLEST_WITHOUT / 2.0).then_some(slowdown);
         }
         let usual = &values[since..rise.before.end];
         let wander = deviation(&usual.chunks((usual.len() / 16).max(5)).map(median).collect::<Vec<_>>());
@@ -266,7 +265,8 @@ impl Search<'_> {
 }
 
 fn has_evidence(causes: &[Finding]) -> bool {
-    let signed =
-        |finding: &Finding| if finding.cause.has_its_own_evidence() { finding.seconds } else { -finding.seconds };
+    let signed = |finding: &Finding| {
+        if finding.clock_fell || finding.cause.has_its_own_evidence() { finding.seconds } else { -finding.seconds }
+    };
     causes.iter().map(signed).sum::<f64>() > 0.0
 }

@@ -145,10 +145,9 @@ pub(super) fn unreadable(join: &Join, program: &Program) -> Vec<String> {
         program.operations().iter().filter(|each| !each.on_cpu).map(|each| &*each.series.name.device).collect();
     for id in devices {
         let name = component_name(join, id);
-        lacks(
-            history.tracks(&q::DEVICE_FREQUENCY).iter().all(|([own, _], _)| *own != id),
-            &format!("the clock of {name}"),
-        );
+        let has_clock = history.tracks(&q::DEVICE_FREQUENCY).iter().any(|([own, _], _)| *own == id);
+        lacks(!has_clock, &format!("the clock of {name}"));
+        lacks(has_clock && !device::limits_are_known(history, id), &format!("the clock limits of {name}"));
         lacks(device::load(history, id, &run).is_none(), &format!("the load of {name}"));
     }
     history.failing_sources().for_each(|source| lacks(true, &format!("part of the {source} collector")));

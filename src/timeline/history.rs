@@ -118,6 +118,11 @@ impl History {
             .filter(|throttle| !throttle.episodes.is_empty())
     }
 
+    /// Whether a throttle of `component` would have been seen.
+    pub fn watches_throttles_of(&self, component: &str) -> bool {
+        self.throttles.iter().any(|throttle| &*throttle.component == component)
+    }
+
     pub fn failing_sources(&self) -> impl Iterator<Item = &str> {
         self.sources.iter().filter(|(_, success)| !**success).map(|(source, _)| &**source)
     }

@@ -1,8 +1,9 @@
 use accel_exporter::explain::{Cause, Shape, SpreadPlace, Subject};
+use accel_exporter::hardware::{Definition, Readings, quantities as q};
 use accel_exporter::recording::{self, MAGIC};
 use accel_exporter::report::text;
-use accel_exporter::simulation::{Plant, Scenario, score};
-use accel_exporter::timeline::Timeline;
+use accel_exporter::simulation::{Plant, Scenario, Simulation, score};
+use accel_exporter::timeline::{Input, Timeline};
 use accel_exporter::units::Time;
 use accel_exporter::workload::{Event, ProgramId};
 use accel_protocol::{DeviceKind, OperationKind, Record};
@@ -49,6 +50,35 @@ fn a_run_that_was_throttled_from_the_start_is_reported_as_such() {
     assert!(report.slowdowns.is_empty());
     assert!(matches!(report.throttles.as_slice(), [throttle] if throttle.throughout && throttle.reason == "cap"));
     assert!(text::render(&report).contains("Throttled nearly throughout (cap): The Cortex-X3 was capped"));
+}
+
+fn largest_cause_without(scenario: &Scenario, hidden: &[&Definition]) -> (Cause, String) {
+    let mut timeline = Timeline::whole_run(None);
+    for mut input in Simulation::new(scenario.clone(), Time(1_000_000_000)).flatten() {
+        if let Input::Hardware(sample) = &mut input {
+            let mut shown = Readings::default();
+            let kept = sample.readings.as_slice().iter().filter(|reading| !hidden.contains(&reading.key.definition()));
+            kept.for_each(|reading| shown.put_number(&reading.key, reading.value));
+            sample.readings = shown;
+        }
+        timeline.apply(&input);
+    }
+    let largest = Subject::of_run(timeline).explain().slowdowns.remove(0).causes.remove(0);
+    (largest.cause, largest.evidence.concat())
+}
+
+#[test]
+fn the_governor_is_not_blamed_where_a_throttle_could_not_have_been_seen() {
+    let (load, busy) = (&q::DEVICE_UTILIZATION.definition, &q::DEVICE_BUSY.definition);
+    let (device_limit, cpu_limit) = (&q::DEVICE_FREQUENCY_LIMIT.definition, &q::CPU_FREQUENCY_LIMIT.definition);
+    for seed in 0..8 {
+        let scenario = Scenario::random(Plant::One(Cause::Governor, Shape::Step), seed);
+        // As on an NVIDIA card, which has throttle reasons but no limit.
+        assert_eq!(largest_cause_without(&scenario, &[load, busy, device_limit]).0, Cause::Governor, "{seed}");
+        let hidden = [load, busy, device_limit, cpu_limit, &q::THROTTLED.definition];
+        let (cause, evidence) = largest_cause_without(&scenario, &hidden);
+        assert!(cause == Cause::Unexplained && evidence.contains("Could not read its clock limits"), "{evidence}");
+    }
 }
 
 /// One kernel on an FPGA, launched and waited for 400 times; `times` gives its host, queue and device microseconds.

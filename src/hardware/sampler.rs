@@ -19,6 +19,8 @@ const LONGEST_START: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_millis(250);
 /// Files tend to block together, as when a bus hangs, so the next ones are given up sooner.
 const SHORT_PATIENCE: Duration = Duration::from_millis(40);
+/// A thread that is not asleep is most likely short of CPU, and its file not to blame.
+const PATIENCE_WITH_RUNNABLE: Duration = Duration::from_secs(1);
 const ALERT_FOR: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
 
@@ -169,7 +171,9 @@ impl Shared {
                 let watch = lane.watch.lock().clone();
                 let waiting = watch.waiting_since();
                 let seen_before = std::mem::replace(&mut seen[index], waiting) == waiting;
-                let overdue = waiting.filter(|since| seen_before && Time::now().since(*since) >= patience);
+                let is_too_long =
+                    |waited| waited >= PATIENCE_WITH_RUNNABLE || (waited >= patience && !watch.is_runnable());
+                let overdue = waiting.filter(|since| seen_before && is_too_long(Time::now().since(*since)));
                 if let Some(path) = overdue.and_then(|since| watch.abandon(since, &self.machine.files)) {
                     tracing::warn!("{path:?} blocks: its value is left out until it answers");
                     alert_until = Time::now() + ALERT_FOR;

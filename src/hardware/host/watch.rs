@@ -2,9 +2,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use procfs::process::Process;
+use rustix::thread::{Pid, gettid};
 
 use super::files::Files;
 use crate::units::Time;
@@ -40,7 +42,10 @@ impl Round {
 }
 
 #[derive(Default)]
-pub struct Watch(Mutex<State>);
+pub struct Watch {
+    state: Mutex<State>,
+    thread: OnceLock<Pid>,
+}
 
 #[derive(Default)]
 enum State {
@@ -56,23 +61,30 @@ enum State {
 
 impl Watch {
     pub fn attach_to_this_thread(self: &Arc<Self>) {
+        self.thread.get_or_init(gettid);
         WATCH.set(Some(self.clone()));
     }
 
+    /// Whether the thread is on a CPU or queued for one, as opposed to asleep in a file.
+    pub fn is_runnable(&self) -> bool {
+        let stat = |thread: &Pid| Process::myself().ok()?.task_from_tid(thread.as_raw_pid()).ok()?.stat().ok();
+        self.thread.get().and_then(stat).is_some_and(|stat| stat.state == 'R')
+    }
+
     pub fn waiting_since(&self) -> Option<Time> {
-        match *self.0.lock() {
+        match *self.state.lock() {
             State::Waiting { since, .. } => Some(since),
             _ => None,
         }
     }
 
     pub fn is_abandoned(&self) -> bool {
-        matches!(*self.0.lock(), State::Abandoned)
+        matches!(*self.state.lock(), State::Abandoned)
     }
 
     /// Gives the thread up and quarantines its file, if it is still in the wait that began at `began`.
     pub fn abandon(&self, began: Time, files: &Files) -> Option<Arc<Path>> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let State::Waiting { path, since } = &*state else { return None };
         let path = (*since == began).then(|| path.clone())?;
         files.slow.note_blocked(&path);
@@ -93,12 +105,35 @@ impl Watch {
     fn change_to(next: State) -> bool {
         WATCH.with_borrow(|watch| {
             let Some(watch) = watch else { return true };
-            let mut state = watch.0.lock();
+            let mut state = watch.state.lock();
             let in_service = !matches!(*state, State::Abandoned);
             if in_service {
                 *state = next;
             }
             in_service
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, mpsc};
+
+    use super::Watch;
+
+    #[test]
+    fn a_thread_is_runnable_until_it_sleeps() {
+        let (watch, (wake, woken)) = (Arc::<Watch>::default(), mpsc::channel::<()>());
+        let (own, (tell, told)) = (watch.clone(), mpsc::channel());
+        let thread = std::thread::spawn(move || {
+            own.attach_to_this_thread();
+            tell.send(own.is_runnable()).unwrap();
+            woken.recv().unwrap_err();
+        });
+        assert!(told.recv().unwrap());
+        let pauses = std::iter::repeat_with(|| std::thread::sleep(std::time::Duration::from_millis(10)));
+        assert!(pauses.take(3000).any(|()| !watch.is_runnable()));
+        drop(wake);
+        thread.join().unwrap();
     }
 }

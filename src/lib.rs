@@ -2,6 +2,7 @@
 
 pub mod canary;
 pub mod cli;
+mod descriptors;
 pub mod doctor;
 pub mod explain;
 pub mod exporter;

@@ -7,6 +7,7 @@ use super::canary::CanaryFlags;
 use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
 use super::receiver_flags::ReceiverFlags;
+use crate::descriptors;
 use crate::exporter::Exporter;
 use crate::hardware::Sampler;
 use crate::web::{ListenAddress, Server, TelemetryPath};
@@ -55,6 +56,7 @@ impl WebFlags {
 }
 
 pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
+    descriptors::raise_limit();
     let server = flags.web.bind()?;
     let sockets = flags.receiver.bind()?;
     sockets.iter().for_each(|socket| tracing::info!("programs report to {}", socket.address()));

@@ -8,6 +8,7 @@ use super::devices::Devices;
 use super::program::Surroundings;
 use super::totals::SeriesLimits;
 use super::{History, Join, Program, Totals};
+use crate::descriptors::MOST_PROBE_CONNECTIONS;
 use crate::hardware::Sample;
 use crate::limits::Limit;
 use crate::units::Time;
@@ -53,7 +54,8 @@ const WHOLE_RUN: Bounds = Bounds {
     series: SeriesLimits { apps: 256, per_app: 5_000, in_all: 5_000, reserved_per_app: 8 },
 };
 
-const MAX_PROGRAMS: usize = 512;
+/// With room for frame logs, and for programs that have ended.
+const MAX_PROGRAMS: usize = MOST_PROBE_CONNECTIONS + 256;
 const MOST_WAITING_RECORDS_EACH: usize = 200_000;
 /// How many samples or events may come between two checks of the bounds.
 const SAMPLES_PER_CHECK: usize = 100;

@@ -10,10 +10,10 @@ use rustix::io::Errno;
 use super::connection::{Connection, Flow};
 use super::socket::{Peer, Socket};
 use super::{Event, EventSink, Follower};
+use crate::descriptors::Shares;
 use crate::limits::Limit;
 use crate::units::Time;
 
-const MAX_CONNECTIONS: usize = 256;
 /// A process that reconnects may briefly have two.
 const MAX_CONNECTIONS_PER_PROCESS: usize = 4;
 /// One read of this size is a connection's turn, so a noisy program cannot keep others waiting.
@@ -38,7 +38,8 @@ pub struct Receiver {
 impl Receiver {
     pub fn start(sockets: Vec<Socket>, audience: Audience, follower: Follower, sink: EventSink) -> io::Result<Self> {
         let (stopped, stop) = io::pipe()?;
-        let mut desk = Desk { sockets, audience, follower, sink, connections: Vec::new(), scratch: Vec::new() };
+        let room = Shares::now().probe_connections;
+        let mut desk = Desk { sockets, audience, follower, sink, room, connections: Vec::new(), scratch: Vec::new() };
         let thread = std::thread::Builder::new().name("probes".into()).spawn(move || desk.serve(&stopped))?;
         Ok(Self { stop: Some(stop), thread: Some(thread) })
     }
@@ -58,6 +59,8 @@ struct Desk {
     audience: Audience,
     follower: Follower,
     sink: EventSink,
+    /// For this many connections.
+    room: usize,
     connections: Vec<Connection>,
     scratch: Vec<u8>,
 }
@@ -134,7 +137,7 @@ impl Desk {
     }
 
     fn accept(&mut self, socket: usize, now: Time) {
-        for _ in 0..MAX_CONNECTIONS {
+        for _ in 0..self.room {
             match self.sockets[socket].accept() {
                 Ok((stream, peer)) if self.admits(peer) => self.connections.push(Connection::new(stream, peer, now)),
                 Ok(_) => Limit::ProbeConnections.refuse(1),
@@ -147,11 +150,11 @@ impl Desk {
 
     fn admits(&self, peer: Peer) -> bool {
         let Peer::Process { uid, .. } = peer else {
-            return self.audience == Audience::Anyone && self.connections.len() < MAX_CONNECTIONS;
+            return self.audience == Audience::Anyone && self.connections.len() < self.room;
         };
         let own = rustix::process::geteuid().as_raw();
         (self.audience == Audience::Anyone || uid == own || uid == 0 || own == 0)
-            && self.connections.len() < MAX_CONNECTIONS
+            && self.connections.len() < self.room
             && self.connections.iter().filter(|each| each.peer == peer).count() < MAX_CONNECTIONS_PER_PROCESS
     }
 

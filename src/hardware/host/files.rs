@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,10 +14,9 @@ use rustix::io::{Errno, Result};
 
 use super::slow::SlowFiles;
 use super::{Round, Watch};
+use crate::descriptors::Shares;
 use crate::units::Time;
 
-/// Left for sockets and for files that are open only for a moment.
-const SPARE_DESCRIPTORS: u64 = 384;
 /// How long an ordinary file stays open: a link or a folder above it can be replaced without a trace.
 const LEASE: Duration = Duration::from_secs(5);
 const LARGEST_FILE: usize = 4 << 20;
@@ -29,16 +28,15 @@ pub type Journal = BTreeMap<Arc<Path>, Result<Vec<u8>>>;
 
 pub struct Files {
     journal: Option<Mutex<Journal>>,
-    budget: AtomicU64,
+    budget: AtomicUsize,
     pub slow: SlowFiles,
 }
 
 impl Files {
     pub fn new(keeps_journal: bool) -> Self {
-        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX);
         Self {
             journal: keeps_journal.then(Mutex::default),
-            budget: limit.saturating_sub(SPARE_DESCRIPTORS).max(limit / 4).into(),
+            budget: Shares::now().kept_files.into(),
             slow: SlowFiles::default(),
         }
     }

@@ -189,6 +189,15 @@ fn more_files_than_descriptors_are_all_read() {
 }
 
 #[test]
+fn a_low_soft_limit_on_descriptors_is_raised() {
+    let (host, exporter) = (FixtureHost::new(""), binary());
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"ulimit -Sn 200 && ulimit -Hn 1000 && exec "$@""#, "sh"]).arg(exporter.get_program());
+    let server = Server::launch(limited.args(exporter.get_args()).args(host.flags()));
+    server.scrape_until("the hard limit", |now| now.value("process_max_fds", &[]) == Some(1000.0));
+}
+
+#[test]
 fn folders_that_cannot_be_listed_are_read_by_name() {
     let host = FixtureHost::named("phone");
     let closed = [ZONES, "sys/devices/system/cpu/cpufreq", "sys/devices/system/cpu"];

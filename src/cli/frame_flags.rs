@@ -32,7 +32,8 @@ impl FrameFlags {
             let folder = if path.is_dir() { path.display().to_string() } else { "FOLDER".into() };
             format!(
                 "MangoHud logged no frames to {}. Start the program through `mangohud`, with \
-                 MANGOHUD_CONFIG=output_folder={folder},autostart_log=1,log_interval=0.",
+                 MANGOHUD_CONFIG=output_folder={folder},autostart_log=1,log_interval=0. Before 0.6.9 it writes only \
+                 when logging stops: add log_duration=SECONDS.",
                 path.display()
             )
         });

@@ -49,12 +49,12 @@ enum Command {
     Doctor(doctor::DoctorFlags),
     /// Serve a simulated phone that fills every dashboard
     Demo(demo::DemoFlags),
-    /// Prints a completion script for a shell
+    /// Print a completion script for a shell
     Completions(manual::CompletionsFlags),
     /// The process that --collector.canary starts
     #[command(hide = true)]
     Canary(canary::ChildFlags),
-    /// Writes the manual pages
+    /// Write the manual pages
     #[command(hide = true)]
     Manual(manual::ManualFlags),
 }

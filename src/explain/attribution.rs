@@ -174,7 +174,7 @@ impl<'a> Case<'a> {
         suspect.evidence.push(match unreadable(self.comparison.join, self.comparison.program).as_slice() {
             [] => "No clock, throttle or load changed with it; memory bandwidth and the data itself are not measured."
                 .into(),
-            missing => format!("Could not read {}.", words::list(missing)),
+            missing => format!("Could not read {}.", words::alternatives(missing)),
         });
         suspect
     }

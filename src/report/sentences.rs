@@ -1,6 +1,6 @@
 //! The sentences that the text and the page share.
 
-use crate::explain::words::{duration, list, moment};
+use crate::explain::words::{alternatives, duration, list, moment};
 use crate::explain::{FrameSummary, Report, Shape, Slowdown, Spread, SpreadPlace};
 use crate::timeline::{FrameSource, Phase};
 
@@ -141,7 +141,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
         caveats.push(format!("Timings or records left out: {}.", list(&counts)));
     }
     if !report.unreadable.is_empty() {
-        caveats.push(format!("Could not read {}; accel-exporter doctor says why.", list(&report.unreadable)));
+        caveats.push(format!("Could not read {}; accel-exporter doctor says why.", alternatives(&report.unreadable)));
     }
     caveats
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # fuzz/run.sh [SECONDS [TARGET...]] runs each target for that long. It needs a C++ compiler for libFuzzer.
 # A finding is saved in fuzz/artifacts/TARGET; give that file to the target's binary to see it again.
+# fuzz/run.sh --lint only checks the targets' code.
 set -euo pipefail
 cd "$(dirname "$0")"
 seconds=${1:-60}
@@ -10,10 +11,16 @@ targets=("${@:2}")
 cp manifest.toml Cargo.toml
 # The same versions as the product.
 cp ../Cargo.lock .
+export ACCEL_EXPORTER_EMBED_PROBE=0
+if [[ $* == --lint ]]; then
+    cargo fmt --check
+    exec cargo clippy --target-dir ../target -- -D warnings
+fi
+
 # No sanitizer, so stable Rust will do: the parsers have no unsafe code. Overflow checks are on.
 coverage=(-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares})
 flags=("${coverage[@]}" --cfg fuzzing -Cllvm-args=-{simplifycfg-branch-fold-threshold=0,sanitizer-coverage-stack-depth})
-RUSTFLAGS="${flags[*]} -Cdebug-assertions -Ccodegen-units=16" ACCEL_EXPORTER_EMBED_PROBE=0 \
+RUSTFLAGS="${flags[*]} -Cdebug-assertions -Ccodegen-units=16" \
     cargo build --release --bins --target "$(rustc --print host-tuple)" --target-dir target
 
 status=0

@@ -1,9 +1,11 @@
 //! What the targets share: their first inputs, and what must hold of any output.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use accel_exporter::explain::Subject;
+use accel_exporter::hardware::fixture::{self, Step};
 use accel_exporter::report;
 use accel_exporter::simulation::{Scenario, Simulation};
 use accel_exporter::timeline::Input;
@@ -22,6 +24,17 @@ pub fn seed(target: &str, inputs: impl IntoIterator<Item = Vec<u8>>) {
     for (index, input) in inputs.into_iter().enumerate() {
         std::fs::write(folder.join(format!("seed-{index}")), input).unwrap();
     }
+}
+
+/// Each one's name and first state, in a fixed order.
+pub fn fixture_hosts() -> impl Iterator<Item = (OsString, Step)> {
+    let mut paths: Vec<_> =
+        project_file("tests/hosts").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "host"));
+    paths.sort();
+    paths.into_iter().map(|path| {
+        (path.file_name().unwrap().into(), fixture::parse(&std::fs::read_to_string(&path).unwrap()).unwrap().remove(0))
+    })
 }
 
 /// Runs of the simulated phone, from a few frames to enough for a slowdown.

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use accel_exporter::hardware::fixture::{self, Entry};
-use accel_exporter::hardware::formats::thermal_service;
+use accel_exporter::hardware::fixture::Entry;
 use accel_exporter::hardware::{Settings, Stepper};
 use accel_exporter::metrics::{self, Format};
 use accel_exporter::timeline::Current;
-use accel_fuzz::{START, check_scrape, project_file, seed};
+use accel_fuzz::{START, check_scrape, fixture_hosts, project_file, seed};
 
 struct File {
     host: PathBuf,
@@ -22,9 +21,6 @@ static FILES: LazyLock<Vec<File>> = LazyLock::new(write_hosts);
 
 libfuzzer_sys::fuzz_target!(init: seed("drivers", originals()), |bytes: &[u8]| {
     let Some((choice, content)) = bytes.split_first_chunk() else { return };
-    // It comes from a command, not a file.
-    thermal_service::parse(&String::from_utf8_lossy(content));
-
     let file = &FILES[usize::from(u16::from_le_bytes(*choice)) % FILES.len()];
     std::fs::write(&file.path, content).unwrap();
     let (mut stepper, mut current, mut now) = (Stepper::new(Settings::under(&file.host), START), Current::default(), START);
@@ -41,14 +37,9 @@ libfuzzer_sys::fuzz_target!(init: seed("drivers", originals()), |bytes: &[u8]| {
 fn write_hosts() -> Vec<File> {
     let root = project_file("fuzz/target/hosts");
     let _absent_at_first = std::fs::remove_dir_all(&root);
-    let mut fixtures: Vec<_> =
-        project_file("tests/hosts").read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    fixtures.retain(|path| path.extension().is_some_and(|extension| extension == "host"));
-    fixtures.sort();
     let mut files = Vec::new();
-    for path in fixtures {
-        let host = root.join(path.file_name().unwrap());
-        let first = fixture::parse(&std::fs::read_to_string(path).unwrap()).unwrap().remove(0);
+    for (name, first) in fixture_hosts() {
+        let host = root.join(name);
         first.write(&host).unwrap();
         files.extend(first.0.into_iter().filter_map(|(path, entry)| match entry {
             Entry::File(content) => Some(File { path: host.join(path), host: host.clone(), content }),
@@ -59,7 +50,5 @@ fn write_hosts() -> Vec<File> {
 }
 
 fn originals() -> impl Iterator<Item = Vec<u8>> {
-    let dump = std::fs::read(project_file("tests/hosts/android.dumpsys")).unwrap();
-    let files = (0_u16..).zip(FILES.iter()).map(|(choice, file)| [&choice.to_le_bytes()[..], &file.content].concat());
-    files.chain([dump])
+    (0_u16..).zip(FILES.iter()).map(|(choice, file)| [&choice.to_le_bytes()[..], &file.content].concat())
 }

@@ -6,7 +6,7 @@ use accel_exporter::hardware::{Settings, fixture};
 
 use super::golden::{golden_text, host_files};
 use super::{block, set_mode, unprivileged};
-use crate::support::{FixtureHost, binary, require_pocl, stepped_scrape};
+use crate::support::{FixtureHost, binary, require_native, require_pocl, stepped_scrape};
 
 /// The report, with single spaces. OpenCL finds no driver unless the command says where to look.
 fn doctor(mut command: Command, host: &FixtureHost, flags: &[&str]) -> String {
@@ -54,7 +54,7 @@ fn each_source_is_found_absent_refused_or_off() {
 
 #[test]
 fn opencl_is_listed_with_its_loader() {
-    if require_pocl() && std::env::var_os("ACCEL_TEST_RUNNER").is_none() {
+    if require_native() && require_pocl() {
         let mut command = binary();
         command.env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors");
         let report = doctor(command, &FixtureHost::new(""), &[]);

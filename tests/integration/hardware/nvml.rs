@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{FixtureHost, Scrape, Server, binary, eventually, project_file, require, say_skipped};
+use crate::support::{FixtureHost, Scrape, Server, binary, eventually, project_file, require, require_native};
 
 const STATE: &str = "
 [nvml]
@@ -20,11 +20,7 @@ const SLOT: &str = "sys/bus/pci/drivers/nvidia/0000:3b:00.0";
 const DEVICE: [(&str, &str); 1] = [("device", "0000:3b:00.0")];
 
 fn with_fake_library(changes: &str) -> Option<(FixtureHost, Command)> {
-    if std::env::var_os("ACCEL_TEST_RUNNER").is_some() {
-        say_skipped("the emulated binary cannot load this machine's libraries");
-        return None;
-    }
-    if !require(&["cc"]) {
+    if !require_native() || !require(&["cc"]) {
         return None;
     }
     let host = FixtureHost::named("phone");

@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 use super::receiver::{Heard, Receiver, private_address};
-use crate::support::{PATIENCE, available, binary, eventually, project_file, require, require_pocl};
+use crate::support::{
+    PATIENCE, available, binary, emulator, eventually, project_file, require, require_native, require_pocl,
+};
 
 pub const ALL: &[&str] = &["--timed-per-second", "all"];
 
@@ -28,7 +30,7 @@ impl Lab {
 
     /// With `./on_pocl`, linked with the system's loader.
     pub fn pocl() -> Option<Self> {
-        let lab = Self::empty().filter(|_| require_pocl())?;
+        let lab = Self::empty().filter(|_| require_native() && require_pocl())?;
         lab.build("on_pocl.c", "on_pocl", &["-lOpenCL"]);
         Some(lab)
     }
@@ -49,7 +51,7 @@ impl Lab {
 
     pub fn build(&self, source: &str, output: &str, flags: &[&str]) {
         std::fs::create_dir_all(self.path(output).parent().unwrap()).unwrap();
-        let mut cc = Command::new("cc");
+        let mut cc = Command::new(std::env::var("ACCEL_TEST_CC").unwrap_or_else(|_| "cc".into()));
         cc.args(["-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter", "-fPIC", "-pthread", "-L.", "-o", output]);
         cc.arg("-I").arg(project_file("include")).arg(project_file("tests/probe").join(source));
         assert!(cc.args(flags).arg("-ldl").current_dir(&self.folder).status().unwrap().success());
@@ -57,8 +59,9 @@ impl Lab {
 
     /// Runs `line` in a shell, with no probe. Programs that it starts are thus child processes.
     pub fn shell(&self, line: &str) -> Command {
+        let line = emulator().map_or(line.into(), |qemu| line.replace("./on_fake", &format!("{qemu} ./on_fake")));
         let mut command = Command::new("sh");
-        command.args(["-c", line]).current_dir(&self.folder).env("ACCEL_EXPORTER_ADDRESS", private_address());
+        command.args(["-c", &line]).current_dir(&self.folder).env("ACCEL_EXPORTER_ADDRESS", private_address());
         command
     }
 
@@ -68,7 +71,9 @@ impl Lab {
         let words = std::iter::once(binary.get_program()).chain(binary.get_args()).map(|word| word.to_str().unwrap());
         let env = shlex::try_join(words.chain(["env", "--export"]).chain(flags.iter().copied())).unwrap();
         let cache = shlex::try_quote(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let mut command = self.shell(&format!("{setup}\neval \"$(XDG_CACHE_HOME={cache} {env})\"\n{line}"));
+        // The emulator itself could not load the probe.
+        let to_guest = emulator().map_or("", |_| "export QEMU_SET_ENV=LD_PRELOAD=$LD_PRELOAD; unset LD_PRELOAD");
+        let mut command = self.shell(&format!("{setup}\neval \"$(XDG_CACHE_HOME={cache} {env})\"\n{to_guest}\n{line}"));
         command.env("ACCEL_EXPORTER_ADDRESS", address);
         command
     }

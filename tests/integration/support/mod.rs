@@ -23,10 +23,20 @@ pub use server::Server;
 /// Long, because tests share their machine; no test is meant to wait this long.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
-/// The binary under test. `ACCEL_TEST_RUNNER` names an emulator to start it with.
+/// What starts programs of the tests' architecture, if that is not this machine's.
+pub fn emulator() -> Option<String> {
+    std::env::var("ACCEL_TEST_RUNNER").ok()
+}
+
+/// For a test that loads this machine's libraries into the code under test.
+pub fn require_native() -> bool {
+    emulator().inspect(|_| say_skipped("emulated code cannot load this machine's libraries")).is_none()
+}
+
+/// The binary under test.
 pub fn binary() -> Command {
     let path = env!("CARGO_BIN_EXE_accel-exporter");
-    match std::env::var_os("ACCEL_TEST_RUNNER") {
+    match emulator() {
         Some(runner) => {
             let mut command = Command::new(runner);
             command.arg(path);

@@ -64,6 +64,18 @@ main_job() {
     echo "ok: $binary"
 }
 
+# The package's own Arm probe, in an Arm program on the scripted driver, reports to `run` and, as from an Android app,
+# over TCP. This machine's loader complains of that probe in the emulator, and passes it on.
+emulated_job() {
+    serve qemu-aarch64 "$1" --probe.listen-address=tcp:127.0.0.1:0
+    ACCEL_EXPORTER_ADDRESS=$(grep -m 1 -o 'tcp:127\.0\.0\.1:[0-9]*' log) \
+        qemu-aarch64 "$1" run --json report.json -- qemu-aarch64 ./on_fake simple &>report.txt || fail "$(cat report.txt)"
+    grep -q '"launches": *10\b' report.json || fail "the report of $1 lacks the launches"
+    eventually scrape_has '^accel_kernel_launches_total{.*kernel="first".*} 10$'
+    stop
+    echo "ok: $1, emulated"
+}
+
 unpack() {
     mkdir "$1"
     tar -xzf "$project"/dist/*-"$1".tar.gz -C "$1" --strip-components=1
@@ -86,13 +98,14 @@ else
     dpkg --purge accel-exporter
 fi
 
-if compgen -G "$project/dist/*-static-aarch64.tar.gz" >/dev/null; then
-    need qemu-aarch64 qemu-user
-    unpack static-aarch64
-    # It takes records over TCP, as from an Android app, here from this machine's own probe.
-    serve qemu-aarch64 static-aarch64/bin/accel-exporter --probe.listen-address=tcp:127.0.0.1:0
-    ACCEL_EXPORTER_ADDRESS=$(grep -m 1 -o 'tcp:127\.0\.0\.1:[0-9]*' log) deb/usr/bin/accel-exporter run -- ./steady 20 &>/dev/null
-    eventually scrape_has '^accel_kernel_launches_total{.*kernel="fill".*} 20\(\.0\)\?$'
-    stop
-    echo "ok: the static aarch64 binary"
-fi
+compgen -G "$project/dist/*-static-aarch64.tar.gz" >/dev/null && [[ $(uname -m) != aarch64 ]] || exit 0
+need qemu-aarch64 qemu-user
+export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
+aarch64-linux-gnu-gcc -shared -fPIC -pthread "$project/tests/probe/fake_driver.c" -o libvendor.so
+aarch64-linux-gnu-gcc -pthread -I"$project/include" "$project/tests/probe/on_fake.c" -o on_fake "$work/libvendor.so"
+unpack linux-aarch64
+unpack static-aarch64
+dpkg-deb --extract "$project"/dist/*_arm64.deb deb-arm64
+for prefix in linux-aarch64 static-aarch64 deb-arm64/usr; do
+    emulated_job "$work/$prefix/bin/accel-exporter"
+done

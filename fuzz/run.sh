@@ -28,7 +28,7 @@ for target in "${targets[@]}"; do
     mkdir -p "corpus/$target" "artifacts/$target"
     "target/$(rustc --print host-tuple)/release/$target" "corpus/$target" -artifact_prefix="artifacts/$target/" \
         -max_total_time="$seconds" -max_len=16384 -timeout=20 -rss_limit_mb=1024 -verbosity=0 -print_funcs=0 \
-        -print_final_stats=1 2>&1 | sed -e '/^###### Recommended/,/^###### End/d' -e '/Failed to find function/d' \
+        -print_final_stats=1 2>&1 | sed -u -e '/^###### Recommended/,/^###### End/d' -e '/Failed to find function/d' \
         -e "s/^/$target: /" || status=1
 done
 exit "$status"

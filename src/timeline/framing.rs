@@ -64,15 +64,15 @@ impl Framing {
         self.uncounted += 1;
     }
 
-    pub fn waiting_records(&self) -> usize {
-        self.window.len()
-    }
-
-    /// Folds the older half of the waiting records, ready or not.
-    pub fn make_room(&mut self) {
-        self.inferred_at_length = 0;
-        self.choose_boundary();
-        self.fold(self.window.len() / 2);
+    /// If more than `room` records wait, folds the older half, ready or not.
+    pub fn keep_within(&mut self, room: usize) {
+        if self.window.len() > room {
+            self.inferred_at_length = 0;
+            self.choose_boundary();
+            self.fold(self.window.len() / 2);
+            // Its room was larger while there were fewer programs.
+            self.window.shrink_to(room + 1);
+        }
     }
 
     /// Folds the records that have settled; for a program that is watched as it runs.
@@ -151,5 +151,22 @@ impl Framing {
             (self.source, self.frames, self.uncounted) = (Some(source), Vec::new(), 0);
         }
         changed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_gives_back_the_memory_that_it_has_no_room_for() {
+        let mut framing = Framing::new(None);
+        for mark in 0..20_000 {
+            framing.note(Moment { at: Time(mark * 1_000_000), what: What::Mark });
+            framing.keep_within(if mark < 10_000 { 10_000 } else { 100 });
+        }
+        assert!(framing.window.capacity() <= 101, "{}", framing.window.capacity());
+        framing.finish();
+        assert_eq!(framing.frames.len(), 19_999);
     }
 }

@@ -38,7 +38,7 @@ const LIVE: Bounds = Bounds {
     age: Some(Duration::from_secs(600)),
     frames: 200_000,
     most_frames_each: 40_000,
-    waiting_records: 2_000_000,
+    waiting_records: 1_000_000,
     hardware_steps: 100_000,
     ended_programs: 8,
     series: SeriesLimits { apps: 256, per_app: 200, in_all: 2_000, reserved_per_app: 8 },
@@ -147,9 +147,7 @@ impl Timeline {
             if let Some(program) = self.programs.get_mut(&id).filter(|program| program.ended.is_none()) {
                 for event in group {
                     program.apply(event, &mut around);
-                    if program.framing.waiting_records() > room {
-                        program.framing.make_room();
-                    }
+                    program.framing.keep_within(room);
                 }
             }
             match group.last() {

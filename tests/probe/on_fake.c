@@ -181,11 +181,12 @@ static void on_request(void) {
 }
 
 /* Frames of 2 ms of CPU work and a wait in which the driver spins for 3 ms. */
-static void spin_in_wait(void) { burn(0.003); }
+static double stretch(void) { return atof(getenv("STRETCH")); }
+static void spin_in_wait(void) { burn(0.003 * stretch()); }
 static void frames(void) {
     TIMES(20) {
         accel_frame_mark();
-        burn(0.002);
+        burn(0.002 * stretch());
         fake_call_back(spin_in_wait);
         launch_and_wait("first", 1);
     }

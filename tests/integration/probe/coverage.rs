@@ -101,12 +101,15 @@ fn a_stuck_command_hides_no_later_one_and_is_let_go_with_its_queue() {
 #[test]
 fn frames_are_split_into_host_work_and_waiting() {
     let Some(lab) = Lab::fake() else { return };
-    let heard = lab.run_unchanged("./on_fake frames");
+    // An emulator's translating is CPU time of the process too: a fixed amount, which longer frames outweigh.
+    let stretch = crate::support::emulator().map_or(1, |_| 10);
+    let heard = lab.run_unchanged(&format!("STRETCH={stretch} ./on_fake frames"));
     assert_eq!(heard.count(|record| matches!(record, Record::FrameMark { .. })), 20);
     let (waiting, cpu) = heard.others.iter().fold((0, 0), |sum, record| match record {
         Record::Host { waiting, cpu, .. } => (sum.0 + waiting, sum.1 + cpu),
         _ => sum,
     });
+    let (waiting, cpu) = (waiting / stretch, cpu / stretch);
     assert!(waiting >= 60_000_000, "{waiting}");
     assert!((36_000_000..80_000_000).contains(&cpu), "the driver's 60 ms of spinning are not the host's: {cpu}");
 }

@@ -4,6 +4,7 @@
 //! tags that it does not know and bytes after the fields that it knows, so either side may be newer.
 
 mod address;
+pub mod app_name;
 mod budget;
 mod decode;
 mod encode;

@@ -1,7 +1,6 @@
 //! Gets records out of the program. Its threads only put them in a bounded queue; a thread of the
 //! probe's own encodes and sends them, and never calls the driver.
 
-mod app_name;
 mod connection;
 mod rates;
 mod reporter;

@@ -4,11 +4,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-use accel_protocol::{LossReason, Record};
+use accel_protocol::{LossReason, Record, app_name};
 
 use super::rates::Rates;
 use super::sink::Sink;
-use super::{Outbox, QUEUE_RECORDS, app_name};
+use super::{Outbox, QUEUE_RECORDS};
 use crate::os::clock::{self, MILLISECOND};
 use crate::settings;
 use crate::track::{host, pending, registry};

@@ -1,4 +1,4 @@
-//! The name that a program reports under.
+//! The name that a program goes by. A probe and the exporter both use this rule, so that their series join.
 
 /// Each with its options that take a value.
 const INTERPRETERS: [(&str, &[&str]); 9] = [
@@ -13,33 +13,44 @@ const INTERPRETERS: [(&str, &[&str]); 9] = [
     ("mono", &[]),
 ];
 
+/// The name of a process that does not tell its own.
+pub const UNKNOWN: &str = "unknown";
+
+/// What the calling process is named, unless [`env::APP`](crate::env::APP) says otherwise.
 pub fn of_this_process() -> String {
     let line = std::fs::read("/proc/self/cmdline").unwrap_or_default();
-    from_arguments(String::from_utf8_lossy(&line).split('\0')).to_owned()
+    from_command_line(&line).unwrap_or_else(|| UNKNOWN.into())
+}
+
+/// The name in the contents of a `/proc/PID/cmdline`.
+pub fn from_command_line(line: &[u8]) -> Option<String> {
+    from_arguments(String::from_utf8_lossy(line).split('\0')).map(str::to_owned)
 }
 
 /// The program's file name, or its script's if it is an interpreter.
-fn from_arguments<'a>(mut arguments: impl Iterator<Item = &'a str>) -> &'a str {
+fn from_arguments<'a>(mut arguments: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let file_name = |path: &'a str| path.rsplit('/').find(|part| !part.is_empty());
     // A program that sets its title may have put its arguments in the first one.
     let first = arguments.next().and_then(|first| first.split(" -").next());
-    let Some(program) = first.and_then(file_name) else { return "unknown" };
+    let program = first.and_then(file_name)?;
     let unversioned = program.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
-    let Some((_, takes_value)) = INTERPRETERS.iter().find(|(name, _)| *name == unversioned) else { return program };
+    let Some((_, takes_value)) = INTERPRETERS.iter().find(|(name, _)| *name == unversioned) else {
+        return Some(program);
+    };
     while let Some(argument) = arguments.next() {
         match argument {
             "-" | "-c" | "-e" => break,
             option if takes_value.contains(&option) => drop(arguments.next()),
             option if option.starts_with('-') => {}
-            script => return file_name(script).unwrap_or(program),
+            script => return file_name(script).or(Some(program)),
         }
     }
-    program
+    Some(program)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::from_arguments;
+    use super::{UNKNOWN, from_arguments};
 
     #[test]
     fn scripts_are_named_and_inline_code_is_not() {
@@ -54,7 +65,7 @@ mod tests {
             ("/opt/app --type=gpu --log=/tmp/1234", "app"),
             ("", "unknown"),
         ] {
-            assert_eq!(from_arguments(line.split('|')), name);
+            assert_eq!(from_arguments(line.split('|')).unwrap_or(UNKNOWN), name);
         }
     }
 }

@@ -10,12 +10,10 @@ use parking_lot::Mutex;
 use prometheus_client::encoding::DescriptorEncoder;
 
 use crate::explain::{Cause, Standing, Subject};
-use crate::hardware::quantities::THROTTLED;
-use crate::hardware::{Sample, ThrottleReason};
 use crate::metrics::{self, Format};
-use crate::timeline::{Current, Input, Join, SIMULATION, Timeline, Totals};
-use crate::units::Time;
-use crate::workload::{Event, EventSink, ProgramId};
+use crate::model::quantities::THROTTLED;
+use crate::model::{Event, EventSink, Input, ProgramId, Sample, ThrottleReason, Time};
+use crate::timeline::{Current, Join, SIMULATION, Timeline, Totals};
 
 const TICK: Duration = Duration::from_millis(500);
 const ANALYSIS_PERIOD: Duration = Duration::from_secs(2);

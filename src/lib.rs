@@ -1,4 +1,7 @@
 //! Accelerator load, clocks, thermal state and OpenCL kernel latency on one clock.
+//!
+//! This library is not published. It exists for the project's own tests and benchmarks, and any item may move.
+#![doc(hidden)]
 
 pub mod canary;
 pub mod cli;
@@ -10,11 +13,12 @@ pub mod hardware;
 pub mod launcher;
 pub mod limits;
 pub mod metrics;
+pub mod model;
 pub mod recording;
 pub mod report;
 pub mod simulation;
 pub mod text;
+pub mod ti;
 pub mod timeline;
-pub mod units;
 pub mod web;
 pub mod workload;

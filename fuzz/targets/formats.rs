@@ -1,7 +1,7 @@
 //! The vendors' parsers alone, which is far quicker than through their drivers and files.
 #![no_main]
 
-use accel_exporter::hardware::ThrottleReason;
+use accel_exporter::model::ThrottleReason;
 use accel_exporter::hardware::fixture::Entry;
 use accel_exporter::hardware::formats::{fdinfo, gpu_metrics, gpufreq, thermal_service};
 use accel_exporter::hardware::vendors::{self, adreno, amdgpu, mali, raspberry_pi, rockchip_npu, v3d};

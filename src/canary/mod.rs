@@ -13,9 +13,8 @@ use accel_protocol::Address;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::hardware::{Readings, Sample};
 use crate::launcher::{self, ProbeSettings};
-use crate::units::Time;
+use crate::model::{Readings, Sample, Time};
 
 const APP: &str = "accel-canary";
 const COLLECTOR: &str = "canary";

@@ -7,7 +7,7 @@ use accel_protocol::Address;
 use anyhow::Context;
 
 use crate::canary::{self, Settings};
-use crate::hardware::Sample;
+use crate::model::Sample;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Canary")]

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use super::serve::WebFlags;
 use crate::exporter::Exporter;
+use crate::model::{Input, Time};
 use crate::simulation::{Scenario, Simulation, add_extras};
-use crate::timeline::Input;
-use crate::units::Time;
 
 /// About a minute of each, so that both outlast a dashboard's rate window.
 const FAST_FRAMES: u64 = 900;

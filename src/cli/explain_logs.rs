@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::explain::Explanation;
-use crate::explain::{Subject, tops};
-use crate::hardware::ti::capacity::Goal;
+use crate::explain::Subject;
 use crate::report::text::printable;
 use crate::text::each_line;
+use crate::ti;
+use crate::ti::capacity::Goal;
 use crate::timeline::Timeline;
 use crate::workload::frame_logs::{Replayed, SavedLog};
 
@@ -19,7 +20,7 @@ const SAVED_LOG_ADVICE: &str = "A saved log has no throttles and no CPU clocks. 
 /// Reads `file` once, and tells its kind by its lines.
 pub fn explain(file: impl Read, path: &Path, goal: &Goal) -> anyhow::Result<Explanation> {
     let mut timeline = Timeline::whole_run(None);
-    let mut ti = tops::Log::default();
+    let mut ti = ti::report::Log::default();
     let mut frames = SavedLog::new(path, |replayed| match replayed {
         Replayed::Sample(sample) => timeline.add_sample(&sample),
         Replayed::Events(program, events) => timeline.add_events(program, &events),

@@ -4,9 +4,9 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::hardware::ti::capacity::{Goal, Model, Place, gmacs_in_import_log};
-use crate::hardware::ti::{Core, FeedInput, Settings, Soc};
-use crate::units::PerSecond;
+use crate::model::units::PerSecond;
+use crate::ti::capacity::{Goal, Model, Place, gmacs_in_import_log};
+use crate::ti::{Core, FeedInput, Settings, Soc};
 
 const HEADING: &str = "TI Jacinto (TDA4x, AM6xA)";
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::hardware::fixture::{Entry, Step};
 use crate::hardware::inspection::{Inspection, Outcome, Run};
-use crate::hardware::quantities::DEVICE_ASLEEP;
 use crate::hardware::{Journal, Question, Settings};
+use crate::model::quantities::DEVICE_ASLEEP;
 
 /// `report` becomes the comment at the top.
 pub fn text(inspection: &Inspection, report: &str) -> String {

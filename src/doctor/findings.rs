@@ -8,8 +8,9 @@ use rustix::io::Errno;
 
 use super::{Finding, Status};
 use crate::hardware::inspection::{Inspection, Outcome, Run};
-use crate::hardware::quantities::{CPU_INFO, DEVICE_ASLEEP, DEVICE_INFO, TEMPERATURE, THROTTLED};
-use crate::hardware::{Advice, Driver, Look, Question, Reading, Sample};
+use crate::hardware::{Advice, Driver, Look, Question};
+use crate::model::quantities::{CPU_INFO, DEVICE_ASLEEP, DEVICE_INFO, TEMPERATURE, THROTTLED};
+use crate::model::{Reading, Sample};
 
 /// Those that need attention or found something come first.
 pub fn collectors(inspection: &Inspection) -> Vec<Finding> {

@@ -1,6 +1,6 @@
 //! The vocabulary of causes.
 
-use crate::hardware::ThrottleReason;
+use crate::model::ThrottleReason;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{KernelSummary, Spread, SpreadPlace, TransferSummary};
-use crate::hardware::quantities as q;
+use crate::model::quantities as q;
 use crate::timeline::{App, Histogram, History, Stats};
 
 /// With fewer, the 95th percentile is just the first launch's warm-up.

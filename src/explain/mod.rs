@@ -1,25 +1,15 @@
 //! Pure functions from a timeline to slowdowns and their causes.
 
-mod attribution;
+mod attribute;
 mod cause;
-mod changes;
-mod comparison;
-mod cpu;
-mod device;
-mod host;
+mod detect;
 mod kernels;
 mod model;
-mod ramp;
-mod rises;
-mod series;
-mod side;
 mod slowdowns;
-mod spikes;
 mod standing;
 mod statistics;
 mod summary;
 mod throttles;
-pub mod words;
 
 pub use cause::Cause;
 pub use model::{
@@ -28,4 +18,3 @@ pub use model::{
 };
 pub use standing::Standing;
 pub use summary::Subject;
-pub mod tops;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Cause;
+use crate::model::Time;
 use crate::timeline::{FrameSource, Histogram};
-use crate::units::Time;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {

@@ -3,18 +3,17 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::attribution::attribute;
-use super::changes::best_cut;
-use super::comparison::Comparison;
-use super::rises::{Rise, rises};
-use super::series::{self, Blocks, Lens, Point, logarithm};
-use super::side::{Side, Threads};
+use super::attribute::comparison::Comparison;
+use super::attribute::phases::attribute;
+use super::attribute::side::{Side, Threads};
+use super::detect::changes::best_cut;
+use super::detect::points::{self, Blocks, Lens, Point, logarithm};
+use super::detect::rises::{Rise, rises};
+use super::detect::spikes;
 use super::statistics::{deviation, jitter, median};
-use super::{Cause, Finding, Shape, Slowdown, spikes};
-use crate::hardware::ThrottleReason;
+use super::{Cause, Finding, Shape, Slowdown};
+use crate::model::{ThrottleReason, Time, quota_component};
 use crate::timeline::{Join, Program};
-use crate::units::Time;
-use crate::workload::quota_component;
 
 /// With a cause's own evidence, and without.
 const SMALLEST_WITH_EVIDENCE: f64 = 0.03;
@@ -32,7 +31,7 @@ const KERNELS_ANALYSED: usize = 8;
 /// In order of onset. More `blocks` find shorter slowdowns in a long run, and take longer.
 pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
     if !program.frames().is_empty() {
-        return Search { join, program, operation: None, points: series::of_frames(program.frames()) }.all(blocks);
+        return Search { join, program, operation: None, points: points::of_frames(program.frames()) }.all(blocks);
     }
     let kernels = program.operations().iter().enumerate().filter(|(_, operation)| operation.series.name.is_kernel());
     let mut kernels: Vec<_> = kernels
@@ -44,7 +43,7 @@ pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
             join,
             program,
             operation: Some(index),
-            points: series::of_launches(&program.operations()[index].usage),
+            points: points::of_launches(&program.operations()[index].usage),
         }
         .all(blocks)
     };
@@ -103,7 +102,7 @@ impl Search<'_> {
             return None;
         }
         // The count is read every 100 ms, so the first stall may have come a little earlier or later.
-        let usual = series::mean(&self.points[before.clone()]);
+        let usual = points::mean(&self.points[before.clone()]);
         let near = index(longest.start - Duration::from_millis(100)).max(before.start + 1)
             ..index(longest.start + Duration::from_millis(150)).min(end);
         let onset = near.into_iter().find(|&index| self.points[index].seconds > 1.3 * usual).unwrap_or(start);
@@ -210,7 +209,7 @@ impl Search<'_> {
         let (ordinary, slow) = spikes.sides();
         let whole = spikes.bursts.first()?.start..spikes.bursts.last()?.end;
         let slowdown = self.explain(Shape::Spikes, &ordinary, &slow, whole.clone())?;
-        let (span, run) = (series::span(&self.points[whole.clone()]), series::span(&self.points));
+        let (span, run) = (points::span(&self.points[whole.clone()]), points::span(&self.points));
         let cost = spikes.excess_seconds / run.seconds();
         // Threads are sampled too seldom to show it spike by spike, but waits for a CPU may add up to all of them.
         let by_the_scheduler = Threads::during(self.program, &[span]).run_queue * span.seconds()
@@ -260,7 +259,7 @@ impl Search<'_> {
     }
 
     fn seconds(&self, range: &Range<usize>) -> f64 {
-        series::span(self.points.get(range.clone()).unwrap_or_default()).seconds()
+        points::span(self.points.get(range.clone()).unwrap_or_default()).seconds()
     }
 }
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::attribute::device;
 use super::statistics::{quantile, weighted_mean};
 use super::throttles::component_name;
-use super::{FrameSummary, Report, Slowdown, device, kernels, slowdowns, throttles};
-use crate::hardware::quantities as q;
+use super::{FrameSummary, Report, Slowdown, kernels, slowdowns, throttles};
+use crate::model::quantities as q;
 use crate::timeline::{App, Counts, FrameSource, History, Join, Phase, Program, Timeline};
 
 const BLOCKS: usize = 8192;

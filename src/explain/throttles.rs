@@ -1,9 +1,9 @@
 //! Throttles in words: what was held back, how far, and what the sensors said.
 
-use super::{Cause, ThrottleSummary, words};
-use crate::hardware::ThrottleReason;
-use crate::hardware::quantities as q;
-use crate::timeline::{Join, Program, SYSTEM, Span, Throttle, Track};
+use super::{Cause, ThrottleSummary};
+use crate::model::{SYSTEM, Span, ThrottleReason, quantities as q};
+use crate::report::words;
+use crate::timeline::{Join, Program, Throttle, Track};
 
 /// Nearer than this to a trip point, a cap may well be heat.
 const NEAR_A_TRIP_CELSIUS: f64 = 5.0;

@@ -1,8 +1,9 @@
 //! A clock, its limit and its maximum, and the rule for when they mean a throttle.
 
-use super::quantities::{DEVICE_FREQUENCY, DEVICE_FREQUENCY_LIMIT, DEVICE_FREQUENCY_MAX};
-use super::{Readings, Signal, ThrottleReason, Verdict};
-use crate::units::{Hertz, Unit};
+use super::Verdict;
+use crate::model::quantities::{DEVICE_FREQUENCY, DEVICE_FREQUENCY_LIMIT, DEVICE_FREQUENCY_MAX};
+use crate::model::units::{Hertz, Unit};
+use crate::model::{Readings, Signal, ThrottleReason};
 
 /// A measured clock wanders a little below the limit that holds it.
 const AT_LIMIT: f64 = 0.97;

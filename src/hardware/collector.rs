@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::host::{Machine, Round};
-use super::{Driver, Host, Readings, Sample, Settings, Sources};
-use crate::units::Time;
+use super::{Driver, Host, Settings, Sources};
+use crate::model::{Readings, Sample, Time};
 
 const CHECK_PERIOD: Duration = Duration::from_secs(2);
 /// How late a sample may be before the last one is stale. It covers the watchdog's wait for a blocked file.
@@ -71,7 +71,7 @@ impl Collector {
         let (had_sources, sample_due) = (!self.is_idle(), self.sample_due);
         *self = Self::discover(self.driver, self.host.machine(), tick);
         if had_sources && self.is_idle() {
-            sink(&Sample::farewell(self.sample.source.clone(), clock()));
+            sink(&Sample::stale_marker(self.sample.source.clone(), clock()));
         } else if had_sources {
             // The old sources were read a moment ago, so counters that start from here lose nothing.
             self.read(clock);

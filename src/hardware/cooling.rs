@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Attribute, Host, Node, ThrottleReason, cpu};
+use super::{Attribute, Host, Node, cpu};
+use crate::model::ThrottleReason;
 
 /// What a cooling device acts on, as far as its type tells.
 #[derive(Clone, Debug, PartialEq, Eq)]

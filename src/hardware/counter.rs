@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::quantities::{DEVICE_BUSY, DEVICE_UTILIZATION};
-use super::{Readings, Signal};
-use crate::units::{Ratio, Seconds, Time};
+use crate::model::quantities::{DEVICE_BUSY, DEVICE_UTILIZATION};
+use crate::model::units::{Ratio, Seconds};
+use crate::model::{Readings, Signal, Time};
 
 /// Drivers update their totals in bursts, so a share over one sample would jump about.
 const UTILIZATION_WINDOW: Duration = Duration::from_secs(1);

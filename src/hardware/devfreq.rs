@@ -1,12 +1,13 @@
 //! Devices whose clock the kernel's devfreq scales: GPUs and NPUs, but also memory controllers and codecs.
 
-use super::ThrottleReason::{Cap, Thermal};
-use super::quantities::DEVICE_INFO;
 use super::{
-    Attribute, Clock, ClockState, Cooling, Driver, Engine, Host, Node, Readings, Signal, SleepGuard, Source, Sources,
-    Throttles, Verdict, Wakefulness, sources,
+    Attribute, Clock, ClockState, Cooling, Driver, Engine, Host, Node, SleepGuard, Source, Sources, Throttles, Verdict,
+    Wakefulness, sources,
 };
-use crate::units::{Hertz, Present, Ratio, Time};
+use crate::model::ThrottleReason::{Cap, Thermal};
+use crate::model::quantities::DEVICE_INFO;
+use crate::model::units::{Hertz, Present, Ratio};
+use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver =
     Driver::new("devfreq", "Clocks, limits and load of devices under devfreq that no other collector knows", discover);

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Host, Readings};
-use crate::units::Time;
+use super::Host;
+use crate::model::{Readings, Time};
 
 /// One device, or one family of readings, that a driver found.
 pub trait Source: Send {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::host::{Journal, Machine};
-use super::{Advice, DRIVERS, Driver, Look, Sample, Sampler, Settings};
+use super::{Advice, DRIVERS, Driver, Look, Sampler, Settings};
+use crate::model::Sample;
 
 const LONGEST_START: Duration = Duration::from_secs(8);
 /// As between the steps of a fixture.

@@ -9,14 +9,11 @@ pub mod fixture;
 pub mod formats;
 mod host;
 pub mod inspection;
-pub mod quantities;
-mod reading;
 mod registry;
 mod sampler;
 mod settings;
 mod sleep;
 mod throttle;
-pub mod ti;
 pub mod vendors;
 
 // Drivers.
@@ -32,10 +29,9 @@ pub use counter::{Counter, Engine, Stopwatch};
 pub use devfreq::{Devfreq, parse_load as parse_devfreq_load};
 pub use driver::{Driver, Source, Sources, sources};
 pub use host::{Advice, Attribute, Host, Journal, Look, Node, Question};
-pub use reading::{Definition, Key, Kind, Quantity, Reading, Readings, Sample, Signal};
 pub use registry::DRIVERS;
 pub use sampler::Sampler;
 pub use settings::Settings;
 pub use sleep::{SleepGuard, Wakefulness};
 pub use thermal::{Sensor, Trip, TripKind};
-pub use throttle::{ThrottleReason, Throttles, Verdict};
+pub use throttle::{Throttles, Verdict};

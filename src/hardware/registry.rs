@@ -5,8 +5,8 @@ use super::Driver;
 /// In order of discovery. The generic drivers come last, to take what no vendor's driver has claimed.
 pub static DRIVERS: &[&Driver] = &[
     // Vendors.
-    &super::ti::rpmsg::DRIVER,
-    &super::ti::feed::DRIVER,
+    &super::vendors::ti::rpmsg::DRIVER,
+    &super::vendors::ti::feed::DRIVER,
     &super::nvml::DRIVER,
     &super::vendors::mali::DRIVER,
     &super::vendors::adreno::DRIVER,

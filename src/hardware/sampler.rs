@@ -11,8 +11,8 @@ use parking_lot::{Condvar, Mutex};
 
 use super::collector::{self, Collector};
 use super::host::{Machine, Watch};
-use super::{Driver, Sample, Settings};
-use crate::units::Time;
+use super::{Driver, Settings};
+use crate::model::{Sample, Time};
 
 const LONGEST_START: Duration = Duration::from_secs(1);
 /// How long a file may block before its thread is given up.

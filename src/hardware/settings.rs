@@ -17,7 +17,7 @@ pub struct Settings {
     pub dumpsys: Option<PathBuf>,
     /// The names of the drivers to run.
     pub collectors: BTreeSet<&'static str>,
-    pub ti: super::ti::Settings,
+    pub ti: crate::ti::Settings,
 }
 
 impl Default for Settings {
@@ -29,7 +29,7 @@ impl Default for Settings {
             clearing_reads: false,
             dumpsys: None,
             collectors: DRIVERS.iter().filter(|driver| driver.on_by_default).map(|driver| driver.name).collect(),
-            ti: super::ti::Settings::default(),
+            ti: crate::ti::Settings::default(),
         }
     }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::quantities::DEVICE_ASLEEP;
-use super::{Attribute, Node, Readings, Signal};
-use crate::units::Time;
+use super::{Attribute, Node};
+use crate::model::quantities::DEVICE_ASLEEP;
+use crate::model::{Readings, Signal, Time};
 
 /// How long a device is idle before it is left alone.
 const IDLE_BEFORE_REST: Duration = Duration::from_secs(2);

@@ -6,9 +6,8 @@ use std::fmt;
 use prometheus_client::encoding::DescriptorEncoder;
 
 use super::{Family, Section, Shape};
-use crate::hardware::{Definition, Kind, Quantity, quantities as q};
+use crate::model::{Definition, Kind, Quantity, Time, quantities as q};
 use crate::timeline::Current;
-use crate::units::Time;
 
 /// A metric has the labels of its quantity, and is a counter if the quantity is an increase.
 pub struct Row {

@@ -1,7 +1,7 @@
 //! Which metric each quantity of a TI Jacinto SoC becomes. Core loads are in the accelerators' table.
 
 use super::hardware::{Table, row};
-use crate::hardware::quantities as q;
+use crate::model::quantities as q;
 
 #[rustfmt::skip]
 pub static TABLE: Table = Table { title: "TI Jacinto", rows: &[

@@ -10,7 +10,7 @@ use prometheus_client::encoding::{
 
 use super::{Family, Section};
 use crate::explain::Cause;
-use crate::hardware::ThrottleReason;
+use crate::model::ThrottleReason;
 use crate::timeline::histogram::ZERO_THRESHOLD;
 use crate::timeline::{App, Histogram, Phase, Series, Stats, Totals};
 

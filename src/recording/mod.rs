@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use reader::{Replay, replay};
 pub use writer::{Chunk, Recorder};
 
-use crate::units::Time;
+use crate::model::Time;
 
 pub const MAGIC: &[u8] = b"accel-exporter recording\n";
 const VERSION: u8 = 1;

@@ -9,9 +9,8 @@ use anyhow::{Context, ensure};
 use flate2::bufread::GzDecoder;
 
 use super::{Entry, MAGIC, VERSION};
-use crate::hardware::{Key, Readings, Sample, quantities};
+use crate::model::{Event, FrameLog, Key, ProgramId, Readings, Sample, ThreadUsage, quantities};
 use crate::timeline::Timeline;
-use crate::workload::{Event, FrameLog, ProgramId, ThreadUsage};
 
 /// The writer's chunks stay near 1 MB.
 const MAX_CHUNK_BYTES: u64 = 8 << 20;

@@ -7,9 +7,7 @@ use flate2::write::GzEncoder;
 use foldhash::HashMap;
 
 use super::{Entry, MAGIC, VERSION};
-use crate::hardware::{Key, Sample};
-use crate::units::nanoseconds;
-use crate::workload::{Event, ProgramId};
+use crate::model::{Event, Key, ProgramId, Sample, nanoseconds};
 
 const CHUNK_BYTES: usize = 1 << 20;
 

@@ -3,6 +3,7 @@
 pub mod html;
 pub mod sentences;
 pub mod text;
+pub mod words;
 
 use crate::explain::Report;
 

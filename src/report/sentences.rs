@@ -1,6 +1,6 @@
 //! The sentences that the text and the page share.
 
-use crate::explain::words::{alternatives, duration, list, moment};
+use super::words::{alternatives, duration, list, moment};
 use crate::explain::{FrameSummary, Report, Shape, Slowdown, Spread, SpreadPlace};
 use crate::timeline::{FrameSource, Phase};
 

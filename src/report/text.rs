@@ -1,7 +1,7 @@
 //! The report for a terminal.
 
 use super::sentences;
-use crate::explain::words::{bytes, duration};
+use super::words::{bytes, duration};
 use crate::explain::{Report, Slowdown};
 
 const WIDTH: usize = 110;

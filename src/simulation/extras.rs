@@ -4,11 +4,10 @@ use fastrand::Rng;
 
 use super::phone::GPU;
 use super::sensors::PERIOD;
-use crate::hardware::quantities as q;
-use crate::hardware::ti::capacity::{Goal, Model, NodeWork, Place, Work};
-use crate::hardware::ti::{Core, Soc, publish};
-use crate::hardware::{Readings, Sample};
-use crate::units::{Bytes, Joules, PerSecond, Ratio, Seconds, Watts};
+use crate::model::units::{Bytes, Joules, PerSecond, Ratio, Seconds, Watts};
+use crate::model::{Readings, Sample, quantities as q};
+use crate::ti::capacity::{Goal, Model, NodeWork, Place, Work};
+use crate::ti::{Core, Soc, publish};
 
 /// Power drawn by a core that is busy at 3 GHz; it falls with the square of the clock.
 const CORE_WATTS: f64 = 2.4;

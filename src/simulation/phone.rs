@@ -1,6 +1,6 @@
 //! The simulated hardware and app, and how long a frame's parts take on them.
 
-use crate::hardware::ThrottleReason;
+use crate::model::ThrottleReason;
 
 pub struct Cluster {
     pub policy: &'static str,

@@ -8,9 +8,7 @@ use fastrand::Rng;
 use super::Scenario;
 use super::phone::{APP, Conditions, GPU_MODEL};
 use super::sensors::{Activity, PERIOD, Sensors};
-use crate::timeline::Input;
-use crate::units::Time;
-use crate::workload::{Event, ProgramId};
+use crate::model::{Event, Input, ProgramId, Time};
 
 const PIXELS: f64 = 1920.0 * 1080.0;
 const QUOTA_PERIOD_SECONDS: f64 = 0.1;

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::phone::{App, Clock, Conditions, LITTLE, MIDDLE, PRIME};
 use crate::explain::{Cause, Shape};
-use crate::hardware::ThrottleReason::{self, Cap, Power, Quota, Thermal, Voltage};
+use crate::model::ThrottleReason::{self, Cap, Power, Quota, Thermal, Voltage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Plant {

@@ -5,12 +5,10 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::phone::{APP, CLUSTERS, Clock, Conditions, GPU, GPU_MAX_HERTZ, GPU_MODEL, PRIME, cluster_of};
-use crate::hardware::ThrottleReason::{self, Quota, Thermal, Voltage};
-use crate::hardware::quantities as q;
-use crate::hardware::{Readings, Sample};
-use crate::timeline::{SIMULATION, SYSTEM};
-use crate::units::{Celsius, Count, Hertz, Present, Ratio, Seconds, Time, Watts};
-use crate::workload::{ThreadUsage, quota_component};
+use crate::model::ThrottleReason::{self, Quota, Thermal, Voltage};
+use crate::model::units::{Celsius, Count, Hertz, Present, Ratio, Seconds, Watts};
+use crate::model::{Readings, SYSTEM, Sample, ThreadUsage, Time, quantities as q, quota_component};
+use crate::timeline::SIMULATION;
 
 pub const PERIOD: Duration = Duration::from_millis(100);
 const TRIP_CELSIUS: f64 = 85.0;

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::{Plant, Scenario, Simulation};
 use crate::explain::{Cause, Shape, Subject};
+use crate::model::{Input, Time};
 use crate::recording::Recorder;
-use crate::timeline::{Input, Timeline};
-use crate::units::Time;
+use crate::timeline::Timeline;
 
 const START: Time = Time(1_000_000_000);
 const ONSET_TOLERANCE_FRAMES: u64 = 5;
@@ -29,7 +29,7 @@ pub struct Score {
 impl Plant {
     /// A step for every cause, the phone's story, and the drifts and spikes that happen in practice.
     pub fn all() -> Vec<Self> {
-        let thermal = Cause::Throttle(crate::hardware::ThrottleReason::Thermal);
+        let thermal = Cause::Throttle(crate::model::ThrottleReason::Thermal);
         let drifts = [thermal, Cause::MoreWork, Cause::HostWork].map(|cause| Self::One(cause, Shape::Drift));
         let spikes =
             [Cause::HostBlocked, Cause::HostWork, Cause::MoreWork].map(|cause| Self::One(cause, Shape::Spikes));

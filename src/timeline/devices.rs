@@ -7,9 +7,8 @@ use std::time::Duration;
 use accel_protocol::{DeviceKind, PciAddress};
 
 use super::{History, OVERFLOW};
-use crate::hardware::quantities as q;
-use crate::hardware::{Readings, Sample};
-use crate::units::{Celsius, Present, Ratio, Seconds, Time};
+use crate::model::units::{Celsius, Present, Ratio, Seconds};
+use crate::model::{Readings, Sample, Time, quantities as q};
 
 /// The `driver` and `engine` of what is known only through a program's OpenCL calls.
 pub const OPENCL: &str = "opencl";

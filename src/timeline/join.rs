@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::cores::SYSTEM;
-use super::span::within;
-use super::{Core, Frame, History, Program, Span, Throttle};
-use crate::hardware::ThrottleReason;
-use crate::workload::quota_component;
+use super::{Core, Frame, History, Program, Throttle};
+use crate::model::{SYSTEM, Span, ThrottleReason, quota_component, within};
 
 /// A thread that only woke up on a core did not use it.
 const LEAST_SHARE_OF_CPU_TIME: f64 = 0.1;

@@ -7,13 +7,13 @@ use accel_protocol::{DeviceKind, Record};
 use foldhash::HashMap;
 
 use super::devices::{BusyIntervals, Devices};
-use super::framing::Framing;
-use super::moment::{Moment, What};
-use super::span::bound;
-use super::{App, Frame, FrameSource, History, Operation, OperationName, Span, Totals};
+use super::frames::activity::{Activity, ActivityKind};
+use super::frames::framing::Framing;
+use super::thinning::bound;
+use super::{App, Frame, FrameSource, History, Operation, OperationName, Totals};
 use crate::limits::Limit;
-use crate::units::{Celsius, Time};
-use crate::workload::{Event, ThreadUsage};
+use crate::model::units::Celsius;
+use crate::model::{Event, Span, ThreadUsage, Time};
 
 const MAX_DEVICE_IDS: usize = 256;
 const MAX_OPERATION_IDS: usize = 16_384;
@@ -117,7 +117,10 @@ impl Program {
                 (stats.launches, stats.work) = (stats.launches.saturating_add(count), stats.work.saturating_add(work));
                 drop(stats);
                 let count = u32::try_from(count).unwrap_or(u32::MAX);
-                self.note(at, What::Launches { operation, exact: exact && count > 0, count, work: work as f32 });
+                self.note(
+                    at,
+                    ActivityKind::Launches { operation, exact: exact && count > 0, count, work: work as f32 },
+                );
             }
             Record::Timing { operation, enqueued_at, wait, duration, device_start, weight, .. } => {
                 let Some(&(operation, device)) = self.operation_ids.get(&operation) else {
@@ -134,12 +137,12 @@ impl Program {
                     around.devices.add_busy(&device.id, seconds(alone) * f64::from(weight));
                 }
                 let (running, queued) = (seconds(duration) as f32, wait.map_or(0.0, seconds) as f32);
-                self.note(enqueued_at, What::Timing { operation, weight: weight as f32, running, queued });
+                self.note(enqueued_at, ActivityKind::Timing { operation, weight: weight as f32, running, queued });
             }
             Record::Host { at, waiting, cpu } => {
-                self.note(at, What::Host { waiting: seconds(waiting) as f32, cpu: seconds(cpu) as f32 });
+                self.note(at, ActivityKind::Host { waiting: seconds(waiting) as f32, cpu: seconds(cpu) as f32 });
             }
-            Record::FrameMark { at } => self.note(at, What::Mark),
+            Record::FrameMark { at } => self.note(at, ActivityKind::Mark),
             Record::Temperature { device, millicelsius } => {
                 if let Some(device) = self.devices.get(&device) {
                     around.devices.set_temperature(&device.id, Celsius(f64::from(millicelsius) / 1e3), around.now);
@@ -150,8 +153,8 @@ impl Program {
         }
     }
 
-    fn note(&mut self, at: u64, what: What) {
-        self.framing.note(Moment { at: Time(at), what });
+    fn note(&mut self, at: u64, kind: ActivityKind) {
+        self.framing.note(Activity { at: Time(at), kind });
     }
 
     pub(super) fn device_ids(&self) -> impl Iterator<Item = &str> {

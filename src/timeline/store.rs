@@ -9,17 +9,8 @@ use super::program::Surroundings;
 use super::totals::SeriesLimits;
 use super::{History, Join, Program, Totals};
 use crate::descriptors::MOST_PROBE_CONNECTIONS;
-use crate::hardware::Sample;
 use crate::limits::Limit;
-use crate::units::Time;
-use crate::workload::{Event, ProgramId};
-
-/// Everything that a timeline is built from, and so everything that a recording holds.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Input {
-    Hardware(Sample),
-    Program(ProgramId, Vec<Event>),
-}
+use crate::model::{Event, Input, ProgramId, Sample, Time};
 
 #[derive(Clone, Copy, Debug)]
 struct Bounds {

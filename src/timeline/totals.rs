@@ -9,9 +9,8 @@ use parking_lot::Mutex;
 
 use super::histogram::{COMMAND_BOUNDS, FRAME_BOUNDS};
 use super::{Frame, Histogram, Phase};
-use crate::hardware::ThrottleReason;
 use crate::limits::Limit;
-use crate::units::Time;
+use crate::model::{ThrottleReason, Time};
 
 /// The label value of whatever is past a limit.
 pub const OVERFLOW: &str = "(other)";

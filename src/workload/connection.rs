@@ -7,9 +7,8 @@ use accel_protocol::{Decoder, Record};
 use rustix::io::Errno;
 
 use super::socket::Peer;
-use super::{Event, ProgramId};
 use crate::limits::Limit;
-use crate::units::Time;
+use crate::model::{Event, ProgramId, Time};
 
 /// About twice what a probe sends at its default budget, however fast its program launches.
 const RECORDS_PER_SECOND: f64 = 100_000.0;

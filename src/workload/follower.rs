@@ -10,10 +10,8 @@ use procfs::process::Process;
 
 use super::quota::Quotas;
 use super::threads::ThreadWatch;
-use super::{Event, EventSink, ProgramId, quota_component};
-use crate::hardware::quantities::THROTTLED;
-use crate::hardware::{Readings, Sample, ThrottleReason};
-use crate::units::Time;
+use crate::model::quantities::THROTTLED;
+use crate::model::{Event, EventSink, ProgramId, Readings, Sample, ThrottleReason, Time, quota_component};
 
 /// A round is followed by a pause of this many times its CPU time, so many threads cost resolution, not CPU.
 const PAUSE_FACTOR: u32 = 50;
@@ -69,7 +67,7 @@ impl Rounds {
                 let cpu_before = thread_cpu_time();
                 let readings = self.round(now);
                 let pause = PERIOD.max(thread_cpu_time().saturating_sub(cpu_before) * PAUSE_FACTOR);
-                // With no program left, this is the source's farewell.
+                // With no program left, this is the source's stale marker.
                 let valid_for =
                     if self.programs.is_empty() { Duration::ZERO } else { pause * 3 + Duration::from_secs(1) };
                 let took = Time::now().since(now);

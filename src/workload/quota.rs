@@ -6,15 +6,10 @@ use std::time::Duration;
 
 use procfs::ProcessCGroup;
 
-use crate::units::Time;
+use crate::model::Time;
 
 /// The kernel counts once a quota period, 100 ms by default, which one sample can fall between.
 const HOLD: Duration = Duration::from_millis(150);
-
-/// The `component` that an app's quota is reported under.
-pub fn quota_component(app: &str) -> String {
-    format!("app:{app}")
-}
 
 /// Reads each group once a round, however many programs it holds.
 pub struct Quotas {

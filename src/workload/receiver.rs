@@ -7,12 +7,12 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
+use super::Follower;
 use super::connection::{Connection, Flow};
 use super::socket::{Peer, Socket};
-use super::{Event, EventSink, Follower};
 use crate::descriptors::Shares;
 use crate::limits::Limit;
-use crate::units::Time;
+use crate::model::{Event, EventSink, Time};
 
 /// A process that reconnects may briefly have two.
 const MAX_CONNECTIONS_PER_PROCESS: usize = 4;

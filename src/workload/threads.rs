@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use procfs::process::{Process, Task};
 
-use super::ThreadUsage;
-use crate::units::Time;
+use crate::model::{ThreadUsage, Time};
 
 const MAX_THREADS: usize = 1024;
 

@@ -218,7 +218,7 @@ fn gfxinfo_is_polled_through_absence_overlap_and_a_hang() {
     let mut server = Server::launch(command.args(["--collector.disable-defaults", "--frames.gfxinfo=com.example"]));
     server.process.wait_for_line("No process found");
 
-    let origin = accel_exporter::units::Time::now().0 - 2_000_000_000;
+    let origin = accel_exporter::model::Time::now().0 - 2_000_000_000;
     answer(&format!("echo '{}'", dump(origin, 0..120)));
     wait_for_frames(&server, "com.example", 120);
     answer("exec sleep 60");

@@ -4,13 +4,10 @@ use std::fs::File;
 use std::path::Path;
 use std::process::Command;
 
-use accel_exporter::hardware::quantities as q;
-use accel_exporter::hardware::{Readings, Sample};
+use accel_exporter::model::units::Celsius;
+use accel_exporter::model::{Event, Input, Readings, Sample, Time, quantities as q};
 use accel_exporter::recording::Recorder;
 use accel_exporter::simulation::{Scenario, Simulation};
-use accel_exporter::timeline::Input;
-use accel_exporter::units::{Celsius, Time};
-use accel_exporter::workload::Event;
 use accel_protocol::{OperationKind, Record};
 use serde_json::{Value, json};
 use tempfile::TempDir;

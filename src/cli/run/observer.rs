@@ -11,11 +11,9 @@ use anyhow::Context;
 use parking_lot::Mutex;
 
 use crate::cli::outputs::cannot_write;
-use crate::hardware::Sample;
+use crate::model::{EventSink, Sample, Time};
 use crate::recording::{Chunk, Recorder};
 use crate::timeline::Timeline;
-use crate::units::Time;
-use crate::workload::EventSink;
 
 /// A crash loses this much of a recording at most.
 const TICK: Duration = Duration::from_millis(500);

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{MOST_CPUS, Online};
-use crate::hardware::quantities::CPU_BUSY;
-use crate::hardware::{Attribute, Counter, Host, Readings, Signal};
-use crate::units::{Seconds, Time};
+use crate::hardware::{Attribute, Counter, Host};
+use crate::model::quantities::CPU_BUSY;
+use crate::model::units::Seconds;
+use crate::model::{Readings, Signal, Time};
 
 /// The kernel adds up every interrupt of every CPU for each read, so large machines are read less often.
 const PERIOD_PER_CPU: Duration = Duration::from_millis(4);

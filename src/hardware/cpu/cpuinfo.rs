@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{MOST_CPUS, Online};
-use crate::hardware::quantities::{CPU_CYCLES, CPU_FREQUENCY, CPU_FREQUENCY_SOURCE};
-use crate::hardware::{Host, Node, Readings, Signal, Stopwatch};
-use crate::units::{Count, Hertz, Present, Time, Unit};
+use crate::hardware::{Host, Node, Stopwatch};
+use crate::model::quantities::{CPU_CYCLES, CPU_FREQUENCY, CPU_FREQUENCY_SOURCE};
+use crate::model::units::{Count, Hertz, Present, Unit};
+use crate::model::{Readings, Signal, Time};
 
 /// The file is long, and without cpufreq its clocks hardly move.
 const PERIOD: Duration = Duration::from_secs(5);

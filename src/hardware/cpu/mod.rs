@@ -14,9 +14,10 @@ use self::busy::BusyTimes;
 use self::cores::CoreNames;
 use self::cpuinfo::NominalClocks;
 use self::policy::Policies;
-use super::quantities::{CPU_CAPACITY, CPU_INFO, CPU_OFFLINE, CPU_PACKAGE};
-use super::{Attribute, Driver, Host, Node, Readings, Signal, Source, Sources, sources};
-use crate::units::{Present, Ratio, Time};
+use super::{Attribute, Driver, Host, Node, Source, Sources, sources};
+use crate::model::quantities::{CPU_CAPACITY, CPU_INFO, CPU_OFFLINE, CPU_PACKAGE};
+use crate::model::units::{Present, Ratio};
+use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver = Driver::new("cpu", "Clock, limit, busy time and kind of each CPU", discover);
 

@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{MOST_CPUS, Online, cpu_folder, read_list};
-use crate::hardware::ThrottleReason::{Cap, Thermal};
 use crate::hardware::cooling::{CoolingDevice, Target};
-use crate::hardware::quantities::{
+use crate::hardware::{Attribute, Clock, ClockState, Cooling, Host, Node, Stopwatch, Throttles, Verdict};
+use crate::model::ThrottleReason::{Cap, Thermal};
+use crate::model::quantities::{
     CPU_CYCLES, CPU_FREQUENCY, CPU_FREQUENCY_LIMIT, CPU_FREQUENCY_MAX, CPU_FREQUENCY_SOURCE,
 };
-use crate::hardware::{
-    Attribute, Clock, ClockState, Cooling, Host, Node, Readings, Signal, Stopwatch, Throttles, Verdict,
-};
-use crate::units::{Count, Hertz, Present, Time};
+use crate::model::units::{Count, Hertz, Present};
+use crate::model::{Readings, Signal, Time};
 
 /// The maximum moves only when turbo is switched, which moves the limit too, and then it is read at once.
 const MAXIMUM_PERIOD_PER_POLICY: Duration = Duration::from_millis(40);

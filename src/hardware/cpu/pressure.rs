@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::hardware::quantities::CPU_PRESSURE;
-use crate::hardware::{Attribute, Counter, Driver, Host, Readings, Signal, Source, Sources, sources};
-use crate::units::{Seconds, Time};
+use crate::hardware::{Attribute, Counter, Driver, Host, Source, Sources, sources};
+use crate::model::quantities::CPU_PRESSURE;
+use crate::model::units::Seconds;
+use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver =
     Driver::new("pressure", "Time that tasks waited for a CPU", discover).every(Duration::from_millis(500));

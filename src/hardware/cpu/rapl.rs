@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::hardware::quantities::{CPU_ENERGY, CPU_POWER_LIMIT};
-use crate::hardware::{Attribute, Counter, Driver, Host, Node, Readings, Signal, Source, Sources, sources};
-use crate::units::{Joules, Time, Watts};
+use crate::hardware::{Attribute, Counter, Driver, Host, Node, Source, Sources, sources};
+use crate::model::quantities::{CPU_ENERGY, CPU_POWER_LIMIT};
+use crate::model::units::{Joules, Watts};
+use crate::model::{Readings, Signal, Time};
 
 /// Once a second also keeps the counter too coarse to spy on other programs with.
 pub static DRIVER: Driver =

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{cpu_folder, read_list};
-use crate::hardware::quantities::{CPU_CORE_THROTTLES, THROTTLE_EVENTS, THROTTLED, THROTTLED_TIME};
-use crate::hardware::{
-    Attribute, Counter, Driver, Host, Node, Readings, Signal, Source, Sources, ThrottleReason, sources,
-};
-use crate::units::{Count, Seconds, Time};
+use crate::hardware::{Attribute, Counter, Driver, Host, Node, Source, Sources, sources};
+use crate::model::quantities::{CPU_CORE_THROTTLES, THROTTLE_EVENTS, THROTTLED, THROTTLED_TIME};
+use crate::model::units::{Count, Seconds};
+use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 pub static DRIVER: Driver = Driver::new("x86_throttle", "Thermal throttle counters of Intel processors", discover);
 

@@ -1,6 +1,6 @@
 //! amdgpu's binary `gpu_metrics` table. Offsets follow the structures in the kernel's `kgd_pp_interface.h`.
 
-use crate::units::{Celsius, Hertz, Ratio, Watts};
+use crate::model::units::{Celsius, Hertz, Ratio, Watts};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct GpuMetrics {
@@ -147,7 +147,7 @@ impl Table<'_> {
 #[cfg(test)]
 mod tests {
     use super::{GpuMetrics, Throttling, parse};
-    use crate::units::{Celsius, Hertz, Ratio, Watts};
+    use crate::model::units::{Celsius, Hertz, Ratio, Watts};
 
     /// A table in which every field but those given is unsupported.
     fn table(version: [u8; 2], size: u16, fields: &[(usize, &[u8])]) -> Vec<u8> {

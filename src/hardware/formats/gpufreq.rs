@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::hardware::ThrottleReason;
-use crate::units::Hertz;
+use crate::model::ThrottleReason;
+use crate::model::units::Hertz;
 
 /// The number after `key`, as in `freq: 981000,` or `freq = 886000,`.
 fn number_after(line: &str, key: &str) -> Option<u32> {
@@ -80,8 +80,8 @@ pub fn parse_busy_total(text: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::{Status, parse_busy_total, parse_limiters, parse_status, parse_steps};
-    use crate::hardware::ThrottleReason;
-    use crate::units::Hertz;
+    use crate::model::ThrottleReason;
+    use crate::model::units::Hertz;
 
     #[test]
     fn steps_are_read_in_both_generations() {

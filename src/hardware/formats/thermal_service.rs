@@ -1,6 +1,6 @@
 //! The output of Android's `dumpsys thermalservice`.
 
-use crate::units::Celsius;
+use crate::model::units::Celsius;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Dump<'a> {
@@ -78,7 +78,7 @@ fn threshold(line: &str) -> Option<(&str, Celsius)> {
 #[cfg(test)]
 mod tests {
     use super::{Dump, Sensor, parse};
-    use crate::units::Celsius;
+    use crate::model::units::Celsius;
 
     const DUMP: &str = "IsStatusOverride: false\nThermal Status: 1\nCached temperatures:\n\
         \tTemperature{mValue=90.0, mType=0, mName=old, mStatus=4}\nHAL Ready: true\nHAL connection:\n\tAIDL: yes\n\

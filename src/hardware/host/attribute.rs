@@ -10,7 +10,7 @@ use rustix::io::{Errno, Result};
 use super::Round;
 use super::files::{self, Files, KeptFile};
 use super::slow::{SLOW_READ, STREAK};
-use crate::units::Time;
+use crate::model::Time;
 
 /// A file that is read no more often than this is not worth a descriptor.
 const SELDOM: Duration = Duration::from_secs(1);

@@ -15,7 +15,7 @@ use rustix::io::{Errno, Result};
 use super::slow::SlowFiles;
 use super::{Round, Watch};
 use crate::descriptors::Shares;
-use crate::units::Time;
+use crate::model::Time;
 
 /// How long an ordinary file stays open: a link or a folder above it can be replaced without a trace.
 const LEASE: Duration = Duration::from_secs(5);

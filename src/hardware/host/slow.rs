@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustix::io::{Errno, Result};
 
 use super::files::read_whole;
-use crate::units::Time;
+use crate::model::Time;
 
 /// A read that takes longer than this, `STREAK` times running, is slow; as many quick ones undo that.
 pub const SLOW_READ: Duration = Duration::from_millis(5);

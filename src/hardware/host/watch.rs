@@ -9,7 +9,7 @@ use procfs::process::Process;
 use rustix::thread::{Pid, gettid};
 
 use super::files::Files;
-use crate::units::Time;
+use crate::model::Time;
 
 thread_local! {
     static WATCH: RefCell<Option<Arc<Watch>>> = const { RefCell::new(None) };

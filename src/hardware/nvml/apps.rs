@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use nvml_wrapper::Device;
 use nvml_wrapper::enums::device::UsedGpuMemory;
 
-use crate::hardware::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
-use crate::hardware::{Host, Readings, Signal};
-use crate::units::{Bytes, Seconds};
+use crate::hardware::Host;
+use crate::model::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
+use crate::model::units::{Bytes, Seconds};
+use crate::model::{Readings, Signal};
 
 /// Further programs count as `other`.
 const MOST_APPS: usize = 64;

@@ -8,11 +8,12 @@ use nvml_wrapper::{Device, Nvml};
 
 use super::apps::Apps;
 use super::throttle::Slowdowns;
-use crate::hardware::quantities::{
+use crate::hardware::{Clock, ClockState, Engine, Host, Sensor, Stopwatch, Trip, TripKind};
+use crate::model::quantities::{
     DEVICE_ENERGY, DEVICE_INFO, DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT,
 };
-use crate::hardware::{Clock, ClockState, Engine, Host, Readings, Sensor, Signal, Stopwatch, Trip, TripKind};
-use crate::units::{Bytes, Celsius, Hertz, Joules, Present, Ratio, Time, Watts};
+use crate::model::units::{Bytes, Celsius, Hertz, Joules, Present, Ratio, Watts};
+use crate::model::{Readings, Signal, Time};
 
 const SLOW_PERIOD: Duration = Duration::from_millis(950);
 

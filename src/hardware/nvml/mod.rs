@@ -11,9 +11,10 @@ use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
 
 use self::gpu::Gpu;
-use super::quantities::DEVICE_INFO;
-use super::{Driver, Host, Node, Readings, Signal, SleepGuard, Source, Sources, Wakefulness, sources};
-use crate::units::{Present, Time};
+use super::{Driver, Host, Node, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::model::quantities::DEVICE_INFO;
+use crate::model::units::Present;
+use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver = Driver::new("nvml", "NVIDIA GPUs, through libnvidia-ml.so.1", discover).on_own_thread();
 

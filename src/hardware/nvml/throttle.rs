@@ -4,10 +4,11 @@ use nvml_wrapper::Device;
 use nvml_wrapper::bitmasks::device::ThrottleReasons as Flags;
 use nvml_wrapper::enum_wrappers::device::PerformancePolicy;
 
-use crate::hardware::ThrottleReason::{self, Cap, Power, Thermal};
-use crate::hardware::quantities::{THROTTLED, THROTTLED_TIME};
-use crate::hardware::{Counter, Readings, Signal};
-use crate::units::Seconds;
+use crate::hardware::Counter;
+use crate::model::ThrottleReason::{self, Cap, Power, Thermal};
+use crate::model::quantities::{THROTTLED, THROTTLED_TIME};
+use crate::model::units::Seconds;
+use crate::model::{Readings, Signal};
 
 /// How far, in seconds, the sampled time may run ahead of the driver's and still be set against it.
 const LONGEST_LEAD: f64 = 2.0;

@@ -1,9 +1,10 @@
 //! The states of cooling devices. The clocks that they lower report the throttle themselves.
 
 use crate::hardware::cooling::{CoolingDevice, Target};
-use crate::hardware::quantities::{COOLING_STATE, COOLING_STATE_MAX};
-use crate::hardware::{Attribute, Readings, Signal, Source, Sources, ThrottleReason, Throttles, sources};
-use crate::units::{Count, Time};
+use crate::hardware::{Attribute, Source, Sources, Throttles, sources};
+use crate::model::quantities::{COOLING_STATE, COOLING_STATE_MAX};
+use crate::model::units::Count;
+use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 pub fn discover(devices: &[CoolingDevice]) -> Sources {
     let cooler = |device: &CoolingDevice| {

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::{Sensor, Trip, TripKind, zones};
-use crate::hardware::{Attribute, Driver, Host, Node, Readings, SleepGuard, Source, Sources, Wakefulness, sources};
-use crate::units::{Celsius, Time};
+use crate::hardware::{Attribute, Driver, Host, Node, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::model::units::Celsius;
+use crate::model::{Readings, Time};
 
 pub static DRIVER: Driver = Driver::new("hwmon", "Temperatures of CPUs, GPUs, drives and boards", discover).unhurried();
 

@@ -5,9 +5,10 @@ pub mod hwmon;
 mod zones;
 
 use super::cooling::CoolingDevice;
-use super::quantities::{SENSOR_COMPONENT, TEMPERATURE, TEMPERATURE_HEADROOM, TEMPERATURE_TRIP};
-use super::{Driver, Host, Readings, Signal, Sources, sources};
-use crate::units::{Celsius, Present};
+use super::{Driver, Host, Sources, sources};
+use crate::model::quantities::{SENSOR_COMPONENT, TEMPERATURE, TEMPERATURE_HEADROOM, TEMPERATURE_TRIP};
+use crate::model::units::{Celsius, Present};
+use crate::model::{Readings, Signal};
 
 pub static DRIVER: Driver =
     Driver::new("thermal", "Thermal zones, their trip points, and cooling devices", discover).unhurried();

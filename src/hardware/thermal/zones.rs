@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Sensor, Trip, TripKind};
 use crate::hardware::cooling::{CoolingDevice, Target};
-use crate::hardware::{Attribute, Host, Node, Readings, Source};
-use crate::units::{Celsius, Time};
+use crate::hardware::{Attribute, Host, Node, Source};
+use crate::model::units::Celsius;
+use crate::model::{Readings, Time};
 
 const MOST_TRIPS: u32 = 32;
 const MOST_BINDINGS: u32 = 64;

@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use super::drm::msm_gpu;
 use super::soc::{Scaled, Scaling, SocDevice, highest, lowest, parse_percent};
-use crate::hardware::quantities::DEVICE_MEMORY_USED;
-use crate::hardware::{
-    Attribute, ClockState, Counter, Driver, Host, Node, Readings, Sensor, Signal, Source, Sources, ThrottleReason,
-    sources,
-};
-use crate::units::{Bytes, Celsius, Hertz, Ratio, Seconds, Time};
+use crate::hardware::{Attribute, ClockState, Counter, Driver, Host, Node, Sensor, Source, Sources, sources};
+use crate::model::quantities::DEVICE_MEMORY_USED;
+use crate::model::units::{Bytes, Celsius, Hertz, Ratio, Seconds};
+use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 pub static DRIVER: Driver = Driver::new("adreno", "Qualcomm Adreno GPUs", discover);
 

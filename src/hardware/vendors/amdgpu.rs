@@ -4,14 +4,15 @@ use std::time::Duration;
 
 use super::drm::Card;
 use super::soc::{highest, parse_percent};
-use crate::hardware::ThrottleReason::{Power, Thermal};
 use crate::hardware::formats::gpu_metrics::{self, GpuMetrics, Throttling};
-use crate::hardware::quantities::{DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT};
 use crate::hardware::{
-    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Readings, Sensor, Signal, SleepGuard, Source, Sources,
-    Throttles, Verdict, Wakefulness, sources,
+    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Sensor, SleepGuard, Source, Sources, Throttles,
+    Verdict, Wakefulness, sources,
 };
-use crate::units::{Bytes, Celsius, Hertz, Present, Ratio, Time, Watts};
+use crate::model::ThrottleReason::{Power, Thermal};
+use crate::model::quantities::{DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT};
+use crate::model::units::{Bytes, Celsius, Hertz, Present, Ratio, Watts};
+use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver = Driver::new("amdgpu", "AMD GPUs: load, clocks, power, memory and throttling", discover);
 

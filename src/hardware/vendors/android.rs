@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 
 use crate::hardware::formats::thermal_service::{self, Dump};
-use crate::hardware::quantities::{ANDROID_SENSOR_STATUS, ANDROID_STATUS, THROTTLED};
-use crate::hardware::{Driver, Host, Readings, Sensor, Source, Sources, ThrottleReason, Trip, TripKind, sources};
+use crate::hardware::{Driver, Host, Sensor, Source, Sources, Trip, TripKind, sources};
+use crate::model::quantities::{ANDROID_SENSOR_STATUS, ANDROID_STATUS, THROTTLED};
+use crate::model::units::{Celsius, Count};
+use crate::model::{Readings, ThrottleReason, Time};
 use crate::text::each_line_of_command;
-use crate::units::{Celsius, Count, Time};
 
 /// Each sample starts a process.
 pub static DRIVER: Driver = Driver::new("android", "Android's thermal service, overall and by sensor", discover)

@@ -1,8 +1,9 @@
 //! The devices that the kernel's DRM and accel subsystems list.
 
-use crate::hardware::quantities::DEVICE_INFO;
-use crate::hardware::{Host, Node, Signal};
-use crate::units::Present;
+use crate::hardware::{Host, Node};
+use crate::model::Signal;
+use crate::model::quantities::DEVICE_INFO;
+use crate::model::units::Present;
 
 pub struct Card {
     /// `cardN` or `accelN`.

@@ -4,14 +4,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::hardware::ThrottleReason::{Power, Thermal};
-use crate::hardware::quantities::{
-    DEVICE_ALARM, DEVICE_INFO, DEVICE_POWER, DEVICE_POWER_LIMIT, FPGA_ERROR, FPGA_STATE,
-};
-use crate::hardware::{
-    Attribute, Driver, Host, Node, Readings, Signal, Source, Sources, ThrottleReason, Throttles, sources,
-};
-use crate::units::{Present, Time, Watts};
+use crate::hardware::{Attribute, Driver, Host, Node, Source, Sources, Throttles, sources};
+use crate::model::ThrottleReason::{Power, Thermal};
+use crate::model::quantities::{DEVICE_ALARM, DEVICE_INFO, DEVICE_POWER, DEVICE_POWER_LIMIT, FPGA_ERROR, FPGA_STATE};
+use crate::model::units::{Present, Watts};
+use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 pub static DRIVER: Driver = Driver::new("fpga", "FPGAs: programming state, and DFL power and alarms", discover);
 

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::drm::Card;
-use crate::hardware::ThrottleReason::{Cap, Power, Thermal};
-use crate::hardware::quantities::{DEVICE_AWAKE, DEVICE_ENERGY, DEVICE_POWER, DEVICE_POWER_LIMIT};
 use crate::hardware::{
-    Attribute, Clock, ClockState, Counter, Driver, Host, Node, Readings, Signal, SleepGuard, Source, Sources,
-    Stopwatch, ThrottleReason, Throttles, Verdict, Wakefulness, sources,
+    Attribute, Clock, ClockState, Counter, Driver, Host, Node, SleepGuard, Source, Sources, Stopwatch, Throttles,
+    Verdict, Wakefulness, sources,
 };
-use crate::units::{Hertz, Joules, Present, Seconds, Time, Watts};
+use crate::model::ThrottleReason::{Cap, Power, Thermal};
+use crate::model::quantities::{DEVICE_AWAKE, DEVICE_ENERGY, DEVICE_POWER, DEVICE_POWER_LIMIT};
+use crate::model::units::{Hertz, Joules, Present, Seconds, Watts};
+use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 pub static DRIVER: Driver = Driver::new("intel_gpu", "Intel GPUs: clocks, power and throttle reasons", discover);
 

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::drm::Card;
-use crate::hardware::quantities::DEVICE_MEMORY_USED;
 use crate::hardware::{
-    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Readings, Signal, SleepGuard, Source, Sources, sources,
+    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, SleepGuard, Source, Sources, sources,
 };
-use crate::units::{Bytes, Hertz, Present, Seconds, Time};
+use crate::model::quantities::DEVICE_MEMORY_USED;
+use crate::model::units::{Bytes, Hertz, Present, Seconds};
+use crate::model::{Readings, Signal, Time};
 
 /// The driver asks for no more than a read a second, as each can hold up the submission of a job.
 pub static DRIVER: Driver = Driver::new("intel_npu", "Intel NPUs", discover).every(Duration::from_secs(1));

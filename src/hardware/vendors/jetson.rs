@@ -1,11 +1,10 @@
 //! NVIDIA Jetson: the Tegra GPU, and the over-current alarms that slow the whole module.
 
 use super::soc::{Scaled, SocDevice, parse_per_mille};
-use crate::hardware::quantities::{THROTTLE_EVENTS, THROTTLED};
-use crate::hardware::{
-    Attribute, Counter, Driver, Host, Node, Readings, Signal, Source, Sources, ThrottleReason, sources,
-};
-use crate::units::{Count, Time};
+use crate::hardware::{Attribute, Counter, Driver, Host, Node, Source, Sources, sources};
+use crate::model::quantities::{THROTTLE_EVENTS, THROTTLED};
+use crate::model::units::Count;
+use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 pub static DRIVER: Driver = Driver::new("jetson", "NVIDIA Jetson GPUs and over-current throttling", discover);
 

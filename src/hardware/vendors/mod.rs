@@ -11,6 +11,7 @@ pub mod jetson;
 pub mod mali;
 pub mod raspberry_pi;
 pub mod rockchip_npu;
+pub mod ti;
 pub mod v3d;
 pub mod xdna;
 

@@ -1,8 +1,8 @@
 //! The Raspberry Pi's firmware, which slows the CPU and GPU without cpufreq ever seeing it.
 
-use crate::hardware::ThrottleReason::{Cap, Thermal, Voltage};
-use crate::hardware::{Attribute, Driver, Host, Readings, Source, Sources, ThrottleReason, Throttles, sources};
-use crate::units::Time;
+use crate::hardware::{Attribute, Driver, Host, Source, Sources, Throttles, sources};
+use crate::model::ThrottleReason::{Cap, Thermal, Voltage};
+use crate::model::{Readings, ThrottleReason, Time};
 
 pub static DRIVER: Driver = Driver::new("raspberrypi", "Throttling by the Raspberry Pi's firmware", discover);
 

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::soc::{Scaled, SocDevice, parse_percent};
-use crate::hardware::{Attribute, Driver, Engine, Host, Node, Readings, Source, Sources, sources};
-use crate::units::{Ratio, Time};
+use crate::hardware::{Attribute, Driver, Engine, Host, Node, Source, Sources, sources};
+use crate::model::units::Ratio;
+use crate::model::{Readings, Time};
 
 pub static DRIVER: Driver = Driver::new("rknpu", "Rockchip NPUs", discover);
 

@@ -3,13 +3,13 @@
 
 use std::time::Duration;
 
-use crate::hardware::ThrottleReason::{Cap, Thermal};
-use crate::hardware::quantities::{DEVICE_BUSY, DEVICE_INFO, DEVICE_UTILIZATION};
 use crate::hardware::{
-    Attribute, Clock, ClockState, Devfreq, Engine, Host, Node, Readings, Signal, SleepGuard, Source, ThrottleReason,
-    Throttles, Verdict, Wakefulness,
+    Attribute, Clock, ClockState, Devfreq, Engine, Host, Node, SleepGuard, Source, Throttles, Verdict, Wakefulness,
 };
-use crate::units::{Hertz, Present, Ratio, Seconds, Time};
+use crate::model::ThrottleReason::{Cap, Thermal};
+use crate::model::quantities::{DEVICE_BUSY, DEVICE_INFO, DEVICE_UTILIZATION};
+use crate::model::units::{Hertz, Present, Ratio, Seconds};
+use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 /// These devices nap between frames. Only a longer sleep means that the last load and throttle no longer hold.
 const LONGEST_NAP: Duration = Duration::from_secs(1);

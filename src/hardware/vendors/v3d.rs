@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::drm::Card;
-use crate::hardware::quantities::DEVICE_INFO;
-use crate::hardware::{Attribute, Counter, Driver, Engine, Host, Readings, Signal, Source, Sources, sources};
-use crate::units::{Present, Seconds, Time};
+use crate::hardware::{Attribute, Counter, Driver, Engine, Host, Source, Sources, sources};
+use crate::model::quantities::DEVICE_INFO;
+use crate::model::units::{Present, Seconds};
+use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver = Driver::new("v3d", "Raspberry Pi GPUs: busy time by queue", discover);
 

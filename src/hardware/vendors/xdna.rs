@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use super::drm::Card;
 use crate::hardware::formats::gpu_metrics;
-use crate::hardware::{
-    Attribute, Driver, Engine, Host, Readings, Signal, SleepGuard, Source, Sources, Wakefulness, sources,
-};
-use crate::units::{Present, Ratio, Time};
+use crate::hardware::{Attribute, Driver, Engine, Host, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::model::units::{Present, Ratio};
+use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver = Driver::new("xdna", "AMD XDNA NPUs", discover).every(Duration::from_millis(500));
 

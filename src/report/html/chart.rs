@@ -7,7 +7,7 @@ use std::fmt::{self, Write};
 use super::axis::{Measure, Scale};
 use super::columns::{COLUMNS, Column, Columns};
 use super::markup::Text;
-use crate::explain::words::duration;
+use crate::report::words::duration;
 
 /// Units of the inner picture from top to bottom.
 const HEIGHT: i32 = 200;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::timeline::{Span, Track};
-use crate::units::Time;
+use crate::model::{Span, Time};
+use crate::timeline::Track;
 
 pub const COLUMNS: usize = 600;
 

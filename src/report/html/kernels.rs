@@ -5,9 +5,9 @@ use std::ops::RangeInclusive;
 
 use super::markup::Text;
 use super::series::device_name;
-use crate::explain::words::{bytes, count, duration, percent};
 use crate::explain::{KernelSummary, Report};
 use crate::report::sentences;
+use crate::report::words::{bytes, count, duration, percent};
 use crate::timeline::histogram::SCHEMA;
 use crate::timeline::{Histogram, Join};
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::axis::Measure;
 use super::chart::{COLOURS, Chart, Layer, Style};
 use super::columns::{COLUMNS, Columns};
-use crate::hardware::quantities as q;
+use crate::model::{Span, quantities as q, within};
 use crate::report::sentences;
-use crate::timeline::{Frame, Join, Phase, Program, Span, Track, within};
+use crate::timeline::{Frame, Join, Phase, Program, Track};
 
 /// Longer frames than this many times the 98th percentile go off the scale.
 const PEAK_FACTOR: f64 = 2.5;

@@ -7,9 +7,8 @@ use super::columns::{COLUMNS, Columns};
 use super::markup::Text;
 use super::series::device_name;
 use crate::explain::Report;
-use crate::hardware::ThrottleReason;
-use crate::hardware::quantities as q;
-use crate::timeline::{Join, Program, Span, Throttle, within};
+use crate::model::{Span, ThrottleReason, quantities as q, within};
+use crate::timeline::{Join, Program, Throttle};
 
 const MOST_LANES: usize = 8;
 

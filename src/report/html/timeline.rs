@@ -7,12 +7,11 @@ use super::columns::share;
 use super::markup::prose;
 use super::series::charts;
 use super::throttles::Throttles;
-use crate::explain::words::{duration, moment};
 use crate::explain::{Report, Slowdown};
-use crate::hardware::quantities as q;
+use crate::model::{Span, Time, quantities as q, within};
 use crate::report::sentences;
-use crate::timeline::{Join, Program, Span, within};
-use crate::units::Time;
+use crate::report::words::{duration, moment};
+use crate::timeline::{Join, Program};
 
 /// How many stretches of the frame chart have a tooltip.
 const TOOLTIPS: u32 = 80;

@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 
 use super::markup::{Text, prose};
-use crate::explain::words::{capitalized, duration};
 use crate::explain::{Report, Slowdown};
 use crate::report::sentences;
+use crate::report::words::{capitalized, duration};
 
 pub fn write(page: &mut String, report: &Report) -> fmt::Result {
     let throttled_throughout = report.throttles.iter().any(|throttle| throttle.throughout);

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::gfxinfo::{Dump, Frame};
 use super::{Backlog, Complaint, Outlet, Source, Stream, process};
+use crate::model::Time;
 use crate::text::each_line_of_command;
-use crate::units::Time;
 
 /// A dump holds a window's last 120 frames, which is this long at 240 Hz.
 const PERIOD: Duration = Duration::from_millis(500);

@@ -9,9 +9,8 @@ use std::time::Duration;
 use super::mangohud::{Parser, app_of};
 use super::{Backlog, Complaint, Outlet, Source, Stream, process};
 use crate::limits::Limit;
+use crate::model::{Event, FrameLog, Time};
 use crate::text::{Change, Tail};
-use crate::units::Time;
-use crate::workload::{Event, FrameLog};
 
 const PERIOD: Duration = Duration::from_millis(100);
 const SCAN_PERIOD: Duration = Duration::from_secs(1);

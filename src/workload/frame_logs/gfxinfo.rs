@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::columns::Columns;
-use crate::units::Time;
-use crate::workload::{Event, FrameLog};
+use crate::model::{Event, FrameLog, Time};
 
 /// Real dumps hold completion times that lie years ahead.
 const LONGEST_FRAME: Duration = Duration::from_secs(60);

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::columns::Columns;
-use crate::units::{Bytes, Celsius, Hertz, Ratio, Watts};
+use crate::model::units::{Bytes, Celsius, Hertz, Ratio, Watts};
 
 const COLUMNS: [&str; 10] = [
     "fps",

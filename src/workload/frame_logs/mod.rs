@@ -18,7 +18,8 @@ use std::time::Duration;
 use anyhow::Context;
 
 pub use self::saved::{Replayed, SavedLog};
-use super::{Event, EventSink, Follower, ProgramId};
+use super::Follower;
+use crate::model::{Event, EventSink, ProgramId};
 
 /// What to do with frames from before the start, in a named file or in the first dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

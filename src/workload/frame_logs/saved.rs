@@ -8,9 +8,7 @@ use anyhow::{anyhow, bail};
 use super::columns::Columns;
 use super::sensors::SensorSamples;
 use super::{gfxinfo, mangohud};
-use crate::hardware::Sample;
-use crate::units::Time;
-use crate::workload::{Event, FrameLog, ProgramId};
+use crate::model::{Event, FrameLog, ProgramId, Sample, Time};
 
 /// Late enough on the clock that a first frame can begin before logging did.
 const ORIGIN: Time = Time(3_600_000_000_000);

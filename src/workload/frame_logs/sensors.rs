@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::mangohud::Sensors;
-use crate::hardware::quantities::{DEVICE_FREQUENCY, DEVICE_INFO, DEVICE_MEMORY_USED, DEVICE_POWER, TEMPERATURE};
-use crate::hardware::{Engine, Readings, Sample};
-use crate::units::{Present, Time};
+use crate::hardware::Engine;
+use crate::model::quantities::{DEVICE_FREQUENCY, DEVICE_INFO, DEVICE_MEMORY_USED, DEVICE_POWER, TEMPERATURE};
+use crate::model::units::Present;
+use crate::model::{Readings, Sample, Time};
 
 const DEVICE: &str = "gpu";
 const SOURCE: &str = "mangohud";

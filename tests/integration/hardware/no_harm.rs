@@ -5,9 +5,9 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::Duration;
 
-use accel_exporter::hardware::quantities::DEVICE_UTILIZATION;
 use accel_exporter::hardware::{Settings, Stepper};
-use accel_exporter::units::Time;
+use accel_exporter::model::Time;
+use accel_exporter::model::quantities::DEVICE_UTILIZATION;
 use rustix::fs::inotify;
 
 use crate::support::FixtureHost;

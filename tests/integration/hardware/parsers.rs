@@ -1,10 +1,11 @@
 //! Properties of the vendors' parsers, and of the drivers around them.
 
+use accel_exporter::hardware::Settings;
 use accel_exporter::hardware::fixture::{self, Entry};
 use accel_exporter::hardware::formats::{fdinfo, gpu_metrics, gpufreq, thermal_service};
 use accel_exporter::hardware::vendors::{self, adreno, amdgpu, mali, raspberry_pi, rockchip_npu, v3d};
-use accel_exporter::hardware::{Settings, ThrottleReason};
-use accel_exporter::units::{Hertz, Ratio};
+use accel_exporter::model::ThrottleReason;
+use accel_exporter::model::units::{Hertz, Ratio};
 use proptest::collection::vec;
 use proptest::prelude::{Just, Strategy, any, prop_assert, prop_assert_eq, proptest};
 use proptest::test_runner::{Config, RngSeed};

@@ -1,11 +1,9 @@
 use accel_exporter::explain::{Cause, Shape, SpreadPlace, Subject};
-use accel_exporter::hardware::{Definition, Readings, quantities as q};
+use accel_exporter::model::{Definition, Event, Input, ProgramId, Readings, Time, quantities as q};
 use accel_exporter::recording::{self, MAGIC};
 use accel_exporter::report::text;
 use accel_exporter::simulation::{Plant, Scenario, Simulation, score};
-use accel_exporter::timeline::{Input, Timeline};
-use accel_exporter::units::Time;
-use accel_exporter::workload::{Event, ProgramId};
+use accel_exporter::timeline::Timeline;
 use accel_protocol::{DeviceKind, OperationKind, Record};
 
 use crate::support::{assert_golden, binary, project_file};

@@ -1,11 +1,9 @@
 use std::time::Duration;
 
 use accel_exporter::explain::{Cause, Standing, Subject};
-use accel_exporter::hardware::ThrottleReason;
+use accel_exporter::model::{Event, Input, ProgramId, ThrottleReason, Time};
 use accel_exporter::simulation::{Plant, Scenario, Simulation};
-use accel_exporter::timeline::{Input, Join, Timeline};
-use accel_exporter::units::Time;
-use accel_exporter::workload::{Event, ProgramId};
+use accel_exporter::timeline::{Join, Timeline};
 use accel_protocol::{DeviceKind, OperationKind, Record};
 
 use crate::support::{Client, FixtureHost, Scrape};

@@ -1,8 +1,7 @@
 use std::time::Duration;
 
+use accel_exporter::model::{Event, ProgramId, Time};
 use accel_exporter::timeline::Timeline;
-use accel_exporter::units::Time;
-use accel_exporter::workload::{Event, ProgramId};
 use accel_protocol::{HEADER, Record};
 
 use crate::support::{Client, FixtureHost, Scrape, Server};

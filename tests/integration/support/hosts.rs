@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use accel_exporter::hardware::{Settings, Stepper, fixture};
 use accel_exporter::metrics::{self, Format};
+use accel_exporter::model::Time;
 use accel_exporter::timeline::Current;
-use accel_exporter::units::Time;
 use tempfile::TempDir;
 
 use super::{Scrape, Server, project_file};

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+use crate::hardware::Engine;
 use crate::hardware::formats::fdinfo::{self, Client, Usage};
-use crate::hardware::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
-use crate::hardware::{Engine, Readings};
 use crate::limits::Limit;
-use crate::units::{Bytes, Seconds, Time};
+use crate::model::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
+use crate::model::units::{Bytes, Seconds};
+use crate::model::{Readings, Time};
 
 /// Further apps are counted together.
 const MOST_APPS: usize = 64;

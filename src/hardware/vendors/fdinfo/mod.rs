@@ -10,8 +10,8 @@ use self::search::{Descriptor, Search};
 use super::drm::{Card, msm_gpu};
 use super::v3d::is_v3d;
 use crate::hardware::formats::fdinfo::{self, Client};
-use crate::hardware::{Driver, Host, Readings, SleepGuard, Source, Sources, Wakefulness, sources};
-use crate::units::Time;
+use crate::hardware::{Driver, Host, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::model::{Readings, Time};
 
 pub static DRIVER: Driver = Driver::new("fdinfo", "Busy time of GPUs and NPUs by engine and by app", discover)
     .every(Duration::from_secs(1))

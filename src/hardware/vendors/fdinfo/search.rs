@@ -15,7 +15,7 @@ use rustix::fs::{AtFlags, Mode, OFlags, RawDir};
 use rustix::io::Errno;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::units::Time;
+use crate::model::Time;
 
 /// The share of one core that rounds may take.
 const SHARE: f64 = 0.006;

@@ -1,8 +1,9 @@
 //! Samsung Exynos. Other makers have a `/sys/kernel/gpu` too, so it counts only where the GPU is known to be a Mali.
 
 use crate::hardware::vendors::soc::{Scaling, SocDevice, highest, parse_percent};
-use crate::hardware::{Attribute, ClockState, Host, Node, ThrottleReason};
-use crate::units::Hertz;
+use crate::hardware::{Attribute, ClockState, Host, Node};
+use crate::model::ThrottleReason;
+use crate::model::units::Hertz;
 
 pub fn is_present(host: &Host) -> bool {
     host.sys("kernel/gpu").text("gpu_model").is_some_and(|model| model.starts_with("Mali"))

@@ -2,7 +2,7 @@
 
 use crate::hardware::vendors::soc::SocDevice;
 use crate::hardware::{Host, Node};
-use crate::units::Ratio;
+use crate::model::units::Ratio;
 
 const DEVFREQ: &str = "class/devfreq/gpufreq";
 const LOAD: &str = "gpu_scene_aware/utilisation";

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use crate::hardware::formats::gpufreq;
 use crate::hardware::vendors::soc::{Scaling, SocDevice, highest, parse_percent};
-use crate::hardware::{Attribute, ClockState, Counter, Host, Node, ThrottleReason};
-use crate::units::{Hertz, Seconds};
+use crate::hardware::{Attribute, ClockState, Counter, Host, Node};
+use crate::model::ThrottleReason;
+use crate::model::units::{Hertz, Seconds};
 
 /// A read of `gpufreq_status` takes a lock and queries the GPU's microcontroller, so an idle GPU is asked less often.
 const IDLE_STATUS_PERIOD: Duration = Duration::from_secs(1);

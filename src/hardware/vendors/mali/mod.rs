@@ -9,7 +9,7 @@ mod rockchip;
 
 use super::soc::{Scaled, SocDevice};
 use crate::hardware::{Counter, Driver, Host, Node, Sources, sources};
-use crate::units::Ratio;
+use crate::model::units::Ratio;
 
 pub static DRIVER: Driver =
     Driver::new("mali", "Arm Mali GPUs: MediaTek, Pixel, Exynos, Kirin, Rockchip, Panfrost and Panthor", discover);

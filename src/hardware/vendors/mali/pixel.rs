@@ -1,8 +1,9 @@
 //! Google Tensor. Its files carry devfreq's names, but are in kHz.
 
 use crate::hardware::vendors::soc::{Scaling, SocDevice, parse_percent};
-use crate::hardware::{Attribute, ClockState, Node, ThrottleReason};
-use crate::units::Hertz;
+use crate::hardware::{Attribute, ClockState, Node};
+use crate::model::ThrottleReason;
+use crate::model::units::Hertz;
 
 pub(super) fn adapt(device: &Node, gpu: &mut SocDevice) -> bool {
     let Some(clock) = device.open("cur_freq").found() else { return false };

@@ -1,0 +1,179 @@
+//! What was measured on one side of a change.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::explain::detect::points::{self, Point};
+use crate::explain::statistics::{deviation, median, weighted_mean};
+use crate::model::{Span, within};
+use crate::timeline::{Frame, Program};
+
+/// Outliers that hold less of the time than this are noise; above it they are what the frames are like.
+const NOISE_SHARE: f64 = 0.12;
+
+/// Times and amounts are for one frame.
+#[derive(Clone, Debug, Default)]
+pub struct Side {
+    pub spans: Vec<Span>,
+    pub seconds: f64,
+    pub parts: Option<Parts>,
+    /// In the order of the program's operations.
+    pub operations: Vec<OperationUse>,
+    pub threads: Threads,
+}
+
+/// The first four add up to the frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Parts {
+    pub host: f64,
+    pub kernels: f64,
+    pub transfers: f64,
+    pub queueing: f64,
+    /// All threads' CPU time within `host`.
+    pub cpu: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OperationUse {
+    pub launches: f64,
+    pub work: f64,
+    /// For one launch.
+    pub running: Option<f64>,
+    pub queued: Option<f64>,
+}
+
+impl OperationUse {
+    pub fn seconds(&self) -> f64 {
+        self.launches * self.running.unwrap_or(0.0)
+    }
+}
+
+/// Seconds for each second that passed.
+#[derive(Clone, Debug, Default)]
+pub struct Threads {
+    pub process_cpu: f64,
+    pub run_queue: f64,
+    pub on_cpus: BTreeMap<u32, f64>,
+    /// The square of each core's load, since the busier a thread is, the likelier it is to set the frame's pace.
+    pub pace: BTreeMap<u32, f64>,
+}
+
+impl Threads {
+    pub fn during(program: &Program, spans: &[Span]) -> Self {
+        let (mut sum, mut elapsed) = (Self::default(), 0.0);
+        for (usage, share) in spans.iter().flat_map(|&span| within(&program.threads, span)) {
+            elapsed += usage.at.seconds_since(usage.since) * share;
+            sum.process_cpu += usage.process_cpu.as_secs_f64() * share;
+            sum.run_queue += usage.run_queue.as_secs_f64() * share;
+            for (cpu, time) in &usage.on_cpus {
+                *sum.on_cpus.entry(*cpu).or_default() += time.as_secs_f64() * share;
+                *sum.pace.entry(*cpu).or_default() +=
+                    time.as_secs_f64().powi(2) / usage.at.seconds_since(usage.since) * share;
+            }
+        }
+        if elapsed > 0.0 {
+            sum.on_cpus
+                .values_mut()
+                .chain([&mut sum.process_cpu, &mut sum.run_queue])
+                .for_each(|value| *value /= elapsed);
+        }
+        sum
+    }
+
+    /// The CPU time of the threads that were seen.
+    pub fn running(&self) -> f64 {
+        self.on_cpus.values().sum()
+    }
+
+    /// Time ready to run with no CPU, for each second of running.
+    pub fn queue_ratio(&self) -> f64 {
+        if self.running() > 0.0 { self.run_queue / self.running() } else { 0.0 }
+    }
+}
+
+impl Side {
+    /// `points` are the program's frames.
+    pub fn of_frames(program: &Program, points: &[Point], ranges: &[Range<usize>]) -> Self {
+        let ranges = without_noise(points, ranges);
+        let frames = || ranges.iter().flat_map(|range| &program.frames()[range.clone()]);
+        let mean = |value: &dyn Fn(&Frame) -> Option<f64>| {
+            weighted_mean(frames().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
+        };
+        let phase = |index: usize| mean(&|frame| Some(frame.phases()?[index]));
+        let parts = || {
+            let cpu = mean(&|frame| Some(frame.spent?.cpu.into()))?;
+            Some(Parts {
+                host: phase(0)? + phase(1)?,
+                kernels: phase(2)?,
+                transfers: phase(3)?,
+                queueing: phase(4)?,
+                cpu,
+            })
+        };
+        Self { parts: parts(), ..Self::measure(program, points, &ranges) }
+    }
+
+    /// `points` are the launches of one operation, each of which stands in for a frame.
+    pub fn of_launches(program: &Program, operation: usize, points: &[Point], ranges: &[Range<usize>]) -> Self {
+        let mut side = Self::measure(program, points, &without_noise(points, ranges));
+        let own = std::mem::take(&mut side.operations[operation]);
+        side.operations.fill(OperationUse::default());
+        side.operations[operation] = OperationUse { launches: 1.0, work: own.work / own.launches.max(1e-9), ..own };
+        Self { parts: Some(Parts { kernels: side.seconds, ..Parts::default() }), ..side }
+    }
+
+    fn measure(program: &Program, points: &[Point], ranges: &[Range<usize>]) -> Self {
+        let all = || ranges.iter().flat_map(|range| &points[range.clone()]);
+        let count = all().map(|point| point.count).sum::<f64>().max(1.0);
+        let spans: Vec<Span> = ranges.iter().map(|range| points::span(&points[range.clone()])).collect();
+        let operation_use = |operation: &crate::timeline::Operation| {
+            let mut sums = [0.0; 5];
+            for (usage, share) in spans.iter().flat_map(|&span| within(&operation.usage, span)) {
+                let values = [usage.launches, usage.work, usage.timed, usage.running, usage.queued];
+                sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += f64::from(value) * share);
+            }
+            let [launches, work, timed, running, queued] = sums;
+            let each = |sum: f64| (timed > 0.0).then(|| sum / timed);
+            OperationUse {
+                launches: launches / count,
+                work: work / count,
+                running: each(running),
+                queued: each(queued),
+            }
+        };
+        Self {
+            seconds: weighted_mean(all().map(|point| (point.seconds, point.count))).unwrap_or(0.0),
+            parts: None,
+            operations: program.operations().iter().map(operation_use).collect(),
+            threads: Threads::during(program, &spans),
+            spans,
+        }
+    }
+}
+
+/// Leaves out whole frames, so that the parts of those that remain still add up.
+fn without_noise(points: &[Point], ranges: &[Range<usize>]) -> Vec<Range<usize>> {
+    let durations: Vec<f64> =
+        ranges.iter().flat_map(|range| &points[range.clone()]).map(|point| point.seconds).collect();
+    let usual = median(&durations);
+    let limit = usual + (5.0 * deviation(&durations)).max(0.2 * usual);
+    let mut excesses: Vec<f64> =
+        durations.iter().filter(|&&seconds| seconds > limit).map(|seconds| seconds - usual).collect();
+    excesses.sort_by(|a, b| b.total_cmp(a));
+    // A pause or two is noise however long it was.
+    let pauses = 2.min(durations.len() / 5);
+    let rest: f64 = excesses.iter().skip(pauses).sum();
+    let limit = match excesses.get(pauses) {
+        Some(excess) if rest > NOISE_SHARE * usual * durations.len() as f64 => limit.max(usual + 3.0 * excess),
+        _ => limit,
+    };
+    let mut kept = Vec::new();
+    for range in ranges {
+        let mut start = range.start;
+        for stretch in points[range.clone()].split(|point| point.seconds > limit) {
+            kept.extend((!stretch.is_empty()).then_some(start..start + stretch.len()));
+            start += stretch.len() + 1;
+        }
+    }
+    kept
+}

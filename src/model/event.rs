@@ -1,0 +1,94 @@
+//! What is known of a running program.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use accel_protocol::Record;
+
+use super::{Sample, Span, Time, Timed};
+
+/// Everything that a timeline is built from, and so everything that a recording holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    Hardware(Sample),
+    Program(ProgramId, Vec<Event>),
+}
+
+/// One run of one process, or one frame log. Never a label: apps outlive their processes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProgramId(pub u64);
+
+impl ProgramId {
+    pub fn fresh() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+pub type EventSink = Arc<dyn Fn(ProgramId, &[Event]) + Send + Sync>;
+
+/// A program's events begin with `Started`; those of an unknown program are ignored.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Started {
+        app: String,
+    },
+    Probe(Record),
+    /// A frame that another tool measured.
+    Frame {
+        log: FrameLog,
+        end: Time,
+        duration: Duration,
+    },
+    Threads(ThreadUsage),
+    Ended,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameLog {
+    MangoHud,
+    Gfxinfo,
+}
+
+impl FrameLog {
+    pub const ALL: [Self; 2] = [Self::MangoHud, Self::Gfxinfo];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::MangoHud => "mangohud",
+            Self::Gfxinfo => "gfxinfo",
+        }
+    }
+}
+
+/// What the scheduler did with a program's threads from `since` to `at`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ThreadUsage {
+    pub since: Time,
+    pub at: Time,
+    /// The whole process's CPU time, with that of threads that came and went unseen.
+    pub process_cpu: Duration,
+    /// How long the threads that were seen were ready to run but had no CPU.
+    pub run_queue: Duration,
+    /// The CPU time of the threads that were seen, by the CPU that each last ran on.
+    pub on_cpus: Vec<(u32, Duration)>,
+}
+
+impl Timed for ThreadUsage {
+    fn span(&self) -> Span {
+        Span::new(self.since, self.at)
+    }
+
+    fn absorb(&mut self, next: &Self) {
+        self.at = next.at;
+        self.process_cpu = self.process_cpu.saturating_add(next.process_cpu);
+        self.run_queue = self.run_queue.saturating_add(next.run_queue);
+        for &(cpu, time) in &next.on_cpus {
+            match self.on_cpus.binary_search_by_key(&cpu, |entry| entry.0) {
+                Ok(index) => self.on_cpus[index].1 = self.on_cpus[index].1.saturating_add(time),
+                Err(index) => self.on_cpus.insert(index, (cpu, time)),
+            }
+        }
+    }
+}

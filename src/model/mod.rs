@@ -1,0 +1,13 @@
+//! The plain data that every other part speaks. It imports none of them.
+
+mod event;
+pub mod quantities;
+mod reading;
+mod throttle;
+mod time;
+pub mod units;
+
+pub use event::{Event, EventSink, FrameLog, Input, ProgramId, ThreadUsage};
+pub use reading::{Definition, Key, Kind, Quantity, Reading, Readings, Sample, Signal};
+pub use throttle::{SYSTEM, ThrottleReason, quota_component};
+pub use time::{Span, Time, Timed, nanoseconds, within};

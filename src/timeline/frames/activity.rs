@@ -1,0 +1,31 @@
+//! A program's records while they wait to be cut into frames.
+
+use crate::model::Time;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Activity {
+    pub at: Time,
+    pub kind: ActivityKind,
+}
+
+/// `operation` indexes the program's operations; times are in seconds.
+#[derive(Clone, Copy, Debug)]
+pub enum ActivityKind {
+    Host { waiting: f32, cpu: f32 },
+    Mark,
+    Launches { operation: u32, exact: bool, count: u32, work: f32 },
+    Timing { operation: u32, weight: f32, running: f32, queued: f32 },
+}
+
+impl Activity {
+    /// At one instant, a wait ends the old frame before a mark or a launch begins the new one.
+    pub fn order(&self) -> (Time, u8) {
+        let rank = match self.kind {
+            ActivityKind::Host { .. } => 0,
+            ActivityKind::Mark => 1,
+            ActivityKind::Launches { .. } => 2,
+            ActivityKind::Timing { .. } => 3,
+        };
+        (self.at, rank)
+    }
+}

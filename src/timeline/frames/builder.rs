@@ -1,0 +1,231 @@
+//! Folds a program's records, in order of time, into frames and each operation's usage.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::activity::{Activity, ActivityKind};
+use super::overlap::Overlap;
+use crate::model::{Span, Time};
+use crate::timeline::{Frame, Series, Spent, Usage};
+
+/// Without frames, usage is kept for stretches of this length.
+const STRETCH: Duration = Duration::from_millis(10);
+
+/// What ends one frame and begins the next.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Boundary {
+    Mark,
+    /// Every so many launches of any of these operations.
+    Launches(Vec<u32>, u32),
+}
+
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub series: Arc<Series>,
+    /// Whether its device is the host's own CPU.
+    pub on_cpu: bool,
+    pub usage: Vec<Usage>,
+    /// In the frame that is still open.
+    open: Option<Usage>,
+    /// Stands in for frames in which no launch of it was timed.
+    recent_seconds: Option<f32>,
+    /// The program's host time at its latest launch, and at its last launch of an earlier frame.
+    host_at_launch: f64,
+    host_at_earlier_launch: Option<f64>,
+}
+
+impl Operation {
+    pub fn new(series: Arc<Series>, on_cpu: bool) -> Self {
+        Self {
+            series,
+            on_cpu,
+            usage: Vec::new(),
+            open: None,
+            recent_seconds: None,
+            host_at_launch: 0.0,
+            host_at_earlier_launch: None,
+        }
+    }
+
+    /// Files the open usage under `span`, and gives its device time.
+    fn close(&mut self, span: Span) -> f32 {
+        let Some(usage) = self.open.take() else { return 0.0 };
+        self.usage.push(Usage { span, ..usage });
+        let measured = (usage.timed > 0.0).then(|| usage.running / usage.timed);
+        if let Some(seconds) = measured {
+            self.recent_seconds = Some(self.recent_seconds.map_or(seconds, |recent| recent + (seconds - recent) / 4.0));
+        }
+        if usage.launches == 0.0 {
+            return 0.0;
+        }
+        let mut stats = self.series.stats.lock();
+        if let Some(earlier) = self.host_at_earlier_launch.replace(self.host_at_launch) {
+            stats.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
+        }
+        let overall = || stats.duration.mean().map(|mean| mean as f32);
+        measured.or(self.recent_seconds).or_else(overall).unwrap_or_default() * usage.launches
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FrameBuilder {
+    boundary: Option<Boundary>,
+    /// When the open frame or stretch began, and whether it is a frame.
+    opened: Option<(Time, bool)>,
+    newest: Time,
+    last_wait_ended: Time,
+    touched: Vec<u32>,
+    /// Launches of the frame kernel since the frame began, and of everything else.
+    frame_launches: u64,
+    other_launches: u64,
+    waiting: f64,
+    cpu: f64,
+    waiting_ever: f64,
+    overlap: Overlap,
+    next_number: u64,
+}
+
+impl FrameBuilder {
+    pub fn boundary(&self) -> Option<&Boundary> {
+        self.boundary.as_ref()
+    }
+
+    /// `anew` says that these frames do not carry on from the earlier ones.
+    pub fn set_boundary(&mut self, boundary: Boundary, anew: bool) {
+        if anew {
+            self.drop_boundary();
+            self.next_number = 0;
+        }
+        self.boundary = Some(boundary);
+    }
+
+    pub fn drop_boundary(&mut self) {
+        self.boundary = None;
+        self.opened = self.opened.map(|(start, _)| (start, false));
+    }
+
+    /// Whether the program has gone on launching for `seconds` without its frame kernel.
+    pub fn has_lost_its_pattern(&self, seconds: f64) -> bool {
+        self.other_launches > 50
+            && self.opened.is_some_and(|(start, is_frame)| is_frame && self.newest.seconds_since(start) > seconds)
+    }
+
+    pub fn fold(&mut self, activity: Activity, operations: &mut [Operation], frames: &mut Vec<Frame>) {
+        // A record that comes after its frame was closed counts in the open one.
+        let (at, late) = (activity.at.max(self.newest), activity.at < self.newest);
+        let (start, is_frame) = *self.opened.get_or_insert((at, false));
+        if !is_frame && at.since(start) >= STRETCH && matches!(activity.kind, ActivityKind::Launches { .. }) {
+            self.close(at, 0, operations, frames);
+        }
+        self.newest = at;
+        match activity.kind {
+            ActivityKind::Host { waiting, cpu } => {
+                self.waiting += f64::from(waiting);
+                self.waiting_ever += f64::from(waiting);
+                self.cpu += f64::from(cpu);
+                if waiting > 0.0 {
+                    self.last_wait_ended = at;
+                }
+            }
+            ActivityKind::Mark if self.boundary == Some(Boundary::Mark) && !late => {
+                self.begin_frame(at, 1, operations, frames)
+            }
+            ActivityKind::Mark => {}
+            ActivityKind::Launches { operation, exact, count, work } => {
+                let stride = match &self.boundary {
+                    Some(Boundary::Launches(marking, stride)) if marking.contains(&operation) => u64::from(*stride),
+                    _ => {
+                        self.other_launches += u64::from(count);
+                        return self.launch(operation, at, count as f32, work, operations);
+                    }
+                };
+                self.frame_launches += u64::from(count);
+                if !exact || late || (is_frame && self.frame_launches < stride) {
+                    return self.launch(operation, at, count as f32, work, operations);
+                }
+                // Only the last of them begins the new frame.
+                let each = work / count.max(1) as f32;
+                if count > 1 {
+                    self.launch(operation, at, (count - 1) as f32, work - each, operations);
+                }
+                let ended = u32::try_from(self.frame_launches / stride).unwrap_or(u32::MAX);
+                self.frame_launches = if is_frame { self.frame_launches % stride } else { 0 };
+                self.begin_frame(at, ended, operations, frames);
+                self.launch(operation, at, 1.0, each, operations);
+            }
+            ActivityKind::Timing { operation, weight, running, queued } => {
+                let usage = self.open_usage(operation, operations);
+                usage.timed += weight;
+                usage.running += weight * running;
+                usage.queued += weight * queued;
+            }
+        }
+    }
+
+    /// The last frame has no launch after it, so it ends with the program's last wait.
+    pub fn finish(&mut self, operations: &mut [Operation], frames: &mut Vec<Frame>) {
+        let complete = match (&self.boundary, self.opened) {
+            (Some(Boundary::Launches(_, stride)), Some((start, true))) if self.last_wait_ended > start => {
+                (self.frame_launches + 1) / u64::from(*stride)
+            }
+            _ => 0,
+        };
+        let end = if complete > 0 { self.last_wait_ended } else { self.newest };
+        self.close(end, u32::try_from(complete).unwrap_or(u32::MAX), operations, frames);
+    }
+
+    fn begin_frame(&mut self, at: Time, ended: u32, operations: &mut [Operation], frames: &mut Vec<Frame>) {
+        let was_frame = self.opened.is_some_and(|(_, is_frame)| is_frame);
+        self.close(at, if was_frame { ended } else { 0 }, operations, frames);
+        self.opened = Some((at, true));
+        self.other_launches = 0;
+    }
+
+    fn open_usage<'a>(&mut self, index: u32, operations: &'a mut [Operation]) -> &'a mut Usage {
+        operations[index as usize].open.get_or_insert_with(|| {
+            self.touched.push(index);
+            Usage::default()
+        })
+    }
+
+    fn launch(&mut self, index: u32, at: Time, count: f32, work: f32, operations: &mut [Operation]) {
+        let usage = self.open_usage(index, operations);
+        usage.launches += count;
+        usage.work += work;
+        operations[index as usize].host_at_launch = at.seconds_since(Time(0)) - self.waiting_ever;
+    }
+
+    /// Closes what is open as `count` frames, or as a mere stretch if that is 0.
+    fn close(&mut self, end: Time, count: u32, operations: &mut [Operation], frames: &mut Vec<Frame>) {
+        let Some((start, _)) = self.opened.replace((end, false)) else { return };
+        let span = Span::new(start, end);
+        let (mut kernels, mut transfers) = (0.0, 0.0);
+        for index in self.touched.drain(..) {
+            let operation = &mut operations[index as usize];
+            *(if operation.series.name.is_kernel() { &mut kernels } else { &mut transfers }) += operation.close(span);
+        }
+        let waiting = self.waiting.min(span.seconds());
+        // Waits that were reported together may belong partly to the next frame.
+        self.waiting =
+            if count > 0 { (self.waiting - waiting).min(span.seconds().max(STRETCH.as_secs_f64())) } else { 0.0 };
+        let cpu = std::mem::take(&mut self.cpu);
+        if count > 0 && end > start {
+            let each = |seconds: f64| (seconds / f64::from(count)) as f32;
+            let spent = Spent {
+                waiting: each(waiting),
+                cpu: each(cpu),
+                working: self.overlap.working(each(span.seconds() - waiting).into(), each(cpu).into()) as f32,
+                kernels: each(kernels.into()),
+                transfers: each(transfers.into()),
+            };
+            frames.push(Frame {
+                number: self.next_number,
+                count,
+                span,
+                duration: each(span.seconds()),
+                spent: Some(spent),
+            });
+            self.next_number += u64::from(count);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! A program's frames: inferred from its launches, built from its records, and split into phases.
+
+pub mod activity;
+mod builder;
+mod frame;
+pub mod framing;
+mod inference;
+mod overlap;
+
+pub use builder::Operation;
+pub use frame::{Frame, FrameSource, Phase, Spent, Usage};

@@ -22,6 +22,13 @@ pub fn of_this_process() -> String {
     from_command_line(&line).unwrap_or_else(|| UNKNOWN.into())
 }
 
+/// The name that [`env::APP`](crate::env::APP) gives, in the contents of a `/proc/PID/environ`. It comes first.
+pub fn from_environment(block: &[u8]) -> Option<String> {
+    let mut variables = block.split(|byte| *byte == 0);
+    let value = variables.find_map(|entry| entry.strip_prefix(crate::env::APP.as_bytes())?.strip_prefix(b"="))?;
+    Some(str::from_utf8(value).ok()?.trim().to_owned()).filter(|name| !name.is_empty())
+}
+
 /// The name in the contents of a `/proc/PID/cmdline`.
 pub fn from_command_line(line: &[u8]) -> Option<String> {
     from_arguments(String::from_utf8_lossy(line).split('\0')).map(str::to_owned)
@@ -29,7 +36,6 @@ pub fn from_command_line(line: &[u8]) -> Option<String> {
 
 /// The program's file name, or its script's if it is an interpreter.
 fn from_arguments<'a>(mut arguments: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let file_name = |path: &'a str| path.rsplit('/').find(|part| !part.is_empty());
     // A program that sets its title may have put its arguments in the first one.
     let first = arguments.next().and_then(|first| first.split(" -").next());
     let program = first.and_then(file_name)?;
@@ -48,9 +54,21 @@ fn from_arguments<'a>(mut arguments: impl Iterator<Item = &'a str>) -> Option<&'
     Some(program)
 }
 
+/// Wine gives its programs Windows paths.
+fn file_name(path: &str) -> Option<&str> {
+    let is_windows = path.get(1..3) == Some(":\\");
+    path.rsplit(|letter| letter == '/' || is_windows && letter == '\\').find(|part| !part.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{UNKNOWN, from_arguments};
+    use super::{UNKNOWN, from_arguments, from_environment};
+
+    #[test]
+    fn only_the_whole_variable_with_a_value_gives_a_name() {
+        assert_eq!(from_environment(b"ACCEL_EXPORTER_APPS=a\0ACCEL_EXPORTER_APP= b=c \0").as_deref(), Some("b=c"));
+        assert_eq!(from_environment(b"A=ACCEL_EXPORTER_APP=a\0ACCEL_EXPORTER_APP= \0"), None);
+    }
 
     #[test]
     fn scripts_are_named_and_inline_code_is_not() {
@@ -63,6 +81,7 @@ mod tests {
             ("python3|", "python3"),
             ("java|-cp|a.jar:b.jar|-Xmx1g|org.Main", "org.Main"),
             ("/opt/app --type=gpu --log=/tmp/1234", "app"),
+            ("Z:\\games\\Big Game.exe|-dx11", "Big Game.exe"),
             ("", "unknown"),
         ] {
             assert_eq!(from_arguments(line.split('|')).unwrap_or(UNKNOWN), name);

@@ -191,12 +191,14 @@ fn the_threads_of_the_process_that_writes_the_log_are_followed() {
     fs::write(folder.path().join("rows"), HEADER.to_owned() + &steady(40).concat()).unwrap();
     let has_threads = |shell: &str| {
         // The shell's own name stands in for the library in its memory map.
-        let game = format!("exec 3> {shell}.csv; cat rows >&3; sleep 5; :");
+        let game = format!("exec 3> log.{shell}.csv; cat rows >&3; sleep 5; :");
         let mut command = binary();
         command.current_dir(folder.path()).args(["run", "--frames.mangohud=.", "--json=-", "--", "sh", "-c"]);
         let report = report(command.arg(format!("cp /bin/sh {shell}; ./{shell} -c '{game}'")));
         assert_eq!(report["frames"]["count"], 40);
-        !report["unreadable"].to_string().contains("threads")
+        let is_followed = !report["unreadable"].to_string().contains("threads");
+        assert_eq!(report["app"], if is_followed { shell.to_owned() } else { format!("log.{shell}") });
+        is_followed
     };
     assert!(has_threads("libMangoHud"));
     assert!(!has_threads("copier"));

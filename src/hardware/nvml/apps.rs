@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use nvml_wrapper::Device;
 use nvml_wrapper::enums::device::UsedGpuMemory;
 
+use crate::app_name::AppName;
 use crate::hardware::Host;
 use crate::model::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
 use crate::model::units::{Bytes, Seconds};
@@ -17,6 +18,8 @@ pub struct Apps {
     device: String,
     host: Host,
     apps: BTreeMap<String, App>,
+    /// By process id.
+    names: HashMap<u32, AppName>,
     /// In the driver's microseconds.
     last_sample: Option<u64>,
 }
@@ -31,7 +34,8 @@ struct App {
 
 impl Apps {
     pub fn new(device: &str, host: &Host) -> Self {
-        Self { device: device.to_owned(), host: host.clone(), apps: BTreeMap::new(), last_sample: None }
+        let (apps, names, last_sample) = Default::default();
+        Self { device: device.to_owned(), host: host.clone(), apps, names, last_sample }
     }
 
     pub fn refresh(&mut self, device: &Device) {
@@ -41,6 +45,7 @@ impl Apps {
             lists.into_iter().flatten().flatten().map(|process| (process.pid, process.used_gpu_memory)).collect();
         let shares = if processes.is_empty() { None } else { self.shares(device) };
         self.apps.clear();
+        self.names.retain(|pid, _| processes.contains_key(pid));
         for (pid, memory) in processes {
             let name = self.name(pid);
             let app = self.apps.entry(name).or_insert_with_key(|name| App {
@@ -70,10 +75,11 @@ impl Apps {
         Some(valid.map(|sample| (sample.pid, f64::from(sample.sm_util) / 100.0)).collect())
     }
 
-    /// `unknown` if the process is outside this PID namespace.
-    fn name(&self, pid: u32) -> String {
-        let name = self.host.proc(pid.to_string()).text("comm").unwrap_or_else(|| "unknown".into());
-        if self.apps.len() < MOST_APPS || self.apps.contains_key(&name) { name } else { "other".into() }
+    fn name(&mut self, pid: u32) -> String {
+        let name = self.names.entry(pid).or_default();
+        name.refresh(self.host.proc(pid.to_string()).path());
+        let name = name.label();
+        if self.apps.len() < MOST_APPS || self.apps.contains_key(name) { name } else { "other" }.to_owned()
     }
 
     pub fn put(&self, out: &mut Readings, elapsed: f64) {

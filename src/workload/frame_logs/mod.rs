@@ -10,7 +10,7 @@ mod saved;
 mod sensors;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -19,6 +19,7 @@ use anyhow::Context;
 
 pub use self::saved::{Replayed, SavedLog};
 use super::Follower;
+use crate::app_name::AppName;
 use crate::model::{Event, EventSink, ProgramId};
 
 /// What to do with frames from before the start, in a named file or in the first dump.
@@ -91,6 +92,7 @@ struct Outlet {
 
 /// One app's frames. It becomes a program with its first frame, so that a log with none is no app.
 struct Stream {
+    /// As the log names it.
     app: String,
     outlet: Outlet,
     program: Option<ProgramId>,
@@ -101,13 +103,15 @@ impl Stream {
         Self { app: app.to_owned(), outlet, program: None }
     }
 
-    /// `find_process` is asked once for each program.
+    /// `find_process` is asked once for each program. The process's own name is the one that its other series have.
     fn send(&mut self, frames: &[Event], find_process: impl Fn() -> Option<i32>) {
         for batch in frames.chunks(1024) {
             let program = *self.program.get_or_insert_with(|| {
-                let program = ProgramId::fresh();
-                (self.outlet.events)(program, &[Event::Started { app: self.app.clone() }]);
-                find_process().inspect(|pid| self.outlet.follower.follow(program, &self.app, *pid));
+                let (program, pid, mut name) = (ProgramId::fresh(), find_process(), AppName::default());
+                pid.inspect(|pid| name.refresh(&Path::new("/proc").join(pid.to_string())));
+                let app = name.known().unwrap_or(&self.app);
+                (self.outlet.events)(program, &[Event::Started { app: app.to_owned() }]);
+                pid.inspect(|pid| self.outlet.follower.follow(program, app, *pid));
                 program
             });
             (self.outlet.events)(program, batch);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use accel_exporter::hardware::Settings;
 
-use crate::support::{FixtureHost, stepped_scrape};
+use crate::support::{FixtureHost, Server, stepped_scrape};
 
 const GPU: &str = "[sys/class/drm]\ncard0/device -> sys/devices/gpu\n[sys/devices/gpu]\nuevent = DRIVER=panfrost";
 
@@ -68,4 +68,14 @@ fn load_is_unknown_and_not_zero_once_profiling_is_off() {
         host.change("[sys/devices/gpu]\nprofiling = 0\n[proc/5]\nfdinfo/3 = drm-driver: panfrost\n| drm-client-id: 5");
     });
     assert_eq!(scrape.value("accel_device_utilization_ratio", &[]), None);
+}
+
+#[test]
+fn a_script_goes_by_its_own_name() {
+    let line: String = "python3\0-u\0jobs/train.py\0".bytes().map(|byte| format!("{byte:02x}")).collect();
+    let host = FixtureHost::new(&format!("{GPU}\n{}cmdline := {line}", client(5, "python3", 0)));
+    let server = Server::start(host.flags());
+    server.scrape_until("the script", |now| {
+        now.value("accel_device_app_busy_seconds_total", &[("app", "train.py")]).is_some()
+    });
 }

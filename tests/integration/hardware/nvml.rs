@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{FixtureHost, Scrape, Server, binary, eventually, project_file, require, require_native};
+use crate::support::{FixtureHost, Process, Scrape, Server, binary, eventually, project_file, require, require_native};
 
 const STATE: &str = "
 [nvml]
@@ -76,6 +76,24 @@ fn readings_are_in_base_units_under_the_pci_address() {
     let has_app = |now: &Scrape| now.value("accel_device_app_memory_bytes", &[]).is_some();
     let scrape = server.scrape_until("power and the app to go", |now| power(now).is_none() && !has_app(now));
     assert_eq!((success(&scrape), scrape.value("accel_device_memory_bytes", &DEVICE).is_some()), (Some(1.0), true));
+}
+
+#[test]
+fn real_processes_have_the_names_that_their_probes_give() {
+    let Some((host, server)) = start("").filter(|_| require(&["python3"])) else { return };
+    std::fs::write(host.path("train.py"), "import time\nprint('up', flush=True)\ntime.sleep(600)").unwrap();
+    let long = "a-name-of-more-than-fifteen-bytes";
+    std::os::unix::fs::symlink("/bin/sh", host.path(long)).unwrap();
+    let mut commands = [Command::new("python3"), Command::new("python3"), Command::new(host.path(long))];
+    commands[0].arg(host.path("train.py"));
+    commands[1].arg(host.path("train.py")).env(accel_protocol::env::APP, "given");
+    commands[2].args(["-c", "echo up; kill -STOP $$"]);
+    for (mut command, name) in commands.into_iter().zip(["train.py", "given", long]) {
+        let mut program = Process::start(&mut command);
+        program.wait_for_line("up");
+        host.change(&format!("proc/{0} -> /proc/{0}\nnvml/pid = {0}", program.id()));
+        server.scrape_until(name, |now| now.value("accel_device_app_memory_bytes", &[("app", name)]).is_some());
+    }
 }
 
 #[test]

@@ -69,7 +69,7 @@ impl Ledger {
         }
         let elapsed = last_read.or(self.closed_at).map_or(0.0, |then| now.seconds_since(then));
 
-        let name = if holder.app.is_empty() { "unknown" } else { holder.app };
+        let name = holder.app;
         let fits = self.apps.contains_key(name) || self.apps.len() < MOST_APPS;
         Limit::Apps.refuse((!fits && last_read.is_none()).into());
         let new = || App { seen_at: now, busy: BTreeMap::new(), memory: BTreeMap::new() };

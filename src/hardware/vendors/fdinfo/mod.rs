@@ -138,7 +138,7 @@ impl Source for Usage {
                 let Some(device) = self.device_of(descriptor, &client).map(|index| &self.devices[index]) else {
                     continue;
                 };
-                let holder = Holder { app: &process.name, process: process_id, descriptor: descriptor.number };
+                let holder = Holder { app: process.name.label(), process: process_id, descriptor: descriptor.number };
                 if self.ledger.enter(now, &device.id, &holder, &client) {
                     device.sleep.note_busy(now);
                 }

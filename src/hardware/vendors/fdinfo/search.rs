@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::fs::{AtFlags, Mode, OFlags, RawDir};
 use rustix::io::Errno;
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::app_name::AppName;
 use crate::model::Time;
 
 /// The share of one core that rounds may take.
@@ -37,7 +38,7 @@ pub struct Descriptor {
 
 #[derive(Default)]
 pub struct Process {
-    pub name: Box<str>,
+    pub name: AppName,
     pub descriptors: Vec<Descriptor>,
     /// `None` if it was running before the exporter started.
     born: Option<Time>,
@@ -66,6 +67,7 @@ impl Process {
 }
 
 pub struct Search {
+    root: PathBuf,
     procfs: OwnedFd,
     processes: BTreeMap<u32, Process>,
     /// The last process that had its turn at a glance, and at a look. Turns go from the newest down.
@@ -75,9 +77,10 @@ pub struct Search {
 }
 
 impl Search {
-    pub fn new(procfs: &Path) -> io::Result<Self> {
-        let procfs = rustix::fs::open(procfs, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
-        Ok(Self { procfs, processes: BTreeMap::new(), glanced_down_to: 0, looked_down_to: 0, next_round: None })
+    pub fn new(root: &Path) -> io::Result<Self> {
+        let procfs = rustix::fs::open(root, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+        let (root, processes) = (root.to_owned(), BTreeMap::new());
+        Ok(Self { root, procfs, processes, glanced_down_to: 0, looked_down_to: 0, next_round: None })
     }
 
     /// The processes that hold a GPU, by id.
@@ -176,14 +179,12 @@ impl Search {
             Err(_) if may_read_blindly => self.descriptors_by_content(id),
             by_link => by_link,
         };
-        let holds_any = found.as_ref().is_ok_and(|found| !found.is_empty());
-        let name = holds_any.then(|| self.read(&format!("{id}/comm"))).flatten();
         let Some(process) = self.processes.get_mut(&id) else { return };
         process.refused = matches!(found, Err(Errno::ACCESS | Errno::PERM));
-        if let Some(name) = name {
-            process.name = name.trim_end_matches('\n').into();
-        }
         process.descriptors = found.unwrap_or_default();
+        if !process.descriptors.is_empty() {
+            process.name.refresh(&self.root.join(id.to_string()));
+        }
         process.looked_at = Some(now);
         process.fingerprint = fingerprint;
     }

@@ -1,4 +1,6 @@
 //! Lets requests that queued up together share one piece of work.
+//!
+//! One thread renders every scrape, so without this a client that floods it makes Prometheus wait for each of its requests.
 
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};

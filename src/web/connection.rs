@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use super::clients::{Phase, Progress, Watched};
 use super::config::Settings;
 use super::limits;
-use super::routes::{Routes, Scraper};
+use super::routes::Routes;
 use crate::limits::Limit;
 
 pub async fn serve(
@@ -51,10 +51,9 @@ struct Connection<'a> {
 impl Connection<'_> {
     async fn speak_http(self, stream: impl AsyncRead + AsyncWrite + Unpin) {
         let Self { ref progress, settings, mut updates, routes } = self;
-        let scraper = &Scraper::new();
         let service = service_fn(|request: hyper::Request<_>| async move {
             progress.enter(Phase::Answering);
-            let response = routes.answer(&request.into_parts().0, settings, scraper).await;
+            let response = routes.answer(&request.into_parts().0, settings).await;
             progress.enter(Phase::Sending);
             Ok::<_, Infallible>(response)
         });
@@ -75,7 +74,6 @@ impl Connection<'_> {
                 http.as_mut().graceful_shutdown();
                 http.await
             }
-            never = scraper.keep_ahead(async |form| routes.scrape(form).await) => never,
         };
         if let Err(error) = outcome {
             if error.is_parse_too_large() {

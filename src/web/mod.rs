@@ -9,7 +9,6 @@ mod gzip;
 mod limits;
 mod live_report;
 mod negotiation;
-mod regular;
 mod routes;
 mod slow_lane;
 

@@ -17,7 +17,6 @@ use super::gzip::Gzip;
 use super::limits;
 use super::live_report::{self, Form};
 use super::negotiation;
-use super::regular::Regular;
 use super::slow_lane::SlowLane;
 use crate::exporter::Exporter;
 use crate::limits::Limit;
@@ -25,7 +24,6 @@ use crate::metrics::Format;
 use crate::metrics::process::Process;
 
 type Response = hyper::Response<Full<Bytes>>;
-pub type Scraper = Regular<ScrapeForm, Response>;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 const HTML: &str = "text/html; charset=utf-8";
@@ -56,19 +54,14 @@ impl FromStr for TelemetryPath {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub struct ScrapeForm {
-    format: Format,
-    gzip: bool,
-}
-
 pub struct Routes {
     exporter: Arc<Exporter>,
     telemetry_path: TelemetryPath,
     process: Arc<Process>,
     config_valid: Cell<Option<bool>>,
     gzip: RefCell<Gzip>,
-    scrapes: Batches<ScrapeForm, Response>,
+    /// By format, and whether it is compressed.
+    scrapes: Batches<(Format, bool), Response>,
     password_checks: SlowLane,
     reports: SlowLane,
 }
@@ -91,10 +84,10 @@ impl Routes {
         self.config_valid.set(Some(valid));
     }
 
-    pub async fn answer(&self, request: &Request, settings: &Settings, scraper: &Scraper) -> Response {
+    pub async fn answer(&self, request: &Request, settings: &Settings) -> Response {
         let mut response = match self.turn_away(request, settings).await {
             Some(refusal) => refusal,
-            None => self.route(request, scraper).await,
+            None => self.route(request).await,
         };
         response.headers_mut().extend(settings.headers.clone());
         response
@@ -115,12 +108,12 @@ impl Routes {
         }
     }
 
-    async fn route(&self, request: &Request, scraper: &Scraper) -> Response {
+    async fn route(&self, request: &Request) -> Response {
         if !matches!(request.method, Method::GET | Method::HEAD) {
             return with(text(StatusCode::METHOD_NOT_ALLOWED, "Use GET.\n"), header::ALLOW, "GET, HEAD");
         }
         match request.uri.path() {
-            path if path == self.telemetry_path.0 => self.metrics(request, scraper).await,
+            path if path == self.telemetry_path.0 => self.metrics(request).await,
             LANDING => respond(StatusCode::OK, HTML, self.landing_page()),
             REPORT_PAGE => self.report(request, Form::Page, HTML).await,
             REPORT_JSON => self.report(request, Form::Json, JSON).await,
@@ -131,16 +124,9 @@ impl Routes {
         }
     }
 
-    async fn metrics(&self, request: &Request, scraper: &Scraper) -> Response {
+    async fn metrics(&self, request: &Request) -> Response {
         let headers = &request.headers;
-        let form = ScrapeForm { format: negotiation::format(headers), gzip: negotiation::accepts_gzip(headers) };
-        match scraper.visit(form) {
-            Some(prepared) => prepared,
-            None => self.scrape(form).await,
-        }
-    }
-
-    pub async fn scrape(&self, form @ ScrapeForm { format, gzip }: ScrapeForm) -> Response {
+        let (format, gzip) = (negotiation::format(headers), negotiation::accepts_gzip(headers));
         let scrape = || {
             let (process, config_valid) = (Arc::clone(&self.process), self.config_valid.get());
             match self.exporter.scrape(format, move |encoder| process.write(encoder, config_valid)) {
@@ -148,7 +134,7 @@ impl Routes {
                 Err(error) => failure("the scrape", error),
             }
         };
-        with(self.scrapes.share(form, scrape).await, header::VARY, "Accept, Accept-Encoding")
+        with(self.scrapes.share((format, gzip), scrape).await, header::VARY, "Accept, Accept-Encoding")
     }
 
     async fn report(&self, request: &Request, form: Form, content_type: &'static str) -> Response {

@@ -9,6 +9,7 @@ mod monitoring;
 mod probe;
 mod programs;
 mod reference;
+mod release;
 mod report_page;
 mod ti;
 mod web;

@@ -1,8 +1,11 @@
 //! The committed dashboards, read as Grafana reads them.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::{files_in, items, text};
+use crate::support::released;
 
 pub struct Dashboard(pub Value);
 
@@ -32,8 +35,17 @@ pub struct Variable<'a> {
 
 impl Dashboard {
     pub fn all() -> Vec<Self> {
+        Self::all_in("grafana/dashboards")
+    }
+
+    /// Only their queries, and what those show.
+    pub fn released() -> Vec<Self> {
+        Self::all_in(released("dashboards"))
+    }
+
+    fn all_in(folder: impl AsRef<Path>) -> Vec<Self> {
         let read = |path| Self(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
-        files_in("grafana/dashboards").into_iter().map(read).collect()
+        files_in(folder).into_iter().map(read).collect()
     }
 
     pub fn uid(&self) -> &str {

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use accel_exporter::metrics::{Shape, sections};
+use serde_json::Value;
 
 use super::dashboards::Dashboard;
-use super::rules::rules;
+use super::rules::{rules, rules_in};
 use super::text;
+use crate::support::released;
 
 type Labels = BTreeSet<String>;
 
@@ -32,12 +34,12 @@ impl Catalogue {
         catalogue
     }
 
-    fn with_recorded_series() -> Self {
+    fn with_recorded_series(rules: &[Value]) -> Self {
         let mut catalogue = Self::of_exporter();
         // Users add this label to give a program a budget of its own.
         catalogue.add("threshold:accel_frame_budget:seconds", ["app"]);
-        let (thresholds, recordings): (Vec<_>, Vec<_>) = rules()
-            .into_iter()
+        let (thresholds, recordings): (Vec<&Value>, Vec<_>) = rules
+            .iter()
             .filter(|rule| rule["record"].is_string())
             .partition(|rule| text(&rule["record"]).starts_with("threshold:"));
         for rule in thresholds.iter().chain(&recordings) {
@@ -130,10 +132,9 @@ fn up_to<'a>(tokens: &'a [&'a str], end: &str) -> (&'a [&'a str], &'a [&'a str])
     (&tokens[..index], &tokens[index + 1..])
 }
 
-#[test]
-fn dashboards_use_declared_metrics_and_labels() {
-    let catalogue = Catalogue::with_recorded_series();
-    for dashboard in Dashboard::all() {
+fn assert_dashboards_declared(dashboards: &[Dashboard], rules: &[Value]) {
+    let catalogue = Catalogue::with_recorded_series(rules);
+    for dashboard in dashboards {
         for query in dashboard.panel_queries().iter().chain(&dashboard.annotation_queries()) {
             catalogue.assert_declared(&query.place, query.expression, &query.shown);
         }
@@ -143,14 +144,31 @@ fn dashboards_use_declared_metrics_and_labels() {
     }
 }
 
-#[test]
-fn alerts_use_declared_metrics_and_labels() {
-    let catalogue = Catalogue::with_recorded_series();
-    for alert in rules().iter().filter(|rule| rule["alert"].is_string()) {
+fn assert_alerts_declared(rules: &[Value]) {
+    let catalogue = Catalogue::with_recorded_series(rules);
+    for alert in rules.iter().filter(|rule| rule["alert"].is_string()) {
         let annotations = alert["annotations"].to_string();
         let shown: Vec<_> = annotations.split("$labels.").skip(1).map(|rest| rest.split(' ').next().unwrap()).collect();
         catalogue.assert_declared(text(&alert["alert"]), text(&alert["expr"]), &shown);
     }
+}
+
+#[test]
+fn dashboards_use_declared_metrics_and_labels() {
+    assert_dashboards_declared(&Dashboard::all(), &rules());
+}
+
+#[test]
+fn alerts_use_declared_metrics_and_labels() {
+    assert_alerts_declared(&rules());
+}
+
+/// The demo raises one alert, so this is what holds the others.
+#[test]
+fn the_released_dashboards_and_rules_use_declared_metrics_and_labels() {
+    let rules = rules_in(released("rules"));
+    assert_dashboards_declared(&Dashboard::released(), &rules);
+    assert_alerts_declared(&rules);
 }
 
 #[test]

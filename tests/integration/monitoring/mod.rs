@@ -6,17 +6,17 @@ mod declared;
 mod rules;
 mod stack;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use crate::support::project_file;
 
-fn files_in(folder: &str) -> Vec<PathBuf> {
-    let mut files: Vec<_> =
-        std::fs::read_dir(project_file(folder)).unwrap().map(|entry| entry.unwrap().path()).collect();
+fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let folder = project_file("").join(folder);
+    let mut files: Vec<_> = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
-    assert!(!files.is_empty(), "{folder} is empty");
+    assert!(!files.is_empty(), "{folder:?} is empty");
     files
 }
 

@@ -1,5 +1,6 @@
 //! The alerts and recording rules, under promtool.
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -9,7 +10,11 @@ use super::{files_in, items, prometheus_configuration, text, yaml};
 use crate::support::{project_file, require};
 
 pub fn rules() -> Vec<Value> {
-    let files: Vec<_> = files_in("prometheus/rules").into_iter().map(yaml).collect();
+    rules_in("prometheus/rules")
+}
+
+pub fn rules_in(folder: impl AsRef<Path>) -> Vec<Value> {
+    let files: Vec<_> = files_in(folder).into_iter().map(yaml).collect();
     files.iter().flat_map(|file| items(&file["groups"])).flat_map(|group| items(&group["rules"])).cloned().collect()
 }
 

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::dashboards::{Dashboard, Evaluation, Query};
 use super::{items, prometheus_configuration, text, yaml};
-use crate::support::{Process, Prometheus, Server, eventually, free_port, get, project_file, require};
+use crate::support::{Process, Prometheus, Server, eventually, free_port, get, project_file, released, require};
 
 const RANGE_SECONDS: u64 = 900;
 /// What Grafana works out from a scrape interval of 5 s.
@@ -57,11 +57,24 @@ impl Alertmanager {
     }
 }
 
-fn start_prometheus(demo: &Server, alertmanager: &str) -> Prometheus {
+fn scraping(demo: &Server) -> Value {
     let mut configuration = prometheus_configuration();
     configuration["scrape_configs"].as_array_mut().unwrap().retain(|job| job["job_name"] == "accel-demo");
     configuration["scrape_configs"][0]["static_configs"][0]["targets"] = json!([demo.address]);
+    configuration
+}
+
+fn start_prometheus(demo: &Server, alertmanager: &str) -> Prometheus {
+    let mut configuration = scraping(demo);
     configuration["alerting"]["alertmanagers"][0]["static_configs"][0]["targets"] = json!([alertmanager]);
+    Prometheus::start(&configuration.to_string(), &[])
+}
+
+/// A server of its own, since today's rules record series of the same names and would answer for these.
+fn start_prometheus_with_released_rules(demo: &Server) -> Prometheus {
+    let mut configuration = scraping(demo);
+    configuration["rule_files"] = json!([released("rules/*.yml")]);
+    configuration.as_object_mut().unwrap().remove("alerting");
     Prometheus::start(&configuration.to_string(), &[])
 }
 
@@ -118,17 +131,34 @@ fn assert_fills(prometheus: &Prometheus, query: &Query, variables: &Variables) {
     assert_eq!(legends.len(), found.len(), "{}: two series share a legend: {found:?}", query.place);
 }
 
-/// The one query at `place`, as the dashboard opens.
-fn series_at(prometheus: &Prometheus, place: &str) -> Vec<Value> {
-    let dashboard = Dashboard::all().into_iter().find(|dashboard| place.starts_with(dashboard.uid())).unwrap();
-    let query = dashboard.panel_queries().into_iter().find(|query| query.place == place).unwrap();
-    evaluate(prometheus, &query, &choices(prometheus, &dashboard)[0])
+fn assert_all_fill(prometheus: &Prometheus, dashboards: &[Dashboard]) {
+    for dashboard in dashboards {
+        let [opening, narrowed] = choices(prometheus, dashboard);
+        for query in dashboard.panel_queries().iter().chain(&dashboard.annotation_queries()) {
+            assert_fills(prometheus, query, &opening);
+            evaluate(prometheus, query, &narrowed);
+        }
+    }
 }
 
-fn assert_tells_the_phone_story(prometheus: &Prometheus) {
+fn assert_rules_are_healthy(prometheus: &Prometheus) {
+    let groups = prometheus.api("rules", &[]).unwrap();
+    for rule in items(&groups["groups"]).iter().flat_map(|group| items(&group["rules"])) {
+        assert_ne!(rule["health"], "err", "{rule}");
+    }
+}
+
+/// The one query at `place`, as the dashboard opens.
+fn series_at(prometheus: &Prometheus, dashboards: &[Dashboard], place: &str) -> Vec<Value> {
+    let dashboard = dashboards.iter().find(|dashboard| place.starts_with(dashboard.uid())).unwrap();
+    let query = dashboard.panel_queries().into_iter().find(|query| query.place == place).unwrap();
+    evaluate(prometheus, &query, &choices(prometheus, dashboard)[0])
+}
+
+fn assert_tells_the_phone_story(prometheus: &Prometheus, dashboards: &[Dashboard]) {
     let by = |label: &str, place: &str| -> BTreeMap<String, f64> {
         let last = |series: &Value| (text(&series["metric"][label]).to_owned(), values(series).last().unwrap());
-        series_at(prometheus, place).iter().map(last).collect()
+        series_at(prometheus, dashboards, place).iter().map(last).collect()
     };
     // If the first scrape came late, unthrottled frames are first seen when the story begins again.
     let frames = eventually("frames of both kinds", || {
@@ -142,6 +172,7 @@ fn assert_tells_the_phone_story(prometheus: &Prometheus) {
     assert!(["cap", "migration", "governor"].iter().all(|cause| causes.contains_key(*cause)), "{causes:?}");
 }
 
+/// Also the release's dashboards and rules, which users keep when they upgrade the exporter.
 #[test]
 fn the_demo_fills_every_dashboard_and_raises_an_alert() {
     if !require(&["prometheus", "prometheus-alertmanager"]) {
@@ -150,14 +181,11 @@ fn the_demo_fills_every_dashboard_and_raises_an_alert() {
     let alertmanager = Alertmanager::start();
     let began = Instant::now();
     let demo = Server::start(["demo"]);
-    let prometheus = start_prometheus(&demo, &alertmanager.address);
-    for dashboard in Dashboard::all() {
-        let [opening, narrowed] = choices(&prometheus, &dashboard);
-        for query in dashboard.panel_queries().iter().chain(&dashboard.annotation_queries()) {
-            assert_fills(&prometheus, query, &opening);
-            evaluate(&prometheus, query, &narrowed);
-        }
-    }
+    let (prometheus, as_released) = std::thread::scope(|scope| {
+        let as_released = scope.spawn(|| start_prometheus_with_released_rules(&demo));
+        (start_prometheus(&demo, &alertmanager.address), as_released.join().unwrap())
+    });
+    assert_all_fill(&prometheus, &Dashboard::all());
     println!("every query had data {:.0?} after the demo began", began.elapsed());
 
     let notification = alertmanager.next_notification();
@@ -166,11 +194,13 @@ fn the_demo_fills_every_dashboard_and_raises_an_alert() {
     assert_eq!(alert["labels"]["alertname"], "AccelClockCapped");
     let summary = format!("{} on demo-phone runs at a lowered clock limit", text(&alert["labels"]["component"]));
     assert_eq!(alert["annotations"]["summary"], summary);
-    assert_tells_the_phone_story(&prometheus);
-    let groups = prometheus.api("rules", &[]).unwrap();
-    for rule in items(&groups["groups"]).iter().flat_map(|group| items(&group["rules"])) {
-        assert_ne!(rule["health"], "err", "{rule}");
-    }
+    assert_tells_the_phone_story(&prometheus, &Dashboard::all());
+    assert_rules_are_healthy(&prometheus);
+
+    assert_all_fill(&as_released, &Dashboard::released());
+    eventually("the released alert", || as_released.query("ALERTS{alertname='AccelClockCapped',alertstate='firing'}"));
+    assert_tells_the_phone_story(&as_released, &Dashboard::released());
+    assert_rules_are_healthy(&as_released);
 }
 
 /// With this flag, Prometheus 2 keeps no classic series, so only the native half of each query can answer.
@@ -181,11 +211,13 @@ fn quantiles_come_from_native_histograms_where_there_are_any() {
     }
     let demo = Server::start(["demo"]);
     let prometheus = Prometheus::scraping(&demo.address, &["--enable-feature=native-histograms"]);
-    let frames = Dashboard::all().into_iter().find(|dashboard| dashboard.uid() == "accel-frames").unwrap();
     let variables = [("$job", ".+"), ("$instance", ".+"), ("$app", ".+"), ("$__rate_interval", RATE_INTERVAL)];
     let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-    let mut quantiles = frames.panel_queries();
-    quantiles.retain(|query| query.expression.contains("histogram_quantile"));
-    assert_eq!(quantiles.len(), 3);
-    quantiles.iter().for_each(|query| assert_fills(&prometheus, query, &variables));
+    for dashboards in [Dashboard::all(), Dashboard::released()] {
+        let frames = dashboards.iter().find(|dashboard| dashboard.uid() == "accel-frames").unwrap();
+        let mut quantiles = frames.panel_queries();
+        quantiles.retain(|query| query.expression.contains("histogram_quantile"));
+        assert_eq!(quantiles.len(), 3);
+        quantiles.iter().for_each(|query| assert_fills(&prometheus, query, &variables));
+    }
 }

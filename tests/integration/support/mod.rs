@@ -61,6 +61,16 @@ pub fn project_file(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A file of the release that today's exporter stays compatible with.
+pub fn released(path: &str) -> PathBuf {
+    project_file("tests/releases/a2056fa").join(path)
+}
+
+/// To six digits, which the order of a sum does not change.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.5e}").parse().unwrap()
+}
+
 /// Whether all of `tools` are on the path. If not, says so, or fails under CI.
 pub fn require(tools: &[&str]) -> bool {
     let path = std::env::var_os("PATH").unwrap_or_default();

@@ -1,0 +1,178 @@
+# The thresholds are in thresholds.yml, and the series with colons come from recording.yml.
+groups:
+  - name: accel-hardware-alerts
+    rules:
+      # The throttle alerts measure time held back over 5 minutes, so a blip does not raise them.
+      - alert: AccelThermalThrottling
+        expr: |
+          component_reason:accel_throttled:ratio_rate5m{reason="thermal"}
+            > on (reason) group_left () threshold:accel_throttled:ratio
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.component }} on {{ $labels.instance }} is throttled by heat"
+          description: >-
+            It was held back for {{ $value | humanizePercentage }} of the last 5 minutes. Check its cooling.
+          runbook: docs/alerts.md#accelthermalthrottling
+
+      - alert: AccelPowerThrottling
+        expr: |
+          component_reason:accel_throttled:ratio_rate5m{reason="power"}
+            > on (reason) group_left () threshold:accel_throttled:ratio
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.component }} on {{ $labels.instance }} is held at its power limit"
+          description: >-
+            It was held back for {{ $value | humanizePercentage }} of the last 5 minutes. Check the limit and the supply.
+          runbook: docs/alerts.md#accelpowerthrottling
+
+      - alert: AccelUnderVoltage
+        expr: |
+          component_reason:accel_throttled:ratio_rate5m{reason="voltage"}
+            > on (reason) group_left () threshold:accel_throttled:ratio
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.component }} on {{ $labels.instance }} is throttled by low voltage"
+          description: >-
+            It was held back for {{ $value | humanizePercentage }} of the last 5 minutes. Check the supply and its cable.
+          runbook: docs/alerts.md#accelundervoltage
+
+      - alert: AccelClockCapped
+        expr: |
+          component_reason:accel_throttled:ratio_rate5m{reason="cap"}
+            > on (reason) group_left () threshold:accel_throttled:ratio
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.component }} on {{ $labels.instance }} runs at a lowered clock limit"
+          description: >-
+            It was held back for {{ $value | humanizePercentage }} of the last 5 minutes.
+            Nothing says why: look for a power profile or a vendor's policy.
+          runbook: docs/alerts.md#accelclockcapped
+
+      - alert: AccelLowThermalHeadroom
+        expr: accel_temperature_headroom_celsius < scalar(threshold:accel_temperature_headroom:celsius)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.name }} on {{ $labels.instance }} is close to a trip point"
+          description: >-
+            Sensor {{ $labels.sensor }} has {{ $value | printf "%.1f" }} °C left before the host slows or stops.
+          runbook: docs/alerts.md#accellowthermalheadroom
+
+      - alert: AccelDeviceSaturated
+        expr: device_engine:accel_device_busy:ratio_rate5m > scalar(threshold:accel_device_saturated:ratio)
+        for: 15m
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} has no capacity left"
+          description: >-
+            Its {{ $labels.engine }} engine is {{ $value | humanizePercentage }} busy, so more work will queue.
+          runbook: docs/alerts.md#acceldevicesaturated
+
+      - alert: AccelTiFrameRateOutOfReach
+        expr: accel_ti_headroom_ratio < scalar(threshold:accel_ti_headroom:ratio)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.device }} on {{ $labels.instance }} cannot reach the wanted frame rate"
+          description: >-
+            Its headroom at that rate is {{ $value | humanizePercentage }}.
+          runbook: docs/alerts.md#acceltiframerateoutofreach
+
+      - alert: AccelTiCoreCrashed
+        expr: accel_ti_remoteproc_state{state="crashed"} == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The firmware of {{ $labels.device }} on {{ $labels.instance }} has crashed"
+          description: >-
+            Linux has not brought the core back, so nothing runs on it.
+          runbook: docs/alerts.md#accelticorecrashed
+
+  - name: accel-workload-alerts
+    # These read hours of history.
+    interval: 1m
+    rules:
+      - alert: AccelKernelLatencyRegression
+        expr: |
+          (kernel:accel_kernel_duration_seconds_sum:rate5m > scalar(threshold:accel_kernel_busy:ratio))
+            / kernel:accel_kernel_duration_seconds_count:rate5m
+            / (
+              sum_over_time(kernel:accel_kernel_duration_seconds_sum:rate5m[1h] offset 15m)
+              / (sum_over_time(kernel:accel_kernel_duration_seconds_count:rate5m[1h] offset 15m) > 0)
+            )
+          > scalar(threshold:accel_kernel_slowdown:factor)
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Kernel {{ $labels.kernel }} of {{ $labels.app }} on {{ $labels.instance }} got slower"
+          description: >-
+            On {{ $labels.device }} it takes {{ $value | printf "%.1f" }} times as long as in the hour before.
+          runbook: docs/alerts.md#accelkernellatencyregression
+
+      - alert: AccelFramesSlowerWhileThrottled
+        expr: |
+          app_throttle:accel_frame_duration_seconds_sum:rate5m{throttle!="none"}
+            / (app_throttle:accel_frame_duration_seconds_count:rate5m > 0)
+            / ignoring (throttle) group_left () (
+              sum_over_time(app_throttle:accel_frame_duration_seconds_sum:rate5m{throttle="none"}[6h])
+              / (sum_over_time(app_throttle:accel_frame_duration_seconds_count:rate5m{throttle="none"}[6h]) > 0)
+            )
+          > scalar(threshold:accel_frame_slowdown:factor)
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Throttling slows the frames of {{ $labels.app }} on {{ $labels.instance }}"
+          description: >-
+            Frames under a {{ $labels.throttle }} throttle take {{ $value | printf "%.1f" }} times as long as free ones.
+          runbook: docs/alerts.md#accelframesslowerwhilethrottled
+
+      - alert: AccelFrameBudgetMissed
+        expr: |
+          app:accel_frame_duration_seconds:p90_rate5m > on (app) group_left () threshold:accel_frame_budget:seconds
+          or (
+            app:accel_frame_duration_seconds:p90_rate5m > scalar(threshold:accel_frame_budget:seconds{app=""})
+            and min_over_time(app:accel_frame_duration_seconds:p90_rate5m[6h])
+              <= scalar(threshold:accel_frame_budget:seconds{app=""})
+            unless on (app) threshold:accel_frame_budget:seconds
+          )
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.app }} on {{ $labels.instance }} misses its frame budget"
+          description: >-
+            One frame in ten takes {{ $value | humanizeDuration }} or more.
+          runbook: docs/alerts.md#accelframebudgetmissed
+
+  - name: accel-exporter-alerts
+    rules:
+      - alert: AccelSourceFailing
+        expr: accel_collector_success == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The {{ $labels.collector }} source on {{ $labels.instance }} is failing"
+          description: >-
+            Its readings are missing, so alerts on them cannot fire. Run accel-exporter doctor there.
+          runbook: docs/alerts.md#accelsourcefailing
+
+      # Waits longer than its window, so that one loss, as at a restart, raises nothing.
+      - alert: AccelProbeLosingRecords
+        expr: increase(accel_probe_lost_records_total[10m]) > scalar(threshold:accel_probe_lost_records:count)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Kernel and frame records are being lost on {{ $labels.instance }}"
+          description: >-
+            About {{ $value | printf "%.0f" }} were lost in 10 minutes ({{ $labels.reason }}), so its figures have gaps.
+          runbook: docs/alerts.md#accelprobelosingrecords
+
+      - alert: AccelExporterDown
+        expr: up{job="accel-exporter"} == 0 or (up == 0 and on (job) last_over_time(job:accel_exporters:count[1d]))
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "accel-exporter on {{ $labels.instance }} does not answer"
+          description: >-
+            No other alert can fire for this host until it does.
+          runbook: docs/alerts.md#accelexporterdown

@@ -6,6 +6,7 @@ mod clients;
 mod config;
 mod connection;
 mod gzip;
+mod landing;
 mod limits;
 mod live_report;
 mod negotiation;

@@ -14,6 +14,7 @@ use hyper::{Method, StatusCode};
 use super::batch::Batches;
 use super::config::{Settings, Verdict};
 use super::gzip::Gzip;
+use super::landing;
 use super::limits;
 use super::live_report::{self, Form};
 use super::negotiation;
@@ -35,7 +36,7 @@ const READY: &str = "/-/ready";
 const REPORT_PAGE: &str = "/report";
 const REPORT_JSON: &str = "/report.json";
 
-/// Where the metrics are served. It needs no escaping in a URL or in HTML.
+/// Where the metrics are served. It needs no escaping in a URL.
 #[derive(Clone, Debug)]
 pub struct TelemetryPath(String);
 
@@ -114,7 +115,7 @@ impl Routes {
         }
         match request.uri.path() {
             path if path == self.telemetry_path.0 => self.metrics(request).await,
-            LANDING => respond(StatusCode::OK, HTML, self.landing_page()),
+            LANDING => respond(StatusCode::OK, HTML, landing::render(&self.telemetry_path.0)),
             REPORT_PAGE => self.report(request, Form::Page, HTML).await,
             REPORT_JSON => self.report(request, Form::Json, JSON).await,
             HEALTHY => text(StatusCode::OK, "Healthy.\n"),
@@ -157,13 +158,6 @@ impl Routes {
             Some(Ok(packed)) => with(respond(StatusCode::OK, content_type, packed), header::CONTENT_ENCODING, "gzip"),
             _ => respond(StatusCode::OK, content_type, body),
         }
-    }
-
-    fn landing_page(&self) -> String {
-        include_str!("landing.html")
-            .replace("{description}", env!("CARGO_PKG_DESCRIPTION"))
-            .replace("{version}", env!("CARGO_PKG_VERSION"))
-            .replace("{metrics}", &self.telemetry_path.0)
     }
 }
 

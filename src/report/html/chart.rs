@@ -2,11 +2,10 @@
 //!
 //! Shapes go in an inner picture that stretches to any width. Text is placed around it by percentages, so that it keeps its size.
 
-use std::fmt::{self, Write};
+use maud::{Markup, html};
 
 use super::axis::{Measure, Scale};
 use super::columns::{COLUMNS, Column, Columns};
-use super::markup::Text;
 use crate::report::words::duration;
 
 /// Units of the inner picture from top to bottom.
@@ -46,59 +45,45 @@ impl Chart {
         Self { title, measure, layers, ceiling: None, tall: false, note: String::new() }
     }
 
-    /// `behind` and `in_front` are markup placed by percentages.
-    pub fn write(&self, page: &mut String, behind: &str, in_front: &str) -> fmt::Result {
+    /// `behind` and `in_front` are placed by percentages.
+    pub fn figure(&self, behind: &Markup, in_front: &Markup) -> Markup {
         let stacks = self.stacks();
         let tops = stacks.iter().flat_map(|(_, tops)| tops.iter().flatten().copied());
         let lines = self.layers.iter().filter(|layer| layer.style != Style::Stacked);
-        let highest = lines.filter_map(|layer| layer.columns.highest()).chain(tops).fold(f64::MIN, f64::max);
+        let highest = lines.clone().filter_map(|layer| layer.columns.highest()).chain(tops).fold(f64::MIN, f64::max);
         let scale = self.scale(highest);
-
-        write!(page, "<figure><figcaption><h3>{}</h3>", self.title)?;
-        for layer in self.layers.iter().filter(|layer| !layer.name.is_empty()) {
-            let dashed = if layer.style == Style::Dashed { " dashed" } else { "" };
-            write!(page, "<span class=\"key c{}{dashed}\">{}</span>", layer.colour % COLOURS, Text(&layer.name))?;
-        }
-        let size = if self.tall { " tall" } else { "" };
-        write!(
-            page,
-            "</figcaption><svg class=\"plot{size}\" role=\"img\" aria-label=\"{} over time\">{behind}",
-            self.title
-        )?;
-        for &tick in &scale.ticks {
-            let y = format!("{:.1}%", scale.depth(tick) * 100.0);
-            write!(page, "<line class=\"grid\" x2=\"100%\" y1=\"{y}\" y2=\"{y}\"/>")?;
-            write!(page, "<text class=\"y\" x=\"-6\" y=\"{y}\">{}</text>", self.measure.label(tick, scale.top))?;
-        }
-        write!(page, "<svg viewBox=\"0 0 {COLUMNS} {HEIGHT}\" preserveAspectRatio=\"none\">")?;
-        let y = |value: f64| (scale.depth(value) * f64::from(HEIGHT)).round() as i32;
-        for (layer, tops) in stacks.iter().rev() {
-            draw(page, "area", layer, |column| tops[column].map_or(HEIGHT, y), Some(&|_| HEIGHT))?;
-        }
-        for layer in self.layers.iter().rev().filter(|layer| layer.style != Style::Stacked) {
-            let at =
-                |index: usize, value: fn(Column) -> f64| layer.columns.as_slice()[index].map(value).map_or(HEIGHT, y);
-            if layer.style == Style::Line {
-                draw(
-                    page,
-                    "band",
-                    layer,
-                    |index| at(index, |column| column.high),
-                    Some(&|index| at(index, |column| column.low)),
-                )?;
-            }
-            let class = if layer.style == Style::Line { "line" } else { "line dashed" };
-            draw(page, class, layer, |index| at(index, Column::mean), None)?;
-        }
-        write!(page, "</svg>{in_front}</svg>")?;
         let mut note = self.note.clone();
         if highest > scale.top && self.ceiling.is_some() && stacks.is_empty() {
-            write!(note, " Peaks of up to {} are off the scale.", duration(highest))?;
+            note += &format!(" Peaks of up to {} are off the scale.", duration(highest));
         }
-        if !note.is_empty() {
-            write!(page, "<p class=\"note\">{}</p>", Text(note))?;
+        let y = |value: f64| (scale.depth(value) * f64::from(HEIGHT)).round() as i32;
+        html! {
+            figure {
+                figcaption {
+                    h3 { (self.title) }
+                    @for layer in self.layers.iter().filter(|layer| !layer.name.is_empty()) {
+                        span.key.(layer.class()).dashed[layer.style == Style::Dashed] { (layer.name) }
+                    }
+                }
+                svg.plot.tall[self.tall] role="img" aria-label={ (self.title) " over time" } {
+                    (behind)
+                    @for &tick in &scale.ticks {
+                        @let y = format!("{:.1}%", scale.depth(tick) * 100.0);
+                        line.grid x2="100%" y1=(y) y2=(y) {}
+                        text.y x="-6" y=(y) { (self.measure.label(tick, scale.top)) }
+                    }
+                    svg viewBox={ "0 0 " (COLUMNS) " " (HEIGHT) } preserveAspectRatio="none" {
+                        @for (layer, tops) in stacks.iter().rev() {
+                            @let top = |column: usize| tops[column].map_or(HEIGHT, y);
+                            path.area.(layer.class()) d=(layer.outline(top, Some(&|_| HEIGHT))) {}
+                        }
+                        @for layer in lines.rev() { (layer.line(y)) }
+                    }
+                    (in_front)
+                }
+                @if !note.is_empty() { p.note { (note) } }
+            }
         }
-        page.write_str("</figure>\n")
     }
 
     /// Each stacked layer with the height of its top edge in every column.
@@ -125,34 +110,41 @@ impl Chart {
     }
 }
 
-/// A stepped outline along `top` wherever the layer has data, closed along `bottom` if there is one.
-fn draw(
-    page: &mut String,
-    class: &str,
-    layer: &Layer,
-    top: impl Fn(usize) -> i32,
-    bottom: Option<&dyn Fn(usize) -> i32>,
-) -> fmt::Result {
-    write!(page, "<path class=\"{class} c{}\" d=\"", layer.colour % COLOURS)?;
-    for run in layer.columns.runs() {
-        let mut y = top(run.start);
-        write!(page, "M{} {y}", run.start)?;
-        steps(page, &mut y, 1, &run.clone().map(&top).collect::<Vec<_>>())?;
-        if let Some(bottom) = bottom {
-            steps(page, &mut y, -1, &run.rev().map(bottom).collect::<Vec<_>>())?;
-            page.write_char('z')?;
+impl Layer {
+    fn class(&self) -> String {
+        format!("c{}", self.colour % COLOURS)
+    }
+
+    fn line(&self, y: impl Fn(f64) -> i32) -> Markup {
+        let y = &y;
+        let edge = |value: fn(Column) -> f64| move |at: usize| self.columns.as_slice()[at].map(value).map_or(HEIGHT, y);
+        let (high, low) = (edge(|column| column.high), edge(|column| column.low));
+        html! {
+            @if self.style == Style::Line { path.band.(self.class()) d=(self.outline(high, Some(&low))) {} }
+            path.line.dashed[self.style == Style::Dashed].(self.class()) d=(self.outline(edge(Column::mean), None)) {}
         }
     }
-    page.write_str("\"/>")
+
+    /// A stepped path along `top` wherever there is data, closed along `bottom` if there is one.
+    fn outline(&self, top: impl Fn(usize) -> i32, bottom: Option<&dyn Fn(usize) -> i32>) -> String {
+        let mut path = String::new();
+        for run in self.columns.runs() {
+            let mut y = top(run.start);
+            path += &format!("M{} {y}", run.start);
+            steps(&mut path, &mut y, 1, &run.clone().map(&top).collect::<Vec<_>>());
+            if let Some(bottom) = bottom {
+                steps(&mut path, &mut y, -1, &run.rev().map(bottom).collect::<Vec<_>>());
+                path.push('z');
+            }
+        }
+        path
+    }
 }
 
-fn steps(page: &mut String, y: &mut i32, direction: isize, heights: &[i32]) -> fmt::Result {
+fn steps(path: &mut String, y: &mut i32, direction: isize, heights: &[i32]) {
     for level in heights.chunk_by(|a, b| a == b) {
-        if level[0] != *y {
-            write!(page, "v{}", level[0] - *y)?;
-        }
-        write!(page, "h{}", level.len() as isize * direction)?;
+        path.extend((level[0] != *y).then(|| format!("v{}", level[0] - *y)));
+        *path += &format!("h{}", level.len() as isize * direction);
         *y = level[0];
     }
-    Ok(())
 }

@@ -1,10 +1,10 @@
 //! Throttles, as named lanes above the charts and as shading behind them.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+
+use maud::{Markup, html};
 
 use super::columns::{COLUMNS, Columns};
-use super::markup::Text;
 use super::series::device_name;
 use crate::explain::Report;
 use crate::model::{Span, ThrottleReason, quantities as q, within};
@@ -55,40 +55,37 @@ impl Throttles {
         Self { lanes, by_reason, limits_known }
     }
 
-    /// Markup that fills a chart's height.
-    pub fn shading(&self) -> String {
-        // Where reasons overlap, the gravest is on top.
-        let bars: String = self.by_reason.iter().rev().map(|(&reason, episodes)| bars(reason, episodes)).collect();
-        format!("<svg class=\"shading\" viewBox=\"0 0 {COLUMNS} 1\" preserveAspectRatio=\"none\">{bars}</svg>")
+    /// Fills a chart's height.
+    pub fn shading(&self) -> Markup {
+        html! {
+            svg.shading viewBox={ "0 0 " (COLUMNS) " 1" } preserveAspectRatio="none" {
+                // Where reasons overlap, the gravest is on top.
+                @for (&reason, episodes) in self.by_reason.iter().rev() { (bars(reason, episodes)) }
+            }
+        }
     }
 
-    pub fn write_lanes(&self, page: &mut String) -> fmt::Result {
+    pub fn figure(&self) -> Markup {
         if self.lanes.is_empty() {
             let but = if self.limits_known { "" } else { ", but no clock limit could be read" };
-            return writeln!(page, "<p class=\"note\">No throttle was seen in this time{but}.</p>");
+            return html! { p.note { "No throttle was seen in this time" (but) "." } };
         }
-        page.write_str(
-            "<figure><figcaption><h3>Throttles</h3><span class=\"note\">shaded on every chart</span></figcaption>",
-        )?;
-        for Lane { part, reason, felt, episodes, share } in self.lanes.iter().take(MOST_LANES) {
-            let aside = if *felt { "" } else { " (not used by this program, so not shaded)" };
-            let share = if *share < 0.01 { "under 1".to_owned() } else { format!("{:.0}", share * 100.0) };
-            write!(
-                page,
-                "<p class=\"lane\">{}: {} for {share} % of the time{aside}</p>",
-                Text(part),
-                held_back_by(*reason)
-            )?;
-            write!(
-                page,
-                "<svg class=\"plot lane\" viewBox=\"0 0 {COLUMNS} 1\" preserveAspectRatio=\"none\" aria-hidden=\"true\">"
-            )?;
-            write!(page, "{}</svg>", bars(*reason, episodes))?;
+        html! {
+            figure {
+                figcaption { h3 { "Throttles" } span.note { "shaded on every chart" } }
+                @for Lane { part, reason, felt, episodes, share } in self.lanes.iter().take(MOST_LANES) {
+                    p.lane {
+                        (part) ": " (held_back_by(*reason)) " for "
+                        @if *share < 0.01 { "under 1" } @else { (format!("{:.0}", share * 100.0)) } " % of the time"
+                        @if !felt { " (not used by this program, so not shaded)" }
+                    }
+                    svg.plot.lane viewBox={ "0 0 " (COLUMNS) " 1" } preserveAspectRatio="none" aria-hidden="true" {
+                        (bars(*reason, episodes))
+                    }
+                }
+                @if self.lanes.len() > MOST_LANES { p.note { "The " (MOST_LANES) " foremost of " (self.lanes.len()) "." } }
+            }
         }
-        if self.lanes.len() > MOST_LANES {
-            write!(page, "<p class=\"note\">The {MOST_LANES} foremost of {}.</p>", self.lanes.len())?;
-        }
-        page.write_str("</figure>\n")
     }
 }
 
@@ -97,9 +94,9 @@ fn is_blamed(report: &Report, throttle: &Throttle) -> bool {
     report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes).any(|cause| *cause.component == *throttle.component)
 }
 
-fn bars(reason: ThrottleReason, episodes: &Columns) -> String {
+fn bars(reason: ThrottleReason, episodes: &Columns) -> Markup {
     let outline: String = episodes.runs().iter().map(|run| format!("M{} 0H{}v1H{0}z", run.start, run.end)).collect();
-    format!("<path class=\"{}\" d=\"{outline}\"/>", reason.name())
+    html! { path class=(reason.name()) d=(outline) {} }
 }
 
 fn held_back_by(reason: ThrottleReason) -> &'static str {

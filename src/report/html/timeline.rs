@@ -1,11 +1,11 @@
 //! The charts, one under another on one time axis.
 
-use std::fmt::{self, Write};
+use maud::{Markup, html};
 
 use super::axis::time_ticks;
 use super::columns::share;
-use super::markup::prose;
 use super::series::charts;
+use super::summary::unbroken;
 use super::throttles::Throttles;
 use crate::explain::{Report, Slowdown};
 use crate::model::{Span, Time, quantities as q, within};
@@ -16,38 +16,39 @@ use crate::timeline::{Join, Program};
 /// How many stretches of the frame chart have a tooltip.
 const TOOLTIPS: u32 = 80;
 
-pub fn write(page: &mut String, program: Option<&Program>, join: &Join, report: &Report) -> fmt::Result {
+pub fn section(program: Option<&Program>, join: &Join, report: &Report) -> Markup {
     let window = program.and_then(Program::span).or_else(|| sampled(join));
-    let Some(window) = window.filter(|window| window.end > window.start) else { return Ok(()) };
-    page.write_str("<section><h2>Over time</h2>")?;
-    if program.is_some() {
-        let summary = [Some(sentences::frames(&report.frames)), sentences::mean_frame(&report.frames)];
-        writeln!(
-            page,
-            "<p class=\"note\">{}</p>",
-            prose(&summary.into_iter().flatten().collect::<Vec<_>>().join(" "))
-        )?;
-    }
+    let Some(window) = window.filter(|window| window.end > window.start) else { return html! {} };
     let throttles = Throttles::during(program, join, window, report);
-    throttles.write_lanes(page)?;
-
-    let behind = throttles.shading() + &time_axis(window)?;
-    let onsets: String = report.slowdowns.iter().map(|slowdown| onset_line(slowdown, window)).collect();
+    let behind = html! { (throttles.shading()) (time_axis(window)) };
+    let in_front = |is_main_chart: bool| {
+        html! {
+            @for x in report.slowdowns.iter().map(|slowdown| percent(window, slowdown.at)) {
+                line.onset x1=(x) x2=(x) y2="100%" {}
+            }
+            @if let Some(program) = program.filter(|_| is_main_chart) {
+                @if let Some(slowdown) = report.slowdowns.first() { (onset_label(slowdown, window)) }
+                g.hover { @for index in 0..TOOLTIPS { (tooltip(program, window, index)) } }
+            }
+        }
+    };
     let (drawn, empty): (Vec<_>, Vec<_>) =
         charts(program, join, window).into_iter().partition(|chart| !chart.layers.is_empty());
-    for chart in drawn {
-        let mut in_front = onsets.clone();
-        if let Some(program) = program.filter(|_| chart.tall) {
-            in_front.extend(report.slowdowns.first().map(|slowdown| onset_label(slowdown, window)));
-            write_tooltips(&mut in_front, program, window)?;
+    let missing: Vec<_> = empty.iter().map(|chart| chart.title).collect();
+    html! {
+        section {
+            h2 { "Over time" }
+            @if program.is_some() {
+                p.note {
+                    (unbroken(&sentences::frames(&report.frames)))
+                    @if let Some(mean) = sentences::mean_frame(&report.frames) { " " (unbroken(&mean)) }
+                }
+            }
+            (throttles.figure())
+            @for chart in drawn { (chart.figure(&behind, &in_front(chart.tall))) }
+            @if !missing.is_empty() { p.note.missing { "No readings for: " (missing.join(" · ")) "." } }
         }
-        chart.write(page, &behind, &in_front)?;
     }
-    if !empty.is_empty() {
-        let titles: Vec<_> = empty.iter().map(|chart| chart.title).collect();
-        write!(page, "<p class=\"note missing\">No readings for: {}.</p>", titles.join(" · "))?;
-    }
-    page.write_str("</section>\n")
 }
 
 /// With no program, the charts cover what is kept of the hardware's past.
@@ -67,42 +68,32 @@ fn percent(window: Span, at: Time) -> String {
     format!("{:.2}%", share(window, at) * 100.0)
 }
 
-fn time_axis(window: Span) -> Result<String, fmt::Error> {
-    let mut axis = String::new();
-    for (seconds, label) in time_ticks(window.seconds()) {
-        let x = format!("{:.2}%", seconds / window.seconds() * 100.0);
-        write!(
-            axis,
-            "<line class=\"grid\" x1=\"{x}\" x2=\"{x}\" y2=\"100%\"/><text x=\"{x}\" y=\"100%\" dy=\"1.3em\">{label}</text>"
-        )?;
+fn time_axis(window: Span) -> Markup {
+    html! {
+        @for (seconds, label) in time_ticks(window.seconds()) {
+            @let x = format!("{:.2}%", seconds / window.seconds() * 100.0);
+            line.grid x1=(x) x2=(x) y2="100%" {}
+            text x=(x) y="100%" dy="1.3em" { (label) }
+        }
     }
-    Ok(axis)
 }
 
-fn onset_line(slowdown: &Slowdown, window: Span) -> String {
-    format!("<line class=\"onset\" x1=\"{0}\" x2=\"{0}\" y2=\"100%\"/>", percent(window, slowdown.at))
-}
-
-fn onset_label(slowdown: &Slowdown, window: Span) -> String {
+fn onset_label(slowdown: &Slowdown, window: Span) -> Markup {
     let unit = if slowdown.kernel.is_some() { "launch" } else { "frame" };
     let side = if share(window, slowdown.at) > 0.5 { "end" } else { "start" };
     let (x, number) = (percent(window, slowdown.at), slowdown.first_frame + 1);
-    format!("<text class=\"onset {side}\" x=\"{x}\" y=\"-5\">slower from {unit} {number}</text>")
+    html! { text.onset.(side) x=(x) y="-5" { "slower from " (unit) " " (number) } }
 }
 
-fn write_tooltips(markup: &mut String, program: &Program, window: Span) -> fmt::Result {
+fn tooltip(program: &Program, window: Span, index: u32) -> Markup {
     let edge = |index: u32| window.start + window.end.since(window.start) / TOOLTIPS * index;
-    markup.write_str("<g class=\"hover\">")?;
-    for stretch in (0..TOOLTIPS).map(|index| Span::new(edge(index), edge(index + 1))) {
-        let frames = within(program.frames(), stretch).map(|(frame, _)| frame);
-        let Some(longest) = frames.max_by(|a, b| a.duration().total_cmp(&b.duration())) else { continue };
-        let (x, width) = (percent(window, stretch.start), 100.0 / f64::from(TOOLTIPS));
-        let (number, at) = (longest.number + 1, moment(longest.span.start.seconds_since(window.start)));
-        let took = duration(longest.duration());
-        write!(
-            markup,
-            "<rect x=\"{x}\" width=\"{width}%\" height=\"100%\"><title>Longest here: frame {number}, {took}, at {at}</title></rect>"
-        )?;
+    let stretch = Span::new(edge(index), edge(index + 1));
+    let frames = within(program.frames(), stretch).map(|(frame, _)| frame);
+    let Some(longest) = frames.max_by(|a, b| a.duration().total_cmp(&b.duration())) else { return html! {} };
+    let at = moment(longest.span.start.seconds_since(window.start));
+    html! {
+        rect x=(percent(window, stretch.start)) width={ (100.0 / f64::from(TOOLTIPS)) "%" } height="100%" {
+            title { "Longest here: frame " (longest.number + 1) ", " (duration(longest.duration())) ", at " (at) }
+        }
     }
-    markup.write_str("</g>")
 }

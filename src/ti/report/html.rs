@@ -1,22 +1,10 @@
-//! The answer as one page that needs no script and no other file.
+//! The answer as one page.
 
-use super::words::{self, Table};
+use maud::{Markup, html};
+
+use super::words;
 use super::{Answer, CoreAnswer, Verdict};
-
-const PAGE: &str = include_str!("page.html");
-
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
-
-fn each(tag: &str, texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    texts.into_iter().map(|text| format!("<{tag}>{}</{tag}>", escaped(text.as_ref()))).collect()
-}
-
-fn table(table: Table) -> String {
-    let rows: String = table.rows.iter().map(|row| format!("<tr>{}</tr>\n", each("td", row))).collect();
-    format!("<h2>{}</h2>\n<table>\n<tr>{}</tr>\n{rows}</table>\n", table.title, each("th", table.header))
-}
+use crate::report::html::page;
 
 fn class(verdict: Verdict) -> &'static str {
     match verdict {
@@ -28,27 +16,37 @@ fn class(verdict: Verdict) -> &'static str {
 }
 
 /// How much of a DSP the wanted rate takes, or else the present one.
-fn bar(core: &CoreAnswer) -> Option<String> {
+fn bar(core: &CoreAnswer) -> Option<Markup> {
     let used = 1.0 - core.headroom_ratio?;
-    let (title, class, width) = (words::title(core), class(core.verdict?), used.min(1.0) * 100.0);
-    let fill = format!(r#"<div class="{class}" style="width: {width:.1}%"></div>"#);
-    Some(format!(r#"<span>{title}</span><div class="track">{fill}</div><span>{}</span>"#, words::percent(used)))
+    Some(html! {
+        span { (words::title(core)) }
+        div.track { div class=(class(core.verdict?)) style=(format!("width: {:.1}%", used.min(1.0) * 100.0)) {} }
+        span { (words::percent(used)) }
+    })
 }
 
 impl Answer {
     pub fn html(&self) -> String {
-        let findings = words::findings(self);
-        let mut body = format!(r#"<header class="{}">"#, class(self.verdict));
-        body += &(each("h1", &findings[..1]) + &each("p", &findings[1..]) + "</header>\n");
-        let bars: String = self.cores.iter().filter_map(bar).collect();
-        if !bars.is_empty() {
-            let rate = self.wanted_fps.map_or("now".to_owned(), |rate| format!("at {rate} fps"));
-            body += &format!("<h2>Share of each DSP taken {rate}</h2>\n<div class=\"bars\">{bars}</div>\n");
-        }
-        body.extend(words::tables(self).map(table));
-        let soc = self.soc.map(|soc| format!("SoC: {soc}."));
-        let remarks = soc.into_iter().chain(words::ddr(self)).chain(self.notes.iter().cloned());
-        body += &format!("<footer>{}</footer>", each("p", remarks.chain([words::NO_MMA_COUNTER.to_owned()])));
-        PAGE.replace("<!-- body -->", &body)
+        let bars: Vec<_> = self.cores.iter().filter_map(bar).collect();
+        let body = html! {
+            header class=(class(self.verdict)) {
+                @for (index, finding) in words::findings(self).iter().enumerate() {
+                    @if index == 0 { h1 { (finding) } } @else { p { (finding) } }
+                }
+            }
+            @if !bars.is_empty() {
+                h2 { "Share of each DSP taken " (self.wanted_fps.map_or("now".into(), |rate| format!("at {rate} fps"))) }
+                div.bars { @for bar in bars { (bar) } }
+            }
+            @for table in words::tables(self) {
+                h2 { (table.title) }
+                table {
+                    tr { @for title in table.header { th { (title) } } }
+                    @for row in table.rows { tr { @for cell in row { td { (cell) } } } }
+                }
+            }
+            footer { @for remark in words::remarks(self) { p { (remark) } } }
+        };
+        page("Are the TOPS enough?", include_str!("style.css"), body)
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use super::{Answer, CoreAnswer, Verdict};
 
-pub const NO_MMA_COUNTER: &str = "TI's firmware has no MMA counter: the C7x's load is an upper bound on the MMA's.";
+const NO_MMA_COUNTER: &str = "TI's firmware has no MMA counter: the C7x's load is an upper bound on the MMA's.";
 
 /// A table's title, its header, and its rows. The first two columns are text.
 pub struct Table {
@@ -112,7 +112,13 @@ pub fn findings(answer: &Answer) -> Vec<String> {
     lines
 }
 
-pub fn ddr(answer: &Answer) -> Option<String> {
+/// What follows the tables.
+pub fn remarks(answer: &Answer) -> impl Iterator<Item = String> {
+    let soc = answer.soc.map(|soc| format!("SoC: {soc}."));
+    soc.into_iter().chain(ddr(answer)).chain(answer.notes.iter().cloned()).chain([NO_MMA_COUNTER.to_owned()])
+}
+
+fn ddr(answer: &Answer) -> Option<String> {
     let (read, write) = answer.ddr.read_bytes_per_second.zip(answer.ddr.write_bytes_per_second)?;
     let gigabytes = |rate: f64| format!("{} GB/s", figure(rate / 1e9, 3));
     let share = |max| format!(", {} of the nominal {}", percent((read + write) / max), gigabytes(max));
@@ -170,8 +176,6 @@ impl Display for Answer {
         findings(self).iter().try_for_each(|line| writeln!(f, "{line}"))?;
         tables(self).try_for_each(|table| write!(f, "\n{table}"))?;
         writeln!(f)?;
-        let soc = self.soc.map(|soc| format!("SoC: {soc}."));
-        soc.iter().chain(&ddr(self)).chain(&self.notes).try_for_each(|line| writeln!(f, "{line}"))?;
-        writeln!(f, "{NO_MMA_COUNTER}")
+        remarks(self).try_for_each(|line| writeln!(f, "{line}"))
     }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use prometheus_client::encoding::DescriptorEncoder;
 
-use crate::explain::{Cause, Standing, Subject};
+use crate::explain::{Cause, OngoingSlowdowns, Subject};
 use crate::metrics::{self, Format};
 use crate::model::quantities::THROTTLED;
 use crate::model::{Event, EventSink, Input, ProgramId, Sample, ThrottleReason, Time};
@@ -141,7 +141,7 @@ impl Exporter {
     }
 
     /// Works on copies, one program at a time, so that sampling and receiving go on meanwhile.
-    fn analyse(&self, standings: &mut BTreeMap<ProgramId, Standing>) {
+    fn analyse(&self, standings: &mut BTreeMap<ProgramId, OngoingSlowdowns>) {
         let timeline = self.timeline.lock();
         let running =
             timeline.programs().iter().filter(|(_, program)| program.ended.is_none() && !program.frames().is_empty());

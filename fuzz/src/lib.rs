@@ -49,7 +49,7 @@ pub fn check_report(subject: &Subject) {
         let explained: f64 = slowdown.causes.iter().map(|cause| cause.seconds).sum();
         assert!((explained - added).abs() <= 1e-6 * added.abs().max(1.0), "{explained} s of {added} s");
     }
-    report::json(&report).unwrap();
+    report::json::render(&report);
     assert!(!report::text::render(&report).contains(|letter: char| letter.is_control() && letter != '\n'));
     assert!(!report::html::render(&report, subject, &[]).contains("<script"));
 }

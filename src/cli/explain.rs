@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 
 use super::outputs::OutputFlags;
 use super::ti_flags::TiGoalFlags;
-use crate::explain::{Report, Subject};
+use crate::explain::{Note, Report, Subject};
 use crate::{recording, report};
 
 #[derive(clap::Args)]
@@ -38,7 +38,7 @@ pub struct Explanation {
 impl Explanation {
     pub fn of(subject: Subject, notes: impl IntoIterator<Item = String>) -> Self {
         let mut report = subject.explain();
-        report.notes.extend(notes);
+        report.notes.extend(notes.into_iter().map(Note::Input));
         Self::of_report(report, subject)
     }
 
@@ -46,7 +46,7 @@ impl Explanation {
         let for_json = report.clone();
         Self {
             text: report::text::render(&report),
-            json: Box::new(move || Ok(report::json(&for_json)?)),
+            json: Box::new(move || Ok(report::json::render(&for_json))),
             html: Box::new(move || report::html::render(&report, &subject, &[])),
         }
     }

@@ -6,16 +6,13 @@ use std::path::Path;
 use anyhow::Context;
 
 use super::explain::Explanation;
-use crate::explain::Subject;
+use crate::explain::{Note, Subject};
 use crate::report::text::printable;
 use crate::text::each_line;
 use crate::ti;
 use crate::ti::capacity::Goal;
 use crate::timeline::Timeline;
 use crate::workload::frame_logs::{Replayed, SavedLog};
-
-const SAVED_LOG_ADVICE: &str = "A saved log has no throttles and no CPU clocks. Log under accel-exporter run, with \
-                                --frames.mangohud or --frames.gfxinfo, to have the cause named.";
 
 /// Reads `file` once, and tells its kind by its lines.
 pub fn explain(file: impl Read, path: &Path, goal: &Goal) -> anyhow::Result<Explanation> {
@@ -34,11 +31,9 @@ pub fn explain(file: impl Read, path: &Path, goal: &Goal) -> anyhow::Result<Expl
     if let Some(notes) = frames.finish()? {
         let subject = Subject::of_run(timeline);
         let mut report = subject.explain();
-        // What a log lacks is no fault of this machine, so `doctor` is the wrong advice.
+        report.from_saved_log = true;
         report.unreadable.clear();
-        let findings = report.slowdowns.iter_mut().flat_map(|slowdown| &mut slowdown.causes);
-        findings.for_each(|finding| finding.advice = SAVED_LOG_ADVICE);
-        report.notes.extend(notes);
+        report.notes.extend(notes.into_iter().map(Note::Input));
         return Ok(Explanation::of_report(report, subject));
     }
     let answer = ti.answer(goal).context(

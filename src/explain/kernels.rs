@@ -2,21 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{KernelSummary, Spread, SpreadPlace, TransferSummary};
-use crate::model::quantities as q;
+use super::{KernelSummary, Spread, SpreadPlace, TransferSummary, hardware};
 use crate::timeline::{App, Histogram, History, Stats};
 
 /// With fewer, the 95th percentile is just the first launch's warm-up.
 const FEWEST_FOR_A_SPREAD: u64 = 21;
+/// Of a kernel's time: a narrower spread is the timer's own.
+const STEADY_SHARE: f64 = 0.05;
 
 pub fn summaries(apps: &[Arc<App>], history: &History) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
-    let described = history.tracks(&q::DEVICE_INFO);
-    let model_of = |device: &str| {
-        described
-            .iter()
-            .find(|([id, .., model], _)| *id == device && !model.is_empty())
-            .map(|([.., model], _)| (*model).to_owned())
-    };
     let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
     for (app, series) in apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))) {
         let stats = series.stats.lock().clone();
@@ -40,7 +34,7 @@ pub fn summaries(apps: &[Arc<App>], history: &History) -> (Vec<KernelSummary>, V
         kernels.push(KernelSummary {
             name,
             app,
-            device_model: model_of(&device),
+            device_model: hardware::model(history, &device).map(String::from),
             device,
             launches: stats.launches,
             timed: stats.timed,
@@ -67,7 +61,7 @@ fn spread(stats: &Stats) -> Option<Spread> {
     let (device_seconds, queueing_seconds) = (width(&stats.duration), width(&stats.wait));
     let host_seconds = if stats.host.count() >= FEWEST_FOR_A_SPREAD { width(&stats.host) } else { 0.0 };
     let places = [
-        (SpreadPlace::Steady, typical / 20.0),
+        (SpreadPlace::Steady, typical * STEADY_SHARE),
         (SpreadPlace::Device, device_seconds),
         (SpreadPlace::Queueing, queueing_seconds),
         (SpreadPlace::Host, host_seconds),

@@ -1,20 +1,24 @@
-//! Pure functions from a timeline to slowdowns and their causes.
+//! Pure functions from a timeline to slowdowns and their causes. All of it is data: the words are in `crate::report`.
 
 mod attribute;
 mod cause;
 mod detect;
+mod evidence;
+mod hardware;
 mod kernels;
-mod model;
+mod ongoing;
+mod report;
+mod significance;
 mod slowdowns;
-mod standing;
 mod statistics;
-mod summary;
+mod subject;
 mod throttles;
 
 pub use cause::Cause;
-pub use model::{
-    Finding, FrameSummary, KernelSummary, Report, Shape, Slowdown, Spread, SpreadPlace, ThrottleSummary,
-    TransferSummary,
+pub use evidence::{ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
+pub use ongoing::OngoingSlowdowns;
+pub use report::{
+    Finding, FrameSummary, KernelSummary, Note, Report, Shape, Slowdown, Spread, SpreadPlace, ThrottleSummary,
+    ThrottledClock, TransferSummary,
 };
-pub use standing::Standing;
-pub use summary::Subject;
+pub use subject::Subject;

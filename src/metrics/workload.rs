@@ -12,7 +12,7 @@ use super::{Family, Section};
 use crate::explain::Cause;
 use crate::model::ThrottleReason;
 use crate::timeline::histogram::ZERO_THRESHOLD;
-use crate::timeline::{App, Histogram, Phase, Series, Stats, Totals};
+use crate::timeline::{App, Histogram, OperationTotals, Phase, Stats, Totals};
 
 /// Eight buckets for each doubling, as Prometheus's own clients have by default.
 const NATIVE_SCHEMA: i32 = 3;
@@ -67,13 +67,13 @@ pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut Descrip
     let owned: Vec<_> = apps.iter().map(|app| (app, app.series())).collect();
     let all = owned.iter().flat_map(|(app, series)| series.iter().map(move |series| (labels(app, series), &**series)));
     let (kernels, transfers): (Vec<_>, Vec<_>) = all.partition(|(_, series)| series.name.is_kernel());
-    let mut counter = |family: Family, of: &[([&str; 3], &Series)], value: fn(&Stats) -> u64| {
+    let mut counter = |family: Family, of: &[([&str; 3], &OperationTotals)], value: fn(&Stats) -> u64| {
         family.write(encoder, of.iter().map(|(labels, series)| (labels, value(&series.stats.lock()) as f64)))
     };
     counter(LAUNCHES, &kernels, |stats| stats.launches)?;
     counter(TIMED, &kernels, |stats| stats.timed)?;
     counter(TRANSFER_BYTES, &transfers, |stats| stats.work)?;
-    let mut histogram = |family: Family, of: &[([&str; 3], &Series)], value: fn(&Stats) -> &Histogram| {
+    let mut histogram = |family: Family, of: &[([&str; 3], &OperationTotals)], value: fn(&Stats) -> &Histogram| {
         family.write_with(encoder, of.iter().copied(), |encoder, series| {
             write_histogram(encoder, value(&series.stats.lock()))
         })
@@ -111,7 +111,7 @@ pub fn write_slowdowns(
     SLOWDOWN.write(encoder, series)
 }
 
-fn labels<'a>(app: &'a App, series: &'a Series) -> [&'a str; 3] {
+fn labels<'a>(app: &'a App, series: &'a OperationTotals) -> [&'a str; 3] {
     [&app.name, &series.name.device, series.name.label()]
 }
 

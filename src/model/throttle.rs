@@ -8,7 +8,8 @@ pub fn quota_component(app: &str) -> String {
     format!("app:{app}")
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ThrottleReason {
     Thermal,
     Power,

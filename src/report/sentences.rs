@@ -1,7 +1,8 @@
 //! The sentences that the text and the page share.
 
 use super::words::{alternatives, duration, list, moment};
-use crate::explain::{FrameSummary, Report, Shape, Slowdown, Spread, SpreadPlace};
+use super::{advice, evidence};
+use crate::explain::{Cause, FrameSummary, Note, Report, Shape, Slowdown, Spread, SpreadPlace};
 use crate::timeline::{FrameSource, Phase};
 
 pub const SIMULATED: &str = "This run is simulated: no real hardware was measured.";
@@ -54,14 +55,14 @@ pub struct Remark {
 /// What the slowdowns leave unsaid about throttles.
 pub fn throttle_remarks(report: &Report) -> impl Iterator<Item = Remark> {
     report.throttles.iter().take(4).filter_map(|throttle| {
+        let (cause, facts) = (Cause::Throttle(throttle.reason), evidence::of_throttle(throttle));
         let mut findings = report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes);
-        let blamed =
-            findings.any(|finding| finding.cause.name() == throttle.reason && finding.component == throttle.component);
-        let throughout = |evidence: &str| format!("Throttled nearly throughout ({}): {evidence}", throttle.reason);
+        let blamed = findings.any(|finding| finding.cause == cause && finding.component == throttle.component);
+        let throughout = |evidence: &str| format!("Throttled nearly throughout ({}): {evidence}", cause.name());
         let (sentence, advice) = match (throttle.throughout, blamed) {
-            (true, true) => (throughout(&throttle.evidence[0]), None),
-            (true, false) => (throughout(&throttle.evidence.join(" ")), Some(throttle.advice)),
-            (false, false) => (format!("{} No slowdown was traced to it.", throttle.evidence[0]), None),
+            (true, true) => (throughout(&facts[0]), None),
+            (true, false) => (throughout(&facts.join(" ")), Some(advice(report, cause))),
+            (false, false) => (format!("{} No slowdown was traced to it.", facts[0]), None),
             (false, true) => return None,
         };
         Some(Remark { sentence, advice })
@@ -129,9 +130,19 @@ pub fn spread(spread: &Spread) -> String {
 pub const SPREAD_KEY: &str = "Spread says what varies most from launch to launch (p95 less p5): \
     the time on the device, the time in the queue, or the host's time between launches.";
 
+pub fn notes(report: &Report) -> Vec<String> {
+    let sentence = |note: &Note| match note {
+        Note::FrameKernelNeverLaunched(name) => {
+            format!("No kernel named {name} was launched, so --frame-kernel had no effect.")
+        }
+        Note::Input(text) => text.clone(),
+    };
+    report.notes.iter().map(sentence).collect()
+}
+
 /// What the reader should know about the report's own limits.
 pub fn caveats(report: &Report) -> Vec<String> {
-    let mut caveats = report.notes.clone();
+    let mut caveats = notes(report);
     if !report.lost_records.is_empty() {
         let counts: Vec<String> = report
             .lost_records
@@ -141,7 +152,10 @@ pub fn caveats(report: &Report) -> Vec<String> {
         caveats.push(format!("Timings or records left out: {}.", list(&counts)));
     }
     if !report.unreadable.is_empty() {
-        caveats.push(format!("Could not read {}; accel-exporter doctor says why.", alternatives(&report.unreadable)));
+        caveats.push(format!(
+            "Could not read {}; accel-exporter doctor says why.",
+            alternatives(&evidence::missing(&report.unreadable))
+        ));
     }
     caveats
 }

@@ -1,7 +1,7 @@
 //! The report for a terminal.
 
-use super::sentences;
 use super::words::{bytes, duration};
+use super::{advice, evidence, sentences};
 use crate::explain::{Report, Slowdown};
 
 const WIDTH: usize = 110;
@@ -18,7 +18,7 @@ pub fn render(report: &Report) -> String {
     }
     for (index, each) in report.slowdowns.iter().enumerate() {
         out += if index > 0 { "\n" } else { "" };
-        slowdown(&mut out, each);
+        slowdown(&mut out, report, each);
     }
     for remark in sentences::throttle_remarks(report) {
         paragraph(&mut out, "", &remark.sentence);
@@ -53,16 +53,17 @@ fn paragraph(out: &mut String, lead: &str, text: &str) {
     out.push('\n');
 }
 
-fn slowdown(out: &mut String, slowdown: &Slowdown) {
+fn slowdown(out: &mut String, report: &Report, slowdown: &Slowdown) {
     paragraph(out, "", &sentences::headline(slowdown));
     for finding in &slowdown.causes {
         let lead = format!("{:>10}  ", format!("+{}", duration(finding.seconds)));
-        paragraph(out, &lead, &format!("{} ({}): {}", finding.part, finding.cause.name(), finding.evidence.join(" ")));
+        let (parts, facts) = (evidence::parts(finding), evidence::sentences(finding).join(" "));
+        paragraph(out, &lead, &format!("{parts} ({}): {facts}", finding.cause.name()));
     }
     let mut advised = Vec::new();
     for finding in &slowdown.causes {
         if !advised.contains(&finding.cause) {
-            paragraph(out, if advised.is_empty() { "Try: " } else { "     " }, finding.advice);
+            paragraph(out, if advised.is_empty() { "Try: " } else { "     " }, advice(report, finding.cause));
             advised.push(finding.cause);
         }
     }

@@ -27,8 +27,7 @@ impl<'a> Join<'a> {
         if !self.cores.values().any(|core| core.is_part_of(component)) {
             // A frame log does not say which device drew its frames.
             let from_a_log = program.operations().is_empty() && throttle.reason != ThrottleReason::Quota;
-            return from_a_log
-                || program.operations().iter().any(|operation| *operation.series.name.device == *component);
+            return from_a_log || program.operations().iter().any(|operation| *operation.name().device == *component);
         }
         let (mut inside, mut all) = (0.0, 0.0);
         for (cpu, time) in within(&program.threads, span).flat_map(|(usage, _)| &usage.on_cpus) {

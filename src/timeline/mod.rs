@@ -19,4 +19,4 @@ pub use histogram::Histogram;
 pub use join::Join;
 pub use program::Program;
 pub use store::Timeline;
-pub use totals::{App, Counts, FrameTotals, OVERFLOW, OperationName, Series, Stats, Totals};
+pub use totals::{App, Counts, FrameTotals, OVERFLOW, OperationName, OperationTotals, Stats, Totals};

@@ -113,7 +113,7 @@ impl Program {
                 let Some(&(operation, _)) = self.operation_ids.get(&operation) else {
                     return Limit::ProbeOperations.refuse(1);
                 };
-                let mut stats = self.framing.operations[operation as usize].series.stats.lock();
+                let mut stats = self.framing.operations[operation as usize].totals.stats.lock();
                 (stats.launches, stats.work) = (stats.launches.saturating_add(count), stats.work.saturating_add(work));
                 drop(stats);
                 let count = u32::try_from(count).unwrap_or(u32::MAX);
@@ -126,7 +126,7 @@ impl Program {
                 let Some(&(operation, device)) = self.operation_ids.get(&operation) else {
                     return Limit::ProbeOperations.refuse(1);
                 };
-                let mut stats = self.framing.operations[operation as usize].series.stats.lock();
+                let mut stats = self.framing.operations[operation as usize].totals.stats.lock();
                 wait.inspect(|&wait| stats.wait.observe(seconds(wait), weight.into()));
                 let Some(duration) = duration.filter(|_| weight > 0) else { return };
                 stats.timed += 1;
@@ -164,7 +164,7 @@ impl Program {
     /// Keeps its totals from expiring.
     pub(super) fn touch(&self, now: Time) {
         *self.app.used_at.lock() = now;
-        self.operations().iter().for_each(|operation| operation.series.stats.lock().used_at = now);
+        self.operations().iter().for_each(|operation| operation.totals.stats.lock().used_at = now);
     }
 
     /// Keeps at most `age` of its past, in about `most` frames.

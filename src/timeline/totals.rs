@@ -48,7 +48,7 @@ impl OperationName {
 
 /// One app's use of one kernel, or one direction of transfer, on one device.
 #[derive(Debug)]
-pub struct Series {
+pub struct OperationTotals {
     pub name: OperationName,
     pub stats: Mutex<Stats>,
 }
@@ -70,7 +70,7 @@ pub struct Stats {
 pub struct App {
     pub name: Arc<str>,
     /// In the order of their first use.
-    series: Mutex<Vec<Arc<Series>>>,
+    series: Mutex<Vec<Arc<OperationTotals>>>,
     pub frames: Mutex<Option<FrameTotals>>,
     pub(super) used_at: Mutex<Time>,
 }
@@ -83,7 +83,7 @@ pub struct FrameTotals {
 }
 
 impl App {
-    pub fn series(&self) -> Vec<Arc<Series>> {
+    pub fn series(&self) -> Vec<Arc<OperationTotals>> {
         self.series.lock().clone()
     }
 
@@ -163,10 +163,12 @@ impl Totals {
         apps.entry(name.clone()).or_insert_with(|| new().into()).clone()
     }
 
-    pub(super) fn series(&self, app: &App, mut name: OperationName, now: Time) -> Arc<Series> {
+    pub(super) fn series(&self, app: &App, mut name: OperationName, now: Time) -> Arc<OperationTotals> {
         let mut counts = self.counts.lock();
         let mut all = app.series.lock();
-        let find = |all: &[Arc<Series>], name: &OperationName| all.iter().find(|series| series.name == *name).cloned();
+        let find = |all: &[Arc<OperationTotals>], name: &OperationName| {
+            all.iter().find(|series| series.name == *name).cloned()
+        };
         if let Some(series) = find(&all, &name) {
             return series;
         }
@@ -181,7 +183,7 @@ impl Totals {
         find(&all, &name).unwrap_or_else(|| {
             let [duration, wait, host] = [(); 3].map(|()| Histogram::new(COMMAND_BOUNDS));
             let stats = Stats { launches: 0, timed: 0, work: 0, duration, wait, host, used_at: now };
-            let series = Arc::new(Series { name, stats: stats.into() });
+            let series = Arc::new(OperationTotals { name, stats: stats.into() });
             all.push(series.clone());
             counts.series += 1;
             series

@@ -20,7 +20,7 @@ pub fn make(exporter: &Exporter, app: Option<&str>, form: Form) -> anyhow::Resul
     let Some(subject) = exporter.subject(app) else { return Ok(None) };
     let report = subject.explain();
     Ok(Some(match form {
-        Form::Json => report::json(&report)?,
+        Form::Json => report::json::render(&report),
         Form::Page => {
             let apps = exporter.apps();
             report::html::render(&report, &subject, &apps.iter().map(AsRef::as_ref).collect::<Vec<_>>())

@@ -1,16 +1,23 @@
-//! The two sides of a change, and the ledger in which its time is given to causes.
+//! The two sides of a change.
 
 use std::time::Duration;
 
-use super::side::Side;
-use crate::explain::throttles::{circumstances, held_back};
-use crate::explain::{Cause, Finding, Shape};
+use super::side::{OperationUse, Side};
+use crate::explain::{Shape, Shift};
 use crate::model::{Span, Time};
-use crate::report::words;
-use crate::timeline::{Join, Program, Throttle, Track};
+use crate::timeline::{Join, Operation, Program, Throttle, Track};
 
 /// How much more of the time a throttle must hold after a change than just before it, to have begun with it.
 const BEGAN_MARGIN: f64 = 0.3;
+/// Of the time after a change. A throttle that comes and goes still costs time.
+const LEAST_SHARE_THROTTLED: f64 = 0.25;
+/// Of a reading's whole fall, what must come near the onset; the rest may follow as the part heats up.
+const LEAST_SHARE_OF_FALL: f64 = 1.0 / 3.0;
+/// Seconds and frames. Sensors lag, and the onset may be a few frames out.
+const ONSET_SLACK: (f64, f64) = (0.15, 2.0);
+/// Seconds and frames: several samples and several frames, and longer after, while a governor settles.
+const JUST_BEFORE: (f64, f64) = (1.0, 5.0);
+const JUST_AFTER: (f64, f64) = (1.5, 8.0);
 
 pub struct Comparison<'a> {
     pub join: &'a Join<'a>,
@@ -25,29 +32,6 @@ pub struct Comparison<'a> {
     pub origin: Time,
 }
 
-/// A value on both sides.
-#[derive(Clone, Copy, Debug)]
-pub struct Shift {
-    pub before: f64,
-    pub after: f64,
-}
-
-impl Shift {
-    pub fn rise(self) -> f64 {
-        self.after - self.before
-    }
-
-    /// Infinite for something new.
-    pub fn factor(self) -> f64 {
-        if self.after == self.before { 1.0 } else { self.after / self.before }
-    }
-
-    /// `from 3.05 GHz to 1.30 GHz`
-    pub fn told(self, unit: fn(f64) -> String) -> String {
-        format!("from {} to {}", unit(self.before), unit(self.after))
-    }
-}
-
 impl<'a> Comparison<'a> {
     pub fn new(
         join: &'a Join<'a>,
@@ -58,14 +42,15 @@ impl<'a> Comparison<'a> {
     ) -> Self {
         let (just_before, just_after) = match shape {
             Shape::Step => {
-                let lasting = |seconds: f64| Duration::try_from_secs_f64(seconds).unwrap_or_default();
-                // Sensors lag, and the onset may be a few frames out.
-                let slack = lasting(0.15 + 2.0 * before.seconds);
+                let lasting = |(seconds, frames): (f64, f64), side: &Side| {
+                    Duration::try_from_secs_f64(seconds + frames * side.seconds).unwrap_or_default()
+                };
+                let slack = lasting(ONSET_SLACK, &before);
                 let settled = after.spans.first().map_or(onset, |span| span.start);
-                let end = (settled + lasting(1.5 + 8.0 * after.seconds))
-                    .min(after.spans.last().map_or(onset, |span| span.end));
+                let end =
+                    (settled + lasting(JUST_AFTER, &after)).min(after.spans.last().map_or(onset, |span| span.end));
                 (
-                    vec![Span::new(onset - slack - lasting(1.0 + 5.0 * before.seconds), onset - slack)],
+                    vec![Span::new(onset - slack - lasting(JUST_BEFORE, &before), onset - slack)],
                     vec![Span::new(settled, end)],
                 )
             }
@@ -90,11 +75,11 @@ impl<'a> Comparison<'a> {
         let first = self.before.spans.first()?.start;
         let near: Vec<Span> = self.just_before.iter().map(|span| Span::new(span.start.max(first), span.end)).collect();
         let fell_here = track.mean(&near).unwrap_or(whole.before) - track.mean(&self.just_after).unwrap_or(whole.after);
-        (whole.factor() < 1.0 - least && fell_here >= -whole.rise() / 3.0).then_some(whole)
+        (whole.factor() < 1.0 - least && fell_here >= -whole.rise() * LEAST_SHARE_OF_FALL).then_some(whole)
     }
 
     pub fn holds_after(&self, throttle: &Throttle) -> bool {
-        throttle.share_of(&self.after.spans) >= 0.25
+        throttle.share_of(&self.after.spans) >= LEAST_SHARE_THROTTLED
     }
 
     pub fn began(&self, throttle: &Throttle) -> bool {
@@ -109,129 +94,20 @@ impl<'a> Comparison<'a> {
         holding.min_by_key(|throttle| (!self.began(throttle), throttle.reason))
     }
 
-    /// `name` is what it held back, and `fall` says how far, if that is known.
-    pub fn blame(&self, throttle: &Throttle, name: &str, fall: &str) -> Suspect {
+    /// When the throttle began, in seconds from the origin, if it did so with a single change.
+    pub fn start_of(&self, throttle: &Throttle) -> Option<f64> {
         let from = self.just_before.last().map_or(self.origin, |span| span.end);
-        let began_once = self.began(throttle) && self.just_after.len() == 1;
-        let first = throttle.episodes.iter().find(|episode| episode.start >= from).filter(|_| began_once);
-        let when = first.map(|episode| format!(" at {}", words::moment(episode.start.seconds_since(self.origin))));
-        let fact = format!(
-            "{} was {}{fall}{}.",
-            words::capitalized(name),
-            held_back(throttle.reason),
-            when.unwrap_or_default()
-        );
-        let mut suspect = Suspect::new(Cause::Throttle(throttle.reason), &throttle.component, fact);
-        suspect.evidence.extend(circumstances(self.join, throttle, &self.after.spans));
-        suspect
-    }
-}
-
-/// A cause that the evidence supports, and how much slower it could make the part that it acts on.
-#[derive(Clone, Debug)]
-pub struct Suspect {
-    pub cause: Cause,
-    pub component: String,
-    pub evidence: Vec<String>,
-    /// A clock's ratio, for one. Infinite when the evidence gives no size.
-    pub factor: f64,
-    pub clock_fell: bool,
-}
-
-impl Suspect {
-    pub fn new(cause: Cause, component: &str, evidence: String) -> Self {
-        Self {
-            cause,
-            component: component.into(),
-            evidence: vec![evidence],
-            factor: f64::INFINITY,
-            clock_fell: cause == Cause::Governor,
-        }
+        let first = throttle.episodes.iter().find(|episode| episode.start >= from)?;
+        (self.began(throttle) && self.just_after.len() == 1).then(|| first.start.seconds_since(self.origin))
     }
 
-    /// A clock fell, as `told` says, and no throttle was seen. That means the governor only if one could have been.
-    pub fn unthrottled_fall(component: &str, name: &str, told: &str, limits_are_known: bool) -> Self {
-        if limits_are_known {
-            return Self::new(
-                Cause::Governor,
-                component,
-                format!("The governor lowered {name}{told}, with no limit in force."),
-            );
-        }
-        let mut suspect = Self::new(Cause::Unexplained, component, format!("The clock of {name} fell{told}."));
-        suspect
-            .evidence
-            .push("Could not read its clock limits, which would tell heat from a power limit or the governor.".into());
-        Self { clock_fell: true, ..suspect }
+    /// Each of the program's operations, with its use before and after.
+    pub fn operations(&self) -> impl Iterator<Item = (&Operation, &OperationUse, &OperationUse)> {
+        let sides = self.before.operations.iter().zip(&self.after.operations);
+        self.program.operations().iter().zip(sides).map(|(operation, (before, after))| (operation, before, after))
     }
 
-    pub fn at_most(self, factor: f64) -> Self {
-        Self { factor, ..self }
-    }
-}
-
-#[derive(Default)]
-pub struct Ledger {
-    findings: Vec<Finding>,
-}
-
-impl Ledger {
-    pub fn charge(&mut self, suspect: &Suspect, part: &str, seconds: f64) {
-        if seconds > 0.0 {
-            let Suspect { cause, component, evidence, clock_fell, .. } = suspect.clone();
-            self.findings.push(Finding {
-                cause,
-                component,
-                part: part.into(),
-                seconds,
-                evidence,
-                advice: cause.advice(),
-                clock_fell,
-            });
-        }
-    }
-
-    /// Shares `seconds`, by which a part became `growth` times as long, among the suspects; gives what is left.
-    ///
-    /// The time is the measured time. Factors only divide it, and stop a small cause from taking a large slowdown.
-    pub fn share(&mut self, suspects: &[Suspect], part: &str, seconds: f64, growth: f64) -> f64 {
-        let needed = growth.clamp(1.000_1, 1e6).ln();
-        let reach = |suspect: &Suspect| suspect.factor.max(1.0).ln().min(needed);
-        let possible: f64 = suspects.iter().map(reach).sum();
-        // Readings are coarse, so suspects that account for most of it take all of it.
-        let whole = if possible >= 0.6 * needed { possible } else { needed };
-        suspects.iter().for_each(|suspect| self.charge(suspect, part, seconds * reach(suspect) / whole));
-        seconds * (1.0 - possible / whole)
-    }
-
-    /// One finding for each cause and component, largest first, scaled to add up to `total`.
-    pub fn close(mut self, total: f64) -> Vec<Finding> {
-        self.findings.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-        let mut merged: Vec<Finding> = Vec::new();
-        for finding in self.findings {
-            let Some(same) =
-                merged.iter_mut().find(|own| own.cause == finding.cause && own.component == finding.component)
-            else {
-                merged.push(finding);
-                continue;
-            };
-            if finding.seconds >= same.seconds / 5.0 {
-                if !same.part.contains(&finding.part) {
-                    same.part = format!("{}, {}", same.part, finding.part);
-                }
-                let fresh: Vec<String> =
-                    finding.evidence.into_iter().filter(|line| !same.evidence.contains(line)).collect();
-                same.evidence.extend(fresh.into_iter().take(4usize.saturating_sub(same.evidence.len())));
-            }
-            same.seconds += finding.seconds;
-        }
-        // Parts that shrank, and crumbs of noise, are spread over the rest.
-        let sum = |findings: &[Finding]| findings.iter().map(|finding| finding.seconds).sum::<f64>();
-        merged.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
-        let crumb = (0.05 * sum(&merged)).min(merged.first().map_or(0.0, |largest| largest.seconds));
-        merged.retain(|finding| finding.seconds >= crumb);
-        let scale = total / sum(&merged);
-        merged.iter_mut().for_each(|finding| finding.seconds *= scale);
-        merged
+    pub fn commands(&self) -> Shift {
+        self.of(|side| side.operations.iter().map(|used| used.launches).sum())
     }
 }

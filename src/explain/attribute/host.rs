@@ -1,67 +1,48 @@
-//! Why the time outside OpenCL calls grew.
+//! Gives the growth of the time outside the device's calls to causes.
 
-use super::comparison::{Comparison, Ledger, Shift, Suspect};
-use super::cpu::{CPU, CpuEvidence};
-use crate::explain::Cause;
-use crate::report::words;
+use super::causes::{CpuSuspects, more_work};
+use super::comparison::Comparison;
+use super::suspect::{CPU, Findings, Suspect};
+use crate::explain::{Cause, CoreSpeed, Evidence, Part, Shift};
 
-const WORK: &str = "CPU work";
-const BLOCKED: &str = "Host, not running";
+/// CPU time wanders by less.
+const LEAST_CPU_FACTOR: f64 = 1.04;
+/// Against the extra work. Less blocked time than this is the error in measuring that work.
+const LEAST_BLOCKED_SHARE: f64 = 0.25;
+/// Sharing a core's caches costs up to this much CPU time.
+const SHARED_CACHE_FACTOR: f64 = 1.3;
 
 /// `host` is wall time, and `cpu` all threads' CPU time within it.
-pub fn attribute(comparison: &Comparison, evidence: &CpuEvidence, host: Shift, cpu: Shift, ledger: &mut Ledger) {
+pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu: Shift, findings: &mut Findings) {
     if host.rise() <= 0.0 {
         return;
     }
-    let extra_cpu = if cpu.factor() >= 1.04 { cpu.rise() } else { 0.0 };
+    let extra_cpu = if cpu.factor() >= LEAST_CPU_FACTOR { cpu.rise() } else { 0.0 };
     let threads_at_once = (cpu.before / host.before).max(1.0);
-    let starved = evidence
-        .starved
-        .as_ref()
-        .map_or(0.0, |(_, most)| (host.rise() - extra_cpu / threads_at_once).clamp(0.0, *most));
+    let not_working = host.rise() - extra_cpu / threads_at_once;
+    let starved = found.starved.as_ref().map_or(0.0, |(_, most)| not_working.clamp(0.0, *most));
     // More CPU time lengthens a frame by as much at most, if one thread does all of it.
     let mut working = extra_cpu.min(host.rise() - starved);
     let mut blocked = host.rise() - starved - working;
-    if blocked < working / 4.0 {
+    if blocked < working * LEAST_BLOCKED_SHARE {
         (working, blocked) = (working + blocked, 0.0);
     }
-    if let Some((suspect, _)) = &evidence.starved {
-        ledger.charge(suspect, BLOCKED, starved);
+    if let Some((suspect, _)) = &found.starved {
+        findings.charge(suspect, &Part::HostBlocked, starved);
     }
-    let fact = format!(
-        "Time outside OpenCL went {} a frame while CPU time went {}, so the program was asleep, in I/O or on a lock.",
-        host.told(words::duration),
-        cpu.told(words::duration)
-    );
-    ledger.charge(&Suspect::new(Cause::HostBlocked, CPU, fact), BLOCKED, blocked);
+    let evidence = Evidence::HostBlocked { host_seconds: host, cpu_seconds: cpu };
+    findings.charge(&Suspect::new(Cause::HostBlocked, CPU, evidence), &Part::HostBlocked, blocked);
 
-    let mut suspects = evidence.slower.clone();
-    suspects.extend(larger_frames(comparison, cpu));
-    let left = ledger.share(&suspects, WORK, working, cpu.factor());
-    match &evidence.starved {
-        // Sharing a core's caches costs some CPU time too.
-        Some((suspect, _)) if cpu.factor() < 1.3 && starved > left => ledger.charge(suspect, WORK, left),
-        _ => {
-            let hardware = match (evidence.clocks_are_known, evidence.slower.is_empty()) {
-                (true, true) => "on cores that were no slower",
-                (true, false) => "more than slower cores explain",
-                (false, _) => "though the CPU's clocks could not be read to rule out slower cores",
-            };
-            let fact = format!("CPU time outside OpenCL went {} a frame, {hardware}.", cpu.told(words::duration));
-            ledger.charge(&Suspect::new(Cause::HostWork, CPU, fact), WORK, left);
-        }
-    }
-}
-
-/// When all that a frame gives the device grows, the host's share of it is taken to have grown too.
-fn larger_frames(comparison: &Comparison, cpu: Shift) -> Option<Suspect> {
-    let pairs = comparison.before.operations.iter().zip(&comparison.after.operations);
-    let recurring: Vec<_> = pairs.filter(|(before, after)| before.work > 0.0 && after.work > 0.0).collect();
-    let by_size = recurring.iter().map(|(before, after)| after.work / before.work).reduce(f64::min)?;
-    let by_launches = comparison.of(|side| side.operations.iter().map(|operation| operation.launches).sum());
-    // A launch costs the host some microseconds.
-    let by_launches = 1.0 + (by_launches.rise() * 20e-6 / cpu.before).min(by_launches.factor() - 1.0);
-    let factor = by_size.max(by_launches);
-    let fact = format!("CPU time went {} a frame along with the work given to the device.", cpu.told(words::duration));
-    (factor >= 1.05).then(|| Suspect::new(Cause::MoreWork, CPU, fact).at_most(factor))
+    let suspects: Vec<_> = found.slower.iter().cloned().chain(more_work::on_host(comparison, cpu)).collect();
+    let left = findings.share(&suspects, &Part::HostWork, working, cpu.factor());
+    let cores = match (found.clocks_are_known, found.slower.is_empty()) {
+        (true, true) => CoreSpeed::Same,
+        (true, false) => CoreSpeed::Slower,
+        (false, _) => CoreSpeed::Unread,
+    };
+    let suspect = match &found.starved {
+        Some((suspect, _)) if cpu.factor() < SHARED_CACHE_FACTOR && starved > left => suspect,
+        _ => &Suspect::new(Cause::HostWork, CPU, Evidence::HostWork { cpu_seconds: cpu, cores }),
+    };
+    findings.charge(suspect, &Part::HostWork, left);
 }

@@ -1,8 +1,12 @@
-//! Why.
+//! Why a frame got slower. `causes/` finds the suspects, and `phases` gives each phase's growth to them.
 
-pub mod comparison;
-mod cpu;
-pub mod device;
+mod causes;
+mod comparison;
 mod host;
-pub mod phases;
-pub mod side;
+mod phases;
+mod side;
+mod suspect;
+
+pub use comparison::Comparison;
+pub use phases::attribute;
+pub use side::{Side, Threads};

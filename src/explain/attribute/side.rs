@@ -6,17 +6,25 @@ use std::ops::Range;
 use crate::explain::detect::points::{self, Point};
 use crate::explain::statistics::{deviation, median, weighted_mean};
 use crate::model::{Span, within};
-use crate::timeline::{Frame, Program};
+use crate::timeline::{Frame, Operation, Program};
 
 /// Outliers that hold less of the time than this are noise; above it they are what the frames are like.
 const NOISE_SHARE: f64 = 0.12;
+/// An outlier lies this many deviations, and this share of the usual frame, above the usual frame.
+const OUTLIER_DEVIATIONS: f64 = 5.0;
+const OUTLIER_SHARE: f64 = 0.2;
+/// A pause or two is noise however long it was, if each has this many frames to be one of.
+const MOST_PAUSES: usize = 2;
+const FRAMES_FOR_A_PAUSE: usize = 5;
+/// Where outliers are what frames are like, only those this far beyond the largest of them are pauses.
+const PAUSE_FACTOR: f64 = 3.0;
 
 /// Times and amounts are for one frame.
 #[derive(Clone, Debug, Default)]
 pub struct Side {
     pub spans: Vec<Span>,
     pub seconds: f64,
-    pub parts: Option<Parts>,
+    pub phases: Option<Phases>,
     /// In the order of the program's operations.
     pub operations: Vec<OperationUse>,
     pub threads: Threads,
@@ -24,7 +32,7 @@ pub struct Side {
 
 /// The first four add up to the frame.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Parts {
+pub struct Phases {
     pub host: f64,
     pub kernels: f64,
     pub transfers: f64,
@@ -100,9 +108,9 @@ impl Side {
             weighted_mean(frames().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
         };
         let phase = |index: usize| mean(&|frame| Some(frame.phases()?[index]));
-        let parts = || {
+        let phases = || {
             let cpu = mean(&|frame| Some(frame.spent?.cpu.into()))?;
-            Some(Parts {
+            Some(Phases {
                 host: phase(0)? + phase(1)?,
                 kernels: phase(2)?,
                 transfers: phase(3)?,
@@ -110,7 +118,7 @@ impl Side {
                 cpu,
             })
         };
-        Self { parts: parts(), ..Self::measure(program, points, &ranges) }
+        Self { phases: phases(), ..Self::measure(program, points, &ranges) }
     }
 
     /// `points` are the launches of one operation, each of which stands in for a frame.
@@ -118,15 +126,21 @@ impl Side {
         let mut side = Self::measure(program, points, &without_noise(points, ranges));
         let own = std::mem::take(&mut side.operations[operation]);
         side.operations.fill(OperationUse::default());
-        side.operations[operation] = OperationUse { launches: 1.0, work: own.work / own.launches.max(1e-9), ..own };
-        Self { parts: Some(Parts { kernels: side.seconds, ..Parts::default() }), ..side }
+        side.operations[operation] =
+            OperationUse { launches: 1.0, work: own.work / own.launches.max(f64::EPSILON), ..own };
+        Self { phases: Some(Phases { kernels: side.seconds, ..Phases::default() }), ..side }
+    }
+
+    /// The seconds that its frames took in all.
+    pub fn elapsed(&self) -> f64 {
+        self.spans.iter().map(|span| span.seconds()).sum()
     }
 
     fn measure(program: &Program, points: &[Point], ranges: &[Range<usize>]) -> Self {
         let all = || ranges.iter().flat_map(|range| &points[range.clone()]);
         let count = all().map(|point| point.count).sum::<f64>().max(1.0);
         let spans: Vec<Span> = ranges.iter().map(|range| points::span(&points[range.clone()])).collect();
-        let operation_use = |operation: &crate::timeline::Operation| {
+        let operation_use = |operation: &Operation| {
             let mut sums = [0.0; 5];
             for (usage, share) in spans.iter().flat_map(|&span| within(&operation.usage, span)) {
                 let values = [usage.launches, usage.work, usage.timed, usage.running, usage.queued];
@@ -143,7 +157,7 @@ impl Side {
         };
         Self {
             seconds: weighted_mean(all().map(|point| (point.seconds, point.count))).unwrap_or(0.0),
-            parts: None,
+            phases: None,
             operations: program.operations().iter().map(operation_use).collect(),
             threads: Threads::during(program, &spans),
             spans,
@@ -156,15 +170,14 @@ fn without_noise(points: &[Point], ranges: &[Range<usize>]) -> Vec<Range<usize>>
     let durations: Vec<f64> =
         ranges.iter().flat_map(|range| &points[range.clone()]).map(|point| point.seconds).collect();
     let usual = median(&durations);
-    let limit = usual + (5.0 * deviation(&durations)).max(0.2 * usual);
+    let limit = usual + (OUTLIER_DEVIATIONS * deviation(&durations)).max(OUTLIER_SHARE * usual);
     let mut excesses: Vec<f64> =
         durations.iter().filter(|&&seconds| seconds > limit).map(|seconds| seconds - usual).collect();
     excesses.sort_by(|a, b| b.total_cmp(a));
-    // A pause or two is noise however long it was.
-    let pauses = 2.min(durations.len() / 5);
+    let pauses = MOST_PAUSES.min(durations.len() / FRAMES_FOR_A_PAUSE);
     let rest: f64 = excesses.iter().skip(pauses).sum();
     let limit = match excesses.get(pauses) {
-        Some(excess) if rest > NOISE_SHARE * usual * durations.len() as f64 => limit.max(usual + 3.0 * excess),
+        Some(excess) if rest > NOISE_SHARE * usual * durations.len() as f64 => limit.max(usual + PAUSE_FACTOR * excess),
         _ => limit,
     };
     let mut kept = Vec::new();

@@ -5,7 +5,10 @@ use std::ops::Range;
 
 use crate::explain::statistics::median;
 
-const SHORTEST_SEGMENT: usize = 5;
+/// Fewer values have no median to speak of.
+pub const SHORTEST_SEGMENT: usize = 5;
+/// Two segments, and room to place the cut between them.
+const SHORTEST_INTERVAL: usize = 3 * SHORTEST_SEGMENT;
 /// In standard deviations. Low, because what passes must still be large and lasting to be reported.
 const SIGNIFICANCE: f64 = 3.7;
 /// Levels closer than this are one level.
@@ -74,7 +77,7 @@ pub fn best_cut(values: &[f64], extra_cost: impl Fn(f64) -> f64) -> usize {
 
 /// The whole, then halves, quarters and so on, each overlapping its neighbours by half.
 fn seeded_intervals(count: usize) -> impl Iterator<Item = Range<usize>> {
-    let layers = (0..usize::BITS).take_while(move |layer| count >> layer >= 3 * SHORTEST_SEGMENT);
+    let layers = (0..usize::BITS).take_while(move |layer| count >> layer >= SHORTEST_INTERVAL);
     layers.flat_map(move |layer| {
         let halves = 2usize << layer;
         (0..halves - 1).map(move |half| half * count / halves..(half + 2) * count / halves)

@@ -1,6 +1,7 @@
 //! What changed, and when: from durations alone.
 
-pub mod changes;
+mod changes;
+pub mod onset;
 pub mod points;
 mod ramp;
 pub mod rises;

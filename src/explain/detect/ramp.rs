@@ -8,6 +8,7 @@ pub struct Ramp {
     pub squared_error: f64,
 }
 
+/// Candidates for each end in a round; the next round looks around the best.
 const GRID: usize = 24;
 
 /// `None` for fewer than three values.

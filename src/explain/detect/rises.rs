@@ -2,15 +2,32 @@
 
 use std::ops::Range;
 
-use super::changes::{self, Segment, segments};
+use super::changes::{self, SHORTEST_SEGMENT, Segment, segments};
 use super::ramp;
 use crate::explain::Shape;
 use crate::explain::statistics::{jitter, median};
 
-/// A level that holds for less than this on the way up is part of one step.
-const SHORTEST_LANDING: usize = 15;
+/// On the way up, a level that holds for fewer blocks, or less than a thirtieth as long as the next, is part of one step.
+const SHORTEST_PLATEAU: usize = 15;
+const PLATEAU_RATIO: usize = 30;
+/// A climb over fewer blocks is a step.
 const SHORTEST_DRIFT: usize = 20;
-const SHORTEST_SIDE: usize = 5;
+/// The last stretch of a climb in small steps is no burst, unless it stands this far above the one before.
+const LAST_BURST_HEIGHT: f64 = 0.1;
+/// Of a step's height: levels this close belong to the same side of it.
+const SAME_SIDE: f64 = 1.0 / 3.0;
+/// Of a climb's height: a single jump this tall is the climb, and the rest is noise.
+const MAIN_JUMP: f64 = 0.6;
+/// Values further from their level than this many jitters, plus a little for smooth series, would bend the fit.
+const OUTLIER_JITTERS: f64 = 3.0;
+const OUTLIER_MARGIN: f64 = 0.02;
+/// So many levels, with no jump above this share of the climb, are a drift whatever fits best.
+const STAIRCASE_LEVELS: usize = 5;
+const STAIRCASE_JUMP: f64 = 0.35;
+/// What a parameter must save, in variances: twice Akaike's price, since the cuts were chosen to fit.
+const PARAMETER_PRICE: f64 = 4.0;
+/// Each side of a drift takes at least one of this many parts of its slope, for want of a level of its own.
+const SLOPE_PARTS: usize = 8;
 
 /// All in blocks.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +61,7 @@ pub fn rises(values: &[f64], shortest: usize) -> Vec<Rise> {
         }
         let mut foot = climb.start;
         for top in climb.start + 1..climb.end {
-            if top + 1 == climb.end || !is_landing(&segments[top], &segments[top + 1]) {
+            if top + 1 == climb.end || !is_on_the_way(&segments[top], &segments[top + 1]) {
                 rises.push(step(&segments, foot, top));
                 foot = top;
             }
@@ -53,8 +70,8 @@ pub fn rises(values: &[f64], shortest: usize) -> Vec<Rise> {
     rises
 }
 
-fn is_landing(middle: &Segment, next: &Segment) -> bool {
-    middle.range.len() < SHORTEST_LANDING.max(next.range.len() / 30)
+fn is_on_the_way(middle: &Segment, next: &Segment) -> bool {
+    middle.range.len() < SHORTEST_PLATEAU.max(next.range.len() / PLATEAU_RATIO)
 }
 
 /// Gives each burst to its higher neighbour, whose overshoot it may be.
@@ -62,8 +79,8 @@ fn without_bursts(mut segments: Vec<Segment>, shortest: usize, values: &[f64]) -
     let level = |segments: &[Segment], index: usize| segments.get(index).map_or(f64::MIN, |segment| segment.level);
     let is_burst = |segments: &[Segment], index: usize| {
         let (own, higher) = (&segments[index], level(segments, index - 1).max(level(segments, index + 1)));
-        // The last stretch of a climb in small steps is no burst.
-        own.range.len() < shortest && own.level > higher + if index + 1 == segments.len() { 0.1 } else { 0.0 }
+        own.range.len() < shortest
+            && own.level > higher + if index + 1 == segments.len() { LAST_BURST_HEIGHT } else { 0.0 }
     };
     while let Some(index) = (1..segments.len()).find(|&index| is_burst(&segments, index)) {
         let burst = segments.remove(index).range;
@@ -83,7 +100,7 @@ fn without_dips(segments: Vec<Segment>, shortest: usize, values: &[f64]) -> Vec<
         if let [.., left, dip] = kept.as_slice()
             && dip.level < left.level.min(segment.level)
             && (left.level - segment.level).abs() < (segment.level - dip.level) / 2.0
-            && dip.range.len() < (shortest / 2).max(2 * SHORTEST_SIDE).min(left.range.len())
+            && dip.range.len() < (shortest / 2).max(2 * SHORTEST_SEGMENT).min(left.range.len())
         {
             let range = left.range.start..segment.range.end;
             kept.truncate(kept.len() - 2);
@@ -98,14 +115,15 @@ fn without_dips(segments: Vec<Segment>, shortest: usize, values: &[f64]) -> Vec<
 fn step(segments: &[Segment], foot: usize, top: usize) -> Rise {
     let (low, high) = (segments[foot].level, segments[top].level);
     let height = high - low;
-    let like_before = segments[..=foot].iter().rev().take_while(|segment| (segment.level - low).abs() <= height / 3.0);
+    let like_before =
+        segments[..=foot].iter().rev().take_while(|segment| (segment.level - low).abs() <= height * SAME_SIDE);
     let still_high = || segments[top..].iter().take_while(|segment| segment.level >= low + height / 2.0);
     // A later, higher level is a rise of its own.
     let like_after = still_high().scan(high, |previous, segment| {
-        (std::mem::replace(previous, segment.level) + height / 3.0 >= segment.level).then_some(segment)
+        (std::mem::replace(previous, segment.level) + height * SAME_SIDE >= segment.level).then_some(segment)
     });
     // A small rise just before a large one is noise, not its beginning.
-    let main = segments[foot..=top].windows(2).find(|pair| pair[1].level - pair[0].level >= 0.6 * height);
+    let main = segments[foot..=top].windows(2).find(|pair| pair[1].level - pair[0].level >= MAIN_JUMP * height);
     let (onset, settled) = (main.map_or(&segments[foot], |pair| &pair[0]).range.end, segments[top].range.start);
     Rise {
         shape: Shape::Step,
@@ -121,29 +139,31 @@ fn drift(all: &[Segment], climb: Range<usize>, values: &[f64]) -> Option<Rise> {
     let segments = &all[climb.clone()];
     let (first, last) = (segments.first()?, segments.last()?);
     let range = first.range.start..last.range.end;
-    let reach = 3.0 * jitter(&values[range.clone()]) + 0.02;
+    let height = last.level - first.level;
+    let reach = OUTLIER_JITTERS * jitter(&values[range.clone()]) + OUTLIER_MARGIN;
     let levels = segments.iter().flat_map(|segment| segment.range.clone().map(|index| (values[index], segment.level)));
-    let (tamed, levels): (Vec<f64>, Vec<f64>) =
+    let (clamped, levels): (Vec<f64>, Vec<f64>) =
         levels.map(|(value, level)| (value.clamp(level - reach, level + reach), level)).unzip();
-    let error_of_steps: f64 = tamed.iter().zip(levels).map(|(value, level)| (value - level).powi(2)).sum();
-    let ramp = ramp::fit(&tamed)?;
+    let error_of_steps: f64 = clamped.iter().zip(levels).map(|(value, level)| (value - level).powi(2)).sum();
+    let ramp = ramp::fit(&clamped)?;
     let tallest = segments.windows(2).map(|pair| pair[1].level - pair[0].level).fold(0.0, f64::max);
-    let is_a_staircase = segments.len() > 4 && tallest < 0.35 * (last.level - first.level);
-    // Each step spends two parameters on following noise, and the ramp two in all.
-    let parameters = 2.0 * segments.len() as f64 - 5.0;
-    let is_a_slope = ramp.squared_error < error_of_steps * (1.0 + (4.0 * parameters - 4.0) / range.len() as f64);
+    let is_a_staircase = segments.len() >= STAIRCASE_LEVELS && tallest < STAIRCASE_JUMP * height;
+    // A step spends two parameters on following noise, and the ramp counts as two steps.
+    let extra_parameters = 2.0 * (segments.len() - 1) as f64 - 2.0 * 2.0;
+    let is_a_slope =
+        ramp.squared_error < error_of_steps * (1.0 + PARAMETER_PRICE * extra_parameters / range.len() as f64);
     let sudden = |at: usize| {
         let (left, right) =
-            (&values[at.saturating_sub(SHORTEST_SIDE)..at], &values[at..values.len().min(at + SHORTEST_SIDE)]);
-        median(right) - median(left) >= (0.5 * (last.level - first.level)).max(reach)
+            (&values[at.saturating_sub(SHORTEST_SEGMENT)..at], &values[at..values.len().min(at + SHORTEST_SEGMENT)]);
+        median(right) - median(left) >= (height / 2.0).max(reach)
     };
-    let has_a_cliff = segments
+    let has_a_jump = segments
         .windows(2)
-        .any(|pair| pair[1].level - pair[0].level >= 0.6 * (last.level - first.level) && sudden(pair[1].range.start));
-    if ramp.top - ramp.foot < SHORTEST_DRIFT || has_a_cliff || !(is_a_staircase || is_a_slope) {
+        .any(|pair| pair[1].level - pair[0].level >= MAIN_JUMP * height && sudden(pair[1].range.start));
+    if ramp.top - ramp.foot < SHORTEST_DRIFT || has_a_jump || !(is_a_staircase || is_a_slope) {
         return None;
     }
-    let side = SHORTEST_SIDE.max((ramp.top - ramp.foot) / 8);
+    let side = SHORTEST_SEGMENT.max((ramp.top - ramp.foot) / SLOPE_PARTS);
     let onset = range.start + ramp.foot + 1;
     let whole = step(all, climb.start, climb.end - 1);
     Some(Rise {

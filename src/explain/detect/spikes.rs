@@ -5,14 +5,38 @@ use std::ops::Range;
 use super::points::Point;
 use crate::explain::statistics::{deviation, median, quantile};
 
+/// Frames that give the usual time: enough for a median, and few enough to follow a drift.
 const NEIGHBOURHOOD: usize = 41;
+/// A spike exceeds the usual frame by this share, this many deviations, and more than a scheduler's wake-up.
+const LEAST_SHARE: f64 = 0.5;
+const LEAST_DEVIATIONS: f64 = 6.0;
+const LEAST_SECONDS: f64 = 0.000_5;
+/// First frames compile and fill caches.
+const WARM_UP_FRAMES: usize = 5;
+/// Fewer are accidents, and show no period.
 const FEWEST: usize = 6;
+/// How many frames before a burst it is compared with.
+const LEAD_UP_FRAMES: usize = 20;
+/// Stray spikes split some periods in two, so the period is looked for at these quantiles of the gaps.
+const PERIOD_QUANTILES: [f64; 4] = [0.3, 0.5, 0.7, 0.85];
+/// Of a period: how early or late a timer's work may come.
+const PERIOD_TOLERANCE: f64 = 0.03;
+const HALF_A_FRAME: f64 = 0.5;
+/// Random spikes cluster, so they fall on a period this much more often than evenly spread ones would.
+const CLUSTERING: f64 = 1.5;
+/// The chance of finding a period in random spikes.
+const FALSE_ALARM_RATE: f64 = 0.02;
+/// Spikes are over once this many of their periods pass without one.
+const PERIODS_TO_END: usize = 3;
 /// Enough to measure them by; more would only take time.
 const MOST_COMPARED: usize = 400;
 
 pub struct Spikes {
     /// Each burst, as indexes of points.
     pub bursts: Vec<Range<usize>>,
+    /// From the first to the last.
+    pub whole: Range<usize>,
+    pub ongoing: bool,
     /// The frames that lead up to each.
     ordinary: Vec<Range<usize>>,
     /// The time that they added in all.
@@ -30,9 +54,10 @@ pub fn find(points: &[Point]) -> Option<Spikes> {
         let ahead: Vec<f64> =
             points[start + group.len()..].iter().take(NEIGHBOURHOOD).map(|point| point.seconds).collect();
         usual = median(&durations).max(median(&ahead));
-        let threshold = usual + (0.5 * usual).max(6.0 * deviation(&durations)).max(0.000_5);
-        // Warm-up is not a spike.
-        for (index, point) in (start..).zip(group).filter(|(index, point)| *index >= 5 && point.seconds > threshold) {
+        let threshold = usual + (LEAST_SHARE * usual).max(LEAST_DEVIATIONS * deviation(&durations)).max(LEAST_SECONDS);
+        for (index, point) in
+            (start..).zip(group).filter(|(index, point)| *index >= WARM_UP_FRAMES && point.seconds > threshold)
+        {
             let excess = (point.seconds - usual) * point.count;
             match bursts.last_mut().zip(excesses.last_mut()) {
                 Some((burst, sum)) if burst.end == index => (burst.end, *sum) = (index + 1, *sum + excess),
@@ -49,16 +74,18 @@ pub fn find(points: &[Point]) -> Option<Spikes> {
     let origin = points[0].span.start;
     let numbers: Vec<f64> = bursts.iter().map(|burst| points[burst.start].number as f64).collect();
     let times: Vec<f64> = bursts.iter().map(|burst| points[burst.start].span.start.seconds_since(origin)).collect();
-    let in_rhythm = periodic(&numbers, 0.5).or_else(|| periodic(&times, usual));
+    let in_rhythm = periodic(&numbers, HALF_A_FRAME).or_else(|| periodic(&times, usual));
     let kept = in_rhythm.clone().unwrap_or_else(|| (0..bursts.len()).collect());
     let excess_seconds = kept.iter().map(|&index| excesses[index]).sum();
     let ordinary = |index: usize| {
         let earlier_end = index.checked_sub(1).map_or(0, |earlier| bursts[earlier].end);
-        earlier_end.max(bursts[index].start.saturating_sub(20))..bursts[index].start
+        earlier_end.max(bursts[index].start.saturating_sub(LEAD_UP_FRAMES))..bursts[index].start
     };
     let ordinary = kept.iter().map(|&index| ordinary(index)).collect();
-    let bursts = kept.iter().map(|&index| bursts[index].clone()).collect();
-    Some(Spikes { bursts, ordinary, excess_seconds, periodic: in_rhythm.is_some() })
+    let bursts: Vec<_> = kept.iter().map(|&index| bursts[index].clone()).collect();
+    let whole = bursts.first()?.start..bursts.last()?.end;
+    let ongoing = points.len() - whole.end <= PERIODS_TO_END * (whole.len() / bursts.len());
+    Some(Spikes { bursts, whole, ongoing, ordinary, excess_seconds, periodic: in_rhythm.is_some() })
 }
 
 impl Spikes {
@@ -72,10 +99,9 @@ impl Spikes {
 /// The events that keep a rhythm, if one goes on for far longer than chance would have it.
 fn periodic(events: &[f64], resolution: f64) -> Option<Vec<usize>> {
     let gaps = || events.windows(2).map(|pair| pair[1] - pair[0]);
-    // Stray spikes split some periods in two, so the period may be among the longer gaps.
-    let rhythms = [0.3, 0.5, 0.7, 0.85].into_iter().filter_map(|share| {
+    let rhythms = PERIOD_QUANTILES.into_iter().filter_map(|share| {
         let period = quantile(gaps(), share);
-        let tolerance = resolution.max(0.03 * period);
+        let tolerance = resolution.max(PERIOD_TOLERANCE * period);
         let near = |time: f64| {
             let index = events.partition_point(|&event| event < time - tolerance);
             events.get(index).filter(|&&event| event <= time + tolerance).map(|_| index)
@@ -89,8 +115,9 @@ fn periodic(events: &[f64], resolution: f64) -> Option<Vec<usize>> {
             firsts.push(first);
         }
         let chance = 2.0 * tolerance * (events.len() - 1) as f64 / (events[events.len() - 1] - events[0]);
-        let is_unlikely =
-            |beats: usize| beats + 1 >= FEWEST && (1.5 * chance).powf(beats as f64) * (events.len() as f64) < 0.02;
+        let is_unlikely = |beats: usize| {
+            beats + 1 >= FEWEST && (CLUSTERING * chance).powf(beats as f64) * (events.len() as f64) < FALSE_ALARM_RATE
+        };
         Some((0..events.len()).filter(|&index| is_unlikely(beats[firsts[index]])).collect::<Vec<_>>())
             .filter(|kept| kept.len() >= FEWEST)
     });

@@ -75,14 +75,14 @@ fn frame_charts(program: &Program, window: Span) -> Vec<Chart> {
 
 /// Stands in for frame time when a program has no frames.
 fn kernel_times(program: &Program, window: Span) -> Chart {
-    let kernels = program.operations().iter().filter(|operation| operation.series.name.is_kernel());
+    let kernels = program.operations().iter().filter(|operation| operation.name().is_kernel());
     let ranked = kernels.map(|kernel| {
         let mut times = Columns::new(window);
         for usage in kernel.usage.iter().filter(|usage| usage.timed > 0.0) {
             times.add_events(usage.span, (usage.running / usage.timed).into(), usage.timed.into());
         }
         let busy: f64 = kernel.usage.iter().map(|usage| f64::from(usage.running)).sum();
-        (busy, kernel.series.name.label().to_owned(), times.bridged())
+        (busy, kernel.name().label().to_owned(), times.bridged())
     });
     Chart { tall: true, ..foremost("Kernel time", Measure::Seconds, "costliest", ranked.collect()) }
 }
@@ -170,7 +170,7 @@ pub fn device_name(join: &Join, device: &str) -> String {
 }
 
 fn uses(program: Option<&Program>, device: &str) -> bool {
-    program.is_some_and(|program| program.operations().iter().any(|operation| *operation.series.name.device == *device))
+    program.is_some_and(|program| program.operations().iter().any(|operation| *operation.name().device == *device))
 }
 
 /// The program's own devices; every device if it has none of these.

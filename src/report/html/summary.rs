@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use crate::explain::{Report, Slowdown};
-use crate::report::sentences;
 use crate::report::words::{capitalized, duration};
+use crate::report::{advice, evidence, sentences};
 
 pub fn section(report: &Report) -> Markup {
     let throttled_throughout = report.throttles.iter().any(|throttle| throttle.throughout);
@@ -19,17 +19,17 @@ pub fn section(report: &Report) -> Markup {
             @for (index, slowdown) in report.slowdowns.iter().enumerate() {
                 @let headline = unbroken(&sentences::headline(slowdown));
                 @if index == 0 { h1 { (headline) } } @else { h2 { (headline) } }
-                (causes(slowdown))
+                (causes(report, slowdown))
             }
             @for remark in sentences::throttle_remarks(report) {
                 p.remark { (unbroken(&remark.sentence)) }
-                @if let Some(text) = remark.advice { (advice(text)) }
+                @if let Some(text) = remark.advice { (tip(text)) }
             }
         }
     }
 }
 
-fn causes(slowdown: &Slowdown) -> Markup {
+fn causes(report: &Report, slowdown: &Slowdown) -> Markup {
     html! {
         @for (index, finding) in slowdown.causes.iter().enumerate() {
             @let share = (finding.seconds / slowdown.added_seconds() * 100.0).clamp(0.0, 100.0);
@@ -39,10 +39,10 @@ fn causes(slowdown: &Slowdown) -> Markup {
                     svg aria-hidden="true" { rect width=(format!("{share:.0}%")) height="100%" {} }
                 }
                 div {
-                    h3 { (capitalized(&finding.part)) " " code { (finding.cause.name()) } }
-                    p { (unbroken(&finding.evidence.join(" "))) }
+                    h3 { (capitalized(&evidence::parts(finding))) " " code { (finding.cause.name()) } }
+                    p { (unbroken(&evidence::sentences(finding).join(" "))) }
                     @if slowdown.causes[..index].iter().all(|earlier| earlier.cause != finding.cause) {
-                        (advice(finding.advice))
+                        (tip(advice(report, finding.cause)))
                     }
                 }
             }
@@ -50,7 +50,7 @@ fn causes(slowdown: &Slowdown) -> Markup {
     }
 }
 
-fn advice(text: &str) -> Markup {
+fn tip(text: &str) -> Markup {
     html! { p class="try" { b { "Try:" } " " (text) } }
 }
 

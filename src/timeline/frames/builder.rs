@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::activity::{Activity, ActivityKind};
+use super::frame::{Frame, Spent, Usage};
 use super::overlap::Overlap;
 use crate::model::{Span, Time};
-use crate::timeline::{Frame, Series, Spent, Usage};
+use crate::timeline::{OperationName, OperationTotals};
 
 /// Without frames, usage is kept for stretches of this length.
 const STRETCH: Duration = Duration::from_millis(10);
@@ -21,7 +22,7 @@ pub enum Boundary {
 
 #[derive(Clone, Debug)]
 pub struct Operation {
-    pub series: Arc<Series>,
+    pub totals: Arc<OperationTotals>,
     /// Whether its device is the host's own CPU.
     pub on_cpu: bool,
     pub usage: Vec<Usage>,
@@ -35,9 +36,9 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub fn new(series: Arc<Series>, on_cpu: bool) -> Self {
+    pub fn new(totals: Arc<OperationTotals>, on_cpu: bool) -> Self {
         Self {
-            series,
+            totals,
             on_cpu,
             usage: Vec::new(),
             open: None,
@@ -45,6 +46,10 @@ impl Operation {
             host_at_launch: 0.0,
             host_at_earlier_launch: None,
         }
+    }
+
+    pub fn name(&self) -> &OperationName {
+        &self.totals.name
     }
 
     /// Files the open usage under `span`, and gives its device time.
@@ -58,7 +63,7 @@ impl Operation {
         if usage.launches == 0.0 {
             return 0.0;
         }
-        let mut stats = self.series.stats.lock();
+        let mut stats = self.totals.stats.lock();
         if let Some(earlier) = self.host_at_earlier_launch.replace(self.host_at_launch) {
             stats.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
         }
@@ -202,7 +207,7 @@ impl FrameBuilder {
         let (mut kernels, mut transfers) = (0.0, 0.0);
         for index in self.touched.drain(..) {
             let operation = &mut operations[index as usize];
-            *(if operation.series.name.is_kernel() { &mut kernels } else { &mut transfers }) += operation.close(span);
+            *(if operation.name().is_kernel() { &mut kernels } else { &mut transfers }) += operation.close(span);
         }
         let waiting = self.waiting.min(span.seconds());
         // Waits that were reported together may belong partly to the next frame.

@@ -7,7 +7,7 @@ use super::activity::{Activity, ActivityKind};
 use super::builder::{Boundary, FrameBuilder};
 use super::inference;
 use crate::model::{FrameLog, Span, Time};
-use crate::timeline::{Frame, FrameSource, OVERFLOW, Operation, Series};
+use crate::timeline::{Frame, FrameSource, OVERFLOW, Operation, OperationTotals};
 
 /// A frame's timings and the hardware samples that cover it have arrived by then.
 const SETTLING: Duration = Duration::from_millis(700);
@@ -40,8 +40,8 @@ impl Framing {
     }
 
     /// The index of the operation that counts into `series`.
-    pub fn operation(&mut self, series: Arc<Series>, on_cpu: bool) -> u32 {
-        let known = self.operations.iter().position(|operation| Arc::ptr_eq(&operation.series, &series));
+    pub fn operation(&mut self, series: Arc<OperationTotals>, on_cpu: bool) -> u32 {
+        let known = self.operations.iter().position(|operation| Arc::ptr_eq(&operation.totals, &series));
         known.unwrap_or_else(|| {
             self.operations.push(Operation::new(series, on_cpu));
             self.operations.len() - 1
@@ -121,7 +121,7 @@ impl Framing {
     fn choose_boundary(&mut self) {
         self.window.sort_by_key(Activity::order);
         let named = |name: &str| -> Vec<u32> {
-            let names = (0..).zip(self.operations.iter().map(|operation| &operation.series.name));
+            let names = (0..).zip(self.operations.iter().map(|operation| operation.name()));
             names.filter(|(_, own)| own.is_kernel() && own.label() == name).map(|(index, _)| index).collect()
         };
         let (boundary, source) = if let Some(name) = self.wanted_kernel.clone().filter(|name| !named(name).is_empty()) {
@@ -130,7 +130,7 @@ impl Framing {
             (Boundary::Mark, FrameSource::Marks)
         } else if self.builder.boundary().is_none() && self.window.len() * 4 > self.inferred_at_length * 5 {
             self.inferred_at_length = self.window.len();
-            let name_of = |index: u32| &self.operations[index as usize].series.name;
+            let name_of = |index: u32| &self.operations[index as usize].name();
             let is_kernel = |index| name_of(index).is_kernel() && name_of(index).label() != OVERFLOW;
             let Some(inference::Pattern { operation, launches }) = inference::infer(&self.window, is_kernel) else {
                 return;

@@ -1,5 +1,5 @@
-use accel_exporter::explain::{Cause, Shape, SpreadPlace, Subject};
-use accel_exporter::model::{Definition, Event, Input, ProgramId, Readings, Time, quantities as q};
+use accel_exporter::explain::{Cause, Component, Evidence, Missing, Shape, SpreadPlace, Subject};
+use accel_exporter::model::{Definition, Event, Input, ProgramId, Readings, ThrottleReason, Time, quantities as q};
 use accel_exporter::recording::{self, MAGIC};
 use accel_exporter::report::text;
 use accel_exporter::simulation::{Plant, Scenario, Simulation, score};
@@ -46,11 +46,13 @@ fn the_phone_story_is_told_in_plain_words_and_its_causes_add_up() {
 fn a_run_that_was_throttled_from_the_start_is_reported_as_such() {
     let report = Scenario::phone_story(0, 160).subject().explain();
     assert!(report.slowdowns.is_empty());
-    assert!(matches!(report.throttles.as_slice(), [throttle] if throttle.throughout && throttle.reason == "cap"));
+    assert!(
+        matches!(report.throttles.as_slice(), [throttle] if throttle.throughout && throttle.reason == ThrottleReason::Cap)
+    );
     assert!(text::render(&report).contains("Throttled nearly throughout (cap): The Cortex-X3 was capped"));
 }
 
-fn largest_cause_without(scenario: &Scenario, hidden: &[&Definition]) -> (Cause, String) {
+fn largest_cause_without(scenario: &Scenario, hidden: &[&Definition]) -> (Cause, Vec<Evidence>) {
     let mut timeline = Timeline::whole_run(None);
     for mut input in Simulation::new(scenario.clone(), Time(1_000_000_000)).flatten() {
         if let Input::Hardware(sample) = &mut input {
@@ -62,7 +64,7 @@ fn largest_cause_without(scenario: &Scenario, hidden: &[&Definition]) -> (Cause,
         timeline.apply(&input);
     }
     let largest = Subject::of_run(timeline).explain().slowdowns.remove(0).causes.remove(0);
-    (largest.cause, largest.evidence.concat())
+    (largest.cause, largest.evidence)
 }
 
 #[test]
@@ -75,7 +77,7 @@ fn the_governor_is_not_blamed_where_a_throttle_could_not_have_been_seen() {
         assert_eq!(largest_cause_without(&scenario, &[load, busy, device_limit]).0, Cause::Governor, "{seed}");
         let hidden = [load, busy, device_limit, cpu_limit, &q::THROTTLED.definition];
         let (cause, evidence) = largest_cause_without(&scenario, &hidden);
-        assert!(cause == Cause::Unexplained && evidence.contains("Could not read its clock limits"), "{evidence}");
+        assert!(cause == Cause::Unexplained && evidence.contains(&Evidence::LimitsUnread), "{evidence:?}");
     }
 }
 
@@ -138,7 +140,8 @@ fn with_no_pattern_a_kernels_own_slowdown_is_found_and_missing_readings_are_name
             && slowdown.first_frame.abs_diff(200) <= 2
             && slowdown.causes[0].cause == Cause::Unexplained
     );
-    assert!(slowdown.causes[0].evidence.concat().contains("the clock of the device Stratix V"));
+    let Some(Evidence::Unread(missing)) = slowdown.causes[0].evidence.last() else { panic!("{slowdown:?}") };
+    assert!(missing.contains(&Missing::Clock(Component::Device("Stratix V".into()))));
     let text = text::render(&report);
     assert!(text.contains("no repeating pattern") && !text.contains('\u{1b}') && !text.contains("\nforged"), "{text}");
 }

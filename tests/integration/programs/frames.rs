@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use accel_exporter::explain::{Cause, Standing, Subject};
+use accel_exporter::explain::{Cause, OngoingSlowdowns, Subject};
 use accel_exporter::model::{Event, Input, ProgramId, ThrottleReason, Time};
 use accel_exporter::simulation::{Plant, Scenario, Simulation};
 use accel_exporter::timeline::{Join, Timeline};
@@ -61,7 +61,7 @@ fn the_parts_add_up_to_each_frame_also_when_launches_are_sampled() {
 fn a_slowdown_stands_after_its_start_has_left_the_bounded_history() {
     let mut timeline = Timeline::live(None);
     let mut simulation = Simulation::new(Scenario::phone_story(300, 6000), Time(1));
-    let (mut standing, mut frame) = (Standing::default(), 0);
+    let (mut standing, mut frame) = (OngoingSlowdowns::default(), 0);
     while let Some(inputs) = simulation.next().filter(|_| frame < 5999) {
         inputs.iter().for_each(|input| timeline.apply(input));
         frame += 1;

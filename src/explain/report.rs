@@ -1,19 +1,20 @@
-//! The report. Its serialized form is the JSON contract: fields may be added, never changed.
+//! What an analysis finds. What is serialized here is part of the JSON contract: fields may be added, never changed.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Cause;
-use crate::model::Time;
+use super::{Cause, Component, Evidence, Missing, Part};
+use crate::model::units::Hertz;
+use crate::model::{ThrottleReason, Time};
 use crate::timeline::{FrameSource, Histogram};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Report {
-    pub version: u32,
     /// The program whose frames were analysed.
     pub app: Option<String>,
     pub simulated: bool,
+    pub from_saved_log: bool,
     pub frames: FrameSummary,
     /// Costliest first.
     pub kernels: Vec<KernelSummary>,
@@ -22,10 +23,16 @@ pub struct Report {
     pub slowdowns: Vec<Slowdown>,
     /// Those on hardware that the program used, whether or not they cost anything.
     pub throttles: Vec<ThrottleSummary>,
-    /// Readings that would have helped and could not be had.
-    pub unreadable: Vec<String>,
+    pub unreadable: Vec<Missing>,
     pub lost_records: BTreeMap<&'static str, u64>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    FrameKernelNeverLaunched(String),
+    /// What the reader of an input has to say of it.
+    Input(String),
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -78,7 +85,7 @@ pub struct Spread {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SpreadPlace {
-    /// No part varies by a twentieth of the kernel's time.
+    /// No part varies much, against the kernel's time.
     Steady,
     Device,
     Queueing,
@@ -113,6 +120,7 @@ pub struct Slowdown {
     /// How many spikes there were, or how often a slowdown like this one came.
     pub occurrences: usize,
     /// Largest first; they add up to the slowdown.
+    #[serde(skip)]
     pub causes: Vec<Finding>,
     #[serde(skip)]
     pub at: Time,
@@ -132,25 +140,20 @@ pub enum Shape {
     Spikes,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Finding {
     pub cause: Cause,
     pub component: String,
-    /// The part of the frame that grew, in words.
-    pub part: String,
+    pub parts: Vec<Part>,
     /// Added to each frame.
     pub seconds: f64,
-    /// Whole sentences.
-    pub evidence: Vec<String>,
-    pub advice: &'static str,
-    /// With no throttle seen. That is evidence, even where it does not give the cause.
-    #[serde(skip)]
-    pub clock_fell: bool,
+    /// The main piece first.
+    pub evidence: Vec<Evidence>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ThrottleSummary {
-    pub reason: &'static str,
+    pub reason: ThrottleReason,
     pub component: String,
     pub seconds: f64,
     /// Of the run.
@@ -160,6 +163,16 @@ pub struct ThrottleSummary {
     pub other_frame_seconds: Option<f64>,
     /// Whether it held for nearly all of the run, which then has little or no unthrottled time to compare with.
     pub throughout: bool,
-    pub evidence: Vec<String>,
-    pub advice: &'static str,
+    #[serde(skip)]
+    pub name: Component,
+    #[serde(skip)]
+    pub clock: Option<ThrottledClock>,
+    #[serde(skip)]
+    pub sensors: Option<Evidence>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ThrottledClock {
+    AtItsHighest,
+    Lowered { mean: Hertz, max: Hertz },
 }

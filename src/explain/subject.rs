@@ -1,17 +1,17 @@
 //! Puts a whole report together.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::attribute::device;
 use super::statistics::{quantile, weighted_mean};
-use super::throttles::component_name;
-use super::{FrameSummary, Report, Slowdown, kernels, slowdowns, throttles};
-use crate::model::quantities as q;
+use super::{FrameSummary, Note, Report, Slowdown, hardware, kernels, slowdowns, throttles};
 use crate::timeline::{App, Counts, FrameSource, History, Join, Phase, Program, Timeline};
 
+/// An hour is then searched at under half a second a block, in a fraction of a second.
 const BLOCKS: usize = 8192;
+/// Nobody reads further.
 const MOST_SLOWDOWNS: usize = 10;
+/// Two slowdowns whose levels differ by less than this share of their size are one that came back.
+const SAME_LEVEL: f64 = 1.0 / 3.0;
 
 /// What a report is about. It is a copy, so that a live timeline is not held up by the analysis.
 pub struct Subject {
@@ -21,7 +21,6 @@ pub struct Subject {
     apps: Vec<Arc<App>>,
     counts: Counts,
     frame_kernel: Option<String>,
-    simulated: bool,
 }
 
 impl Subject {
@@ -34,14 +33,7 @@ impl Subject {
             let chosen = !matches!(program.frame_source(), None | Some(FrameSource::Kernel { inferred: true, .. }));
             (chosen, !program.frames().is_empty(), program.span().map(|span| span.end.since(span.start)))
         });
-        Self {
-            simulated: history.is_simulated(),
-            history,
-            program,
-            apps: totals.apps(),
-            counts: totals.counts(),
-            frame_kernel,
-        }
+        Self { history, program, apps: totals.apps(), counts: totals.counts(), frame_kernel }
     }
 
     /// The recent past of `app`, or of the app with most to show. `None` if `app` is not known.
@@ -56,7 +48,6 @@ impl Subject {
             program: program.cloned(),
             counts: Counts::default(),
             frame_kernel: None,
-            simulated: timeline.history().is_simulated(),
         })
     }
 
@@ -67,13 +58,13 @@ impl Subject {
         let mut notes = Vec::new();
         if let Some(name) = self.frame_kernel.as_ref().filter(|name| kernels.iter().all(|kernel| kernel.name != **name))
         {
-            notes.push(format!("No kernel named {name} was launched, so --frame-kernel had no effect."));
+            notes.push(Note::FrameKernelNeverLaunched(name.clone()));
         }
         let losses = self.counts.losses.iter().filter(|(_, count)| **count > 0);
         Report {
-            version: 1,
             app: program.map(|program| program.app.name.to_string()),
-            simulated: self.simulated,
+            simulated: self.history.is_simulated(),
+            from_saved_log: false,
             frames: program.map(frame_summary).unwrap_or_default(),
             kernels,
             transfers,
@@ -81,7 +72,7 @@ impl Subject {
                 program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default(),
             ),
             throttles: program.map(|program| throttles::summaries(&join, program)).unwrap_or_default(),
-            unreadable: program.map(|program| unreadable(&join, program)).unwrap_or_default(),
+            unreadable: program.map(|program| hardware::unreadable(&join, program)).unwrap_or_default(),
             lost_records: losses.map(|(reason, &count)| (reason.name(), count)).collect(),
             notes,
         }
@@ -112,7 +103,7 @@ fn frame_summary(program: &Program) -> FrameSummary {
 fn largest_first(in_order: Vec<Slowdown>) -> Vec<Slowdown> {
     let mut distinct: Vec<Slowdown> = Vec::new();
     for slowdown in in_order {
-        let near = |a: f64, b: f64| (a - b).abs() <= slowdown.added_seconds() / 3.0;
+        let near = |a: f64, b: f64| (a - b).abs() <= slowdown.added_seconds() * SAME_LEVEL;
         let repeats = |known: &&mut Slowdown| {
             (known.shape, &known.kernel, known.causes[0].cause)
                 == (slowdown.shape, &slowdown.kernel, slowdown.causes[0].cause)
@@ -130,27 +121,4 @@ fn largest_first(in_order: Vec<Slowdown>) -> Vec<Slowdown> {
     distinct.sort_by(|a, b| b.added_seconds().total_cmp(&a.added_seconds()));
     distinct.truncate(MOST_SLOWDOWNS);
     distinct
-}
-
-/// The readings that are missing for the hardware that the program used, each as a noun phrase.
-pub(super) fn unreadable(join: &Join, program: &Program) -> Vec<String> {
-    let history = join.history;
-    let run: Vec<_> = program.span().into_iter().collect();
-    let mut missing = Vec::new();
-    let mut lacks = |absent: bool, what: &str| missing.extend(absent.then(|| what.to_owned()));
-    lacks(join.cores.values().all(|core| core.frequency.is_none()), "the CPU's clocks");
-    lacks(join.cores.values().all(|core| core.limit.is_none()), "the CPU's clock limits");
-    lacks(history.tracks(&q::TEMPERATURE).is_empty(), "any temperature");
-    lacks(program.threads.is_empty(), "the program's threads");
-    let devices: BTreeSet<&str> =
-        program.operations().iter().filter(|each| !each.on_cpu).map(|each| &*each.series.name.device).collect();
-    for id in devices {
-        let name = component_name(join, id);
-        let has_clock = history.tracks(&q::DEVICE_FREQUENCY).iter().any(|([own, _], _)| *own == id);
-        lacks(!has_clock, &format!("the clock of {name}"));
-        lacks(has_clock && !device::limits_are_known(history, id), &format!("the clock limits of {name}"));
-        lacks(device::load(history, id, &run).is_none(), &format!("the load of {name}"));
-    }
-    history.failing_sources().for_each(|source| lacks(true, &format!("part of the {source} collector")));
-    missing
 }

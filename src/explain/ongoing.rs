@@ -6,16 +6,20 @@ use super::statistics::weighted_mean;
 use super::{Cause, Shape, Slowdown, slowdowns};
 use crate::timeline::{Join, Program};
 
+/// Few, since every running program is searched every few seconds.
 const BLOCKS: usize = 1024;
+/// Enough for a steady mean of the frame time now.
 const RECENT_FRAMES: usize = 100;
+/// A slowdown in the oldest of this many parts of the history has too few frames before it to be found for sure.
+const HISTORY_PARTS: u32 = 5;
 
 /// Remembers slowdowns that began longer ago than the live history reaches.
 #[derive(Clone, Debug, Default)]
-pub struct Standing {
+pub struct OngoingSlowdowns {
     slowdowns: Vec<Slowdown>,
 }
 
-impl Standing {
+impl OngoingSlowdowns {
     pub fn update(&mut self, join: &Join, program: &Program) {
         let Some(span) = program.span().filter(|_| !program.frames().is_empty()) else { return self.slowdowns.clear() };
         let recent = program.frames().iter().rev().take(RECENT_FRAMES);
@@ -23,7 +27,7 @@ impl Standing {
         let mut found = slowdowns::find(join, program, BLOCKS);
         found.retain(|slowdown| slowdown.ongoing);
         // Once the frames before it have been dropped, a slowdown stands for as long as frames stay slow.
-        let fading = span.start + span.end.since(span.start) / 5;
+        let fading = span.start + span.end.since(span.start) / HISTORY_PARTS;
         self.slowdowns.retain(|known| {
             let found_again = found.iter().any(|new| new.causes[0].cause == known.causes[0].cause && new.at <= fading);
             known.shape != Shape::Spikes

@@ -1,0 +1,50 @@
+//! Another program took a share of the device.
+
+use crate::explain::attribute::suspect::Suspect;
+use crate::explain::attribute::{Comparison, Side};
+use crate::explain::{Cause, Evidence, Shift, hardware};
+use crate::model::quantities as q;
+use crate::timeline::Track;
+
+/// Of the device's time. Drivers' load figures and sampled kernel times disagree by less.
+const LEAST_RISE: f64 = 0.07;
+const LEAST_FOREIGN_LOAD: f64 = 0.08;
+/// An app with a smaller share was not using the device.
+const ABSENT_SHARE: f64 = 0.02;
+/// Where a process is known by its `comm`, as in recordings of format 1, its name is cut to this.
+const COMM_BYTES: usize = 15;
+
+pub fn find(comparison: &Comparison, id: &str, load: Option<Shift>) -> Option<Suspect> {
+    let evidence = other_app(comparison, id).or_else(|| foreign_load(comparison, id, load?))?;
+    Some(Suspect::new(Cause::DeviceContention, id, evidence))
+}
+
+fn other_app(comparison: &Comparison, id: &str) -> Option<Evidence> {
+    let own_app = &*comparison.program.app.name;
+    let is_own = |app: &str| app == own_app || (app.len() == COMM_BYTES && own_app.starts_with(app));
+    let by_app = comparison.join.history.tracks(&q::DEVICE_APP_BUSY);
+    let others = by_app.iter().filter(|([app, device, _], _)| *device == id && !is_own(app));
+    let others = others.map(|&([app, ..], track)| (app, comparison.of(|side| share(track, side))));
+    // An app that was there all along may be this program under another name, unless its own is listed too.
+    let own_is_listed = by_app.iter().any(|([app, ..], _)| is_own(app));
+    let rivals =
+        others.filter(|(_, share)| share.rise() >= LEAST_RISE && (own_is_listed || share.before < ABSENT_SHARE));
+    let (app, share) = rivals.max_by(|a, b| a.1.rise().total_cmp(&b.1.rise()))?;
+    Some(Evidence::OtherAppOnDevice { app: app.into(), device: hardware::component(comparison.join, id), share })
+}
+
+/// An app uses nothing while it is not listed.
+fn share(track: &Track, side: &Side) -> f64 {
+    let steps = side.spans.iter().flat_map(|&span| track.steps(span));
+    steps.map(|(part, value)| part.seconds() * value / side.elapsed()).fold(0.0, |sum, part| sum + part)
+}
+
+fn foreign_load(comparison: &Comparison, id: &str, load: Shift) -> Option<Evidence> {
+    let own = comparison.of(|side| {
+        let operations = comparison.program.operations().iter().zip(&side.operations);
+        let on_it = operations.filter(|(operation, _)| *operation.name().device == *id);
+        on_it.map(|(_, used)| used.seconds()).sum::<f64>() / side.seconds
+    });
+    (own.before > 0.0 && load.rise() - own.rise() >= LEAST_RISE && load.after - own.after >= LEAST_FOREIGN_LOAD)
+        .then(|| Evidence::DeviceLoad { device: hardware::component(comparison.join, id), load, own_share: own })
+}

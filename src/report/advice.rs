@@ -1,0 +1,46 @@
+//! What to try about each cause.
+
+use crate::explain::{Cause, Report};
+use crate::model::ThrottleReason::{Cap, Power, Quota, Thermal, Voltage};
+
+pub fn advice(report: &Report, cause: Cause) -> &'static str {
+    match cause {
+        // What a log lacks is no fault of this machine, so `doctor` is the wrong advice.
+        _ if report.from_saved_log => {
+            "A saved log has no throttles and no CPU clocks. Log under accel-exporter run, with --frames.mangohud or --frames.gfxinfo, to have the cause named."
+        }
+        Cause::Throttle(Thermal) => {
+            "Cool it better (fan, heat sink, case), or do less work a second so that it stays below its trip point."
+        }
+        Cause::Throttle(Power) => {
+            "Raise the power limit if the supply and cooling allow it, or plan for the later frame time: it is the sustained speed."
+        }
+        Cause::Throttle(Voltage) => {
+            "Use a stronger power supply and a short, thick cable, and unplug what else draws from it."
+        }
+        Cause::Throttle(Quota) => {
+            "Raise the container's or service's CPU limit, or run fewer threads so that they fit in it."
+        }
+        Cause::Throttle(Cap) => {
+            "Turn off battery saver or choose a performance mode. If the cap stays, it is the sustained speed: move work off that part or lower the frame rate."
+        }
+        Cause::Governor => {
+            "Keep that part busy by overlapping one frame's work with the next, or choose the performance governor."
+        }
+        Cause::Migration => {
+            "Pin the busy threads to the fast cores (sched_setaffinity, or a performance hint session on Android), with no more threads than those cores."
+        }
+        Cause::CpuContention => {
+            "Find the other work with top, and stop it, lower its priority or give this program cores of its own."
+        }
+        Cause::DeviceContention => "Stop the other work on the device, or give this program a device of its own.",
+        Cause::MoreWork => {
+            "Look at what the program or its input changed at that frame; the hardware is not to blame for this part."
+        }
+        Cause::HostWork => "Profile the host code from that frame on, for example with perf record or simpleperf.",
+        Cause::HostBlocked => {
+            "Move file writes, logging, sleeps and locks out of the frame loop; strace -f -T shows the calls that wait."
+        }
+        Cause::Unexplained => "Run accel-exporter doctor to make more readings available, then record the run again.",
+    }
+}

@@ -1,0 +1,194 @@
+//! Evidence as sentences.
+
+use accel_protocol::OperationKind;
+
+use super::words::{alternatives, bytes, capitalized, count, duration, frequency, moment, percent};
+use crate::explain::{
+    ClockFall, Component, CoreSpeed, Evidence, Finding, Missing, Part, SensorPeak, Shift, ThrottleSummary,
+    ThrottledClock,
+};
+use crate::model::ThrottleReason;
+
+/// A throttle that held for less of the run is given by its length.
+const LEAST_SHARE_SHOWN: f64 = 0.1;
+
+pub fn sentences(finding: &Finding) -> Vec<String> {
+    finding.evidence.iter().map(sentence).collect()
+}
+
+fn sentence(evidence: &Evidence) -> String {
+    use Evidence::*;
+    let fixed =
+        |shift: &Shift, decimals: usize| format!("from {:.decimals$} to {:.decimals$}", shift.before, shift.after);
+    let each_frame = |subject: &str, seconds: &Shift| format!("{subject} went {} a frame", change(seconds, duration));
+    match evidence {
+        Throttled { component, reason, fall, at_seconds } => {
+            let when = at_seconds.map_or(String::new(), |at| format!(" at {}", moment(at)));
+            let fall = fall.as_ref().map(clock_fall).unwrap_or_default();
+            format!("{} was {}{fall}{when}.", capitalized(&name(component)), held_back(*reason))
+        }
+        NearTrip(peak) => near_trip(peak),
+        CapNearTrip(peak) => format!("The driver gave no reason, but it may be heat. {}", near_trip(peak)),
+        CapFarFromTrips => {
+            "No sensor was near a trip point, so this looks like the vendor's power policy, not overheating.".into()
+        }
+        CapWithTripsUnread => "The driver gave no reason, and no trip point could be read to rule out heat.".into(),
+        PeakPower(watts) => format!("It drew up to {:.0} W.", watts.0),
+        Governor { component, fall, idle_share } => {
+            let why = idle_share.map(|share| format!("as it is idle {} of the time", percent(share)));
+            let why = why.as_deref().unwrap_or("with no limit in force");
+            format!("The governor lowered {}{}, {why}.", name(component), clock_fall(fall))
+        }
+        ClockFell { component, fall } => format!("The clock of {} fell{}.", name(component), clock_fall(fall)),
+        LimitsUnread => {
+            "Could not read its clock limits, which would tell heat from a power limit or the governor.".into()
+        }
+        Temperature { celsius } => format!("Its temperature went {}.", change(celsius, |at| format!("{at:.0} °C"))),
+        Migration { to_core, share } => {
+            let kind = to_core.as_deref().unwrap_or("slower");
+            format!("Its threads moved to {kind} cores, whose share of its CPU time went {}.", change(share, percent))
+        }
+        CpusUsed(cpus) => format!("The CPUs that it used went {}.", fixed(cpus, 2)),
+        RunQueue { seconds } => {
+            each_frame("The time that its threads were ready but had no CPU", seconds) + ", summed over them."
+        }
+        OthersOnCpus { cpus_used, cpus } => {
+            format!("Other programs' load went {} of the {cpus} CPUs.", fixed(cpus_used, 1))
+        }
+        NoOthersOnCpus => "Other programs' load did not grow: it waits behind its own extra work.".into(),
+        OtherAppOnDevice { app, device, share } => {
+            format!("{app}'s use of {} went {}.", name(device), change(share, percent))
+        }
+        DeviceLoad { device, load, own_share } => {
+            let [load, own] = [load, own_share].map(|share| change(share, percent));
+            format!("The load on {} went {load}, while this program's share went {own}.", name(device))
+        }
+        NewOperation { operation, seconds } => {
+            format!("{} had not run before, and adds {} a frame.", subject(operation), duration(*seconds))
+        }
+        Launches { operation, count: launches } => {
+            format!("{} went {} launches a frame.", subject(operation), change(launches, count))
+        }
+        Work { operation: kernel @ OperationKind::Kernel(_), items_or_bytes } => {
+            format!("{} went {} work items a frame.", subject(kernel), change(items_or_bytes, count))
+        }
+        Work { operation, items_or_bytes } => {
+            format!("{} went {} a frame.", subject(operation), change(items_or_bytes, bytes))
+        }
+        SameWorkSlower { operation, seconds } => each_frame(&subject(operation), seconds) + ", for the same work.",
+        Commands { count: commands } => format!("Commands went {} a frame.", change(commands, count)),
+        Queueing { seconds } => each_frame("Waiting while none of its commands ran", seconds) + ".",
+        OverlapLost => "The program now waits for device work that used to run beside its own.".into(),
+        HostBlocked { host_seconds, cpu_seconds } => {
+            let (host, cpu) = (each_frame("Time outside OpenCL", host_seconds), change(cpu_seconds, duration));
+            format!("{host} while CPU time went {cpu}, so the program was asleep, in I/O or on a lock.")
+        }
+        HostWork { cpu_seconds, cores } => {
+            let cores = match cores {
+                CoreSpeed::Same => "on cores that were no slower",
+                CoreSpeed::Slower => "more than slower cores explain",
+                CoreSpeed::Unread => "though the CPU's clocks could not be read to rule out slower cores",
+            };
+            format!("{}, {cores}.", each_frame("CPU time outside OpenCL", cpu_seconds))
+        }
+        HostWorkWithDeviceWork { cpu_seconds } => {
+            each_frame("CPU time", cpu_seconds) + " along with the work given to the device."
+        }
+        NoPhasesInLog { device_load } => {
+            let load = device_load.map(|load| format!(" The device's load went {}.", change(&load, percent)));
+            format!("A frame log does not say which part of the frame grew.{}", load.unwrap_or_default())
+        }
+        Unread(readings) if readings.is_empty() => {
+            "No clock, throttle or load changed with it; memory bandwidth and the data itself are not measured.".into()
+        }
+        Unread(readings) => format!("Could not read {}.", alternatives(&missing(readings))),
+    }
+}
+
+pub fn of_throttle(throttle: &ThrottleSummary) -> Vec<String> {
+    let &ThrottleSummary { share, seconds, reason, .. } = throttle;
+    let length = if share >= LEAST_SHARE_SHOWN { format!("{} of the run", percent(share)) } else { duration(seconds) };
+    let clock = throttle.clock.map_or(String::new(), |clock| match clock {
+        ThrottledClock::AtItsHighest => ", by the driver's word, though its clock stayed at its highest".into(),
+        ThrottledClock::Lowered { mean, max } => format!(", at {} of its {}", frequency(mean.0), frequency(max.0)),
+    });
+    let mut fact = format!("{} was {} for {length}{clock}.", capitalized(&name(&throttle.name)), held_back(reason));
+    if let Some((during, outside)) = throttle.frame_seconds.zip(throttle.other_frame_seconds) {
+        fact += &format!(" Frames took {} then, and {} otherwise.", duration(during), duration(outside));
+    }
+    [fact].into_iter().chain(throttle.sensors.as_ref().map(sentence)).collect()
+}
+
+pub fn parts(finding: &Finding) -> String {
+    let part = |part: &Part| match part {
+        Part::HostWork => "CPU work".into(),
+        Part::HostBlocked => "Host, not running".into(),
+        Part::Kernels { device_kind: Some(kind) } => format!("{} kernels", kind.to_uppercase()),
+        Part::Kernels { device_kind: None } => "Kernels".into(),
+        Part::Transfers => "Transfers".into(),
+        Part::Queueing => "Queueing".into(),
+        Part::WholeFrame => "Frame".into(),
+    };
+    finding.parts.iter().map(part).collect::<Vec<String>>().join(", ")
+}
+
+pub fn missing(readings: &[Missing]) -> Vec<String> {
+    let phrase = |reading: &Missing| match reading {
+        Missing::CpuClocks => "the CPU's clocks".into(),
+        Missing::CpuLimits => "the CPU's clock limits".into(),
+        Missing::Temperatures => "any temperature".into(),
+        Missing::Threads => "the program's threads".into(),
+        Missing::Clock(device) => format!("the clock of {}", name(device)),
+        Missing::Limits(device) => format!("the clock limits of {}", name(device)),
+        Missing::Load(device) => format!("the load of {}", name(device)),
+        Missing::Collector(source) => format!("part of the {source} collector"),
+    };
+    readings.iter().map(phrase).collect()
+}
+
+fn name(component: &Component) -> String {
+    match component {
+        Component::System => "the system".into(),
+        Component::Program => "the program".into(),
+        Component::Model(model) => format!("the {model}"),
+        Component::Cluster(core) => format!("the {core} cluster"),
+        Component::Cpu(id) => format!("the CPU ({id})"),
+        Component::Device(id) => format!("the device {id}"),
+    }
+}
+
+fn subject(operation: &OperationKind) -> String {
+    match operation {
+        OperationKind::Kernel(name) => format!("The kernel {name}"),
+        OperationKind::Transfer(direction) => format!("Transfers ({})", direction.name()),
+    }
+}
+
+/// Completes "the Cortex-X3 was …".
+fn held_back(reason: ThrottleReason) -> &'static str {
+    match reason {
+        ThrottleReason::Thermal => "slowed for heat",
+        ThrottleReason::Power => "slowed by its power limit",
+        ThrottleReason::Voltage => "slowed for low supply voltage",
+        ThrottleReason::Quota => "paused by its CPU quota",
+        ThrottleReason::Cap => "capped",
+    }
+}
+
+fn change(shift: &Shift, unit: fn(f64) -> String) -> String {
+    format!("from {} to {}", unit(shift.before), unit(shift.after))
+}
+
+fn clock_fall(ClockFall { hertz, clock }: &ClockFall) -> String {
+    format!(
+        " {}{}",
+        change(hertz, frequency),
+        clock.as_ref().map_or(String::new(), |clock| format!(" ({clock} clock)"))
+    )
+}
+
+fn near_trip(SensorPeak { name, temperature, headroom }: &SensorPeak) -> String {
+    // What would be shown as 0 °C is no headroom.
+    let place = if headroom.0 > 0.5 { format!("{:.0} °C below", headroom.0) } else { "at or past".into() };
+    format!("The sensor {name} reached {:.0} °C, {place} its trip point.", temperature.0)
+}

@@ -1,0 +1,44 @@
+//! The report as JSON. This is a contract: fields may be added, never changed.
+
+use serde_json::{Value, json};
+
+use super::{advice, evidence, sentences};
+use crate::explain::{Cause, Finding, Report, Slowdown, ThrottleSummary};
+
+pub fn render(report: &Report) -> String {
+    let finding = |finding: &Finding| {
+        json!({
+            "cause": finding.cause,
+            "component": finding.component,
+            "part": evidence::parts(finding),
+            "seconds": finding.seconds,
+            "evidence": evidence::sentences(finding),
+            "advice": advice(report, finding.cause),
+        })
+    };
+    let slowdown = |slowdown: &Slowdown| {
+        let mut fields = json!(slowdown);
+        fields["causes"] = slowdown.causes.iter().map(finding).collect();
+        fields
+    };
+    let throttle = |throttle: &ThrottleSummary| {
+        let mut fields = json!(throttle);
+        fields["evidence"] = evidence::of_throttle(throttle).into();
+        fields["advice"] = advice(report, Cause::Throttle(throttle.reason)).into();
+        fields
+    };
+    let whole = json!({
+        "version": 1,
+        "app": report.app,
+        "simulated": report.simulated,
+        "frames": report.frames,
+        "kernels": report.kernels,
+        "transfers": report.transfers,
+        "slowdowns": report.slowdowns.iter().map(slowdown).collect::<Value>(),
+        "throttles": report.throttles.iter().map(throttle).collect::<Value>(),
+        "unreadable": evidence::missing(&report.unreadable),
+        "lost_records": report.lost_records,
+        "notes": sentences::notes(report),
+    });
+    format!("{whole:#}\n")
+}

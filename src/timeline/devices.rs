@@ -6,15 +6,22 @@ use std::time::Duration;
 
 use accel_protocol::{DeviceKind, PciAddress};
 
+use super::totals::EXPIRY;
 use super::{History, OVERFLOW};
 use crate::model::units::{Celsius, Present, Ratio, Seconds};
 use crate::model::{Readings, Sample, Time, quantities as q};
 
 /// The `driver` and `engine` of what is known only through a program's OpenCL calls.
 pub const OPENCL: &str = "opencl";
+/// Programs name their own devices, so the number needs a bound.
 const MAX_DEVICES: usize = 64;
-const EXPIRY: Duration = Duration::from_secs(600);
+/// Several of the probe's periods between readings, and of the pipeline's between samples.
 const TEMPERATURE_HOLDS: Duration = Duration::from_secs(15);
+const SAMPLE_HOLDS: Duration = Duration::from_secs(5);
+/// In °C. A board with no sensor answers with something outside.
+const PLAUSIBLE_TEMPERATURES: std::ops::Range<f64> = -60.0..200.0;
+/// Only the latest commands can overlap a new one.
+const MOST_BUSY_INTERVALS: usize = 128;
 /// A long kernel is reported when it ends; its time is then paid out second by second, up to this much.
 const MAX_BACKLOG_SECONDS: f64 = 60.0;
 
@@ -76,7 +83,7 @@ impl Devices {
     }
 
     pub fn set_temperature(&mut self, id: &str, temperature: Celsius, now: Time) {
-        if let Some(device) = self.known.get_mut(id).filter(|_| (-60.0..200.0).contains(&temperature.0)) {
+        if let Some(device) = self.known.get_mut(id).filter(|_| PLAUSIBLE_TEMPERATURES.contains(&temperature.0)) {
             device.temperature = Some((now, temperature));
         }
     }
@@ -106,7 +113,7 @@ impl Devices {
                 readings.put(&q::TEMPERATURE.of([&format!("{OPENCL}/{id}"), &device.model]), temperature);
             }
         }
-        let valid_for = if self.known.is_empty() { Duration::ZERO } else { Duration::from_secs(5) };
+        let valid_for = if self.known.is_empty() { Duration::ZERO } else { SAMPLE_HOLDS };
         Some(Sample { source: OPENCL.into(), at: now, took: Duration::ZERO, valid_for, success: true, readings })
     }
 }
@@ -140,8 +147,8 @@ impl BusyIntervals {
         let union =
             touched.iter().fold((start, end), |union, interval| (union.0.min(interval.0), union.1.max(interval.1)));
         self.0.splice(touching, [union]);
-        if self.0.len() > 128 {
-            self.0.drain(..64);
+        if self.0.len() > MOST_BUSY_INTERVALS {
+            self.0.drain(..MOST_BUSY_INTERVALS / 2);
         }
         end - start - covered
     }

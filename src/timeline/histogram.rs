@@ -9,6 +9,8 @@ const PER_DOUBLING: f64 = (1 << SCHEMA) as f64;
 pub const ZERO_THRESHOLD: f64 = 1.0 / (1 << 24) as f64;
 /// 2^12 s. Anything longer shares the last exponential bucket.
 const LAST_INDEX: i32 = 12 << SCHEMA;
+/// Native histograms carry signed counts, and no honest program gets near this.
+const MAX_COUNT: u64 = 1 << 62;
 
 pub const COMMAND_BOUNDS: &[f64] = &[
     1e-6, 2.5e-6, 5e-6, 1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
@@ -53,8 +55,7 @@ impl Histogram {
     }
 
     pub fn observe(&mut self, seconds: f64, weight: u64) {
-        // Native histograms carry signed counts, and no honest program gets near this.
-        if !(0.0..f64::INFINITY).contains(&seconds) || weight == 0 || self.count.saturating_add(weight) > 1 << 62 {
+        if !(0.0..f64::INFINITY).contains(&seconds) || weight == 0 || self.count.saturating_add(weight) > MAX_COUNT {
             return;
         }
         self.count += weight;

@@ -7,6 +7,8 @@ use crate::model::{SYSTEM, Span, ThrottleReason, quota_component, within};
 
 /// A thread that only woke up on a core did not use it.
 const LEAST_SHARE_OF_CPU_TIME: f64 = 0.1;
+/// An episode's edges are known to half a sample, so a mere touch does not count.
+const HALF_A_SAMPLE_SECONDS: f64 = 0.05;
 
 pub struct Join<'a> {
     pub history: &'a History,
@@ -42,8 +44,7 @@ impl<'a> Join<'a> {
 
     /// The throttle that was in force for longest on the parts that the frame used.
     pub fn label(&self, program: &Program, frame: &Frame) -> Option<ThrottleReason> {
-        // An episode's edges are known to half a sample, so a mere touch does not count.
-        let least = (frame.span.seconds() / 2.0).min(0.05);
+        let least = (frame.span.seconds() / 2.0).min(HALF_A_SAMPLE_SECONDS);
         let overlapping = self.history.throttles().map(|throttle| (throttle, throttle.seconds_within(frame.span)));
         let felt =
             overlapping.filter(|&(throttle, seconds)| seconds > least && self.reaches(throttle, program, frame.span));

@@ -9,14 +9,17 @@ use foldhash::HashMap;
 use super::devices::{BusyIntervals, Devices};
 use super::frames::activity::{Activity, ActivityKind};
 use super::frames::framing::Framing;
-use super::thinning::bound;
+use super::thinning::{SHORT, bound};
 use super::{App, Frame, FrameSource, History, Operation, OperationName, Totals};
 use crate::limits::Limit;
 use crate::model::units::Celsius;
 use crate::model::{Event, Span, ThreadUsage, Time};
 
+/// A probe that declares more is broken or hostile.
 const MAX_DEVICE_IDS: usize = 256;
 const MAX_OPERATION_IDS: usize = 16_384;
+/// Threads are sampled ten times a second, and frames come faster.
+const FRAMES_FOR_A_THREAD_SAMPLE: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -37,7 +40,7 @@ struct Device {
 }
 
 /// What a program's records are joined to.
-pub(super) struct Surroundings<'a> {
+pub(super) struct Context<'a> {
     pub history: &'a History,
     pub totals: &'a Totals,
     pub devices: &'a mut Devices,
@@ -79,9 +82,9 @@ impl Program {
         Some(Span::new(starts.min()?, ends.max()?))
     }
 
-    pub(super) fn apply(&mut self, event: &Event, around: &mut Surroundings) {
+    pub(super) fn apply(&mut self, event: &Event, context: &mut Context) {
         match event {
-            Event::Probe(record) => self.take(record, around),
+            Event::Probe(record) => self.take(record, context),
             &Event::Frame { log, end, duration } => self.framing.add_logged(log, end, duration),
             Event::Threads(usage)
                 if self.threads.last().is_none_or(|last| last.at <= usage.since) && usage.since < usage.at =>
@@ -92,20 +95,20 @@ impl Program {
         }
     }
 
-    fn take(&mut self, record: &Record, around: &mut Surroundings) {
+    fn take(&mut self, record: &Record, context: &mut Context) {
         let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
         match *record {
             Record::Device { id, ref name, kind, pci, .. } if self.devices.len() < MAX_DEVICE_IDS => {
                 let taken =
                     |known: &str| self.devices.iter().any(|(&other, device)| other != id && *device.id == *known);
-                let known = around.devices.identify((name, kind, pci), taken, around.history, around.now);
+                let known = context.devices.identify((name, kind, pci), taken, context.history, context.now);
                 self.devices
                     .insert(id, Device { id: known, on_cpu: kind == DeviceKind::Cpu, busy: BusyIntervals::default() });
             }
             Record::Operation { id, device: device_id, ref kind } if self.operation_ids.len() < MAX_OPERATION_IDS => {
                 let Some(device) = self.devices.get(&device_id) else { return Limit::ProbeOperations.refuse(1) };
                 let name = OperationName { device: device.id.clone(), kind: kind.clone() };
-                let index = self.framing.operation(around.totals.series(&self.app, name, around.now), device.on_cpu);
+                let index = self.framing.operation(context.totals.series(&self.app, name, context.now), device.on_cpu);
                 self.operation_ids.insert(id, (index, device_id));
             }
             Record::Device { .. } | Record::Operation { .. } => Limit::ProbeOperations.refuse(1),
@@ -134,7 +137,7 @@ impl Program {
                 drop(stats);
                 if let Some(device) = self.devices.get_mut(&device) {
                     let alone = device_start.map_or(duration, |start| device.busy.add(start, duration));
-                    around.devices.add_busy(&device.id, seconds(alone) * f64::from(weight));
+                    context.devices.add_busy(&device.id, seconds(alone) * f64::from(weight));
                 }
                 let (running, queued) = (seconds(duration) as f32, wait.map_or(0.0, seconds) as f32);
                 self.note(enqueued_at, ActivityKind::Timing { operation, weight: weight as f32, running, queued });
@@ -145,10 +148,10 @@ impl Program {
             Record::FrameMark { at } => self.note(at, ActivityKind::Mark),
             Record::Temperature { device, millicelsius } => {
                 if let Some(device) = self.devices.get(&device) {
-                    around.devices.set_temperature(&device.id, Celsius(f64::from(millicelsius) / 1e3), around.now);
+                    context.devices.set_temperature(&device.id, Celsius(f64::from(millicelsius) / 1e3), context.now);
                 }
             }
-            Record::Losses { reason, count } => around.totals.add_losses(reason, count),
+            Record::Losses { reason, count } => context.totals.add_losses(reason, count),
             Record::Hello { .. } => {}
         }
     }
@@ -174,10 +177,10 @@ impl Program {
         let (frames_from, threads_from) =
             (horizon(self.span().map(|span| span.end)), horizon(self.threads.last().map(|last| last.at)));
         bound(&mut self.framing.frames, frames_from, most);
-        bound(&mut self.threads, threads_from, most / 8);
-        let busy = self.operations().iter().filter(|operation| operation.usage.len() > 16).count();
+        bound(&mut self.threads, threads_from, most / FRAMES_FOR_A_THREAD_SAMPLE);
+        let busy = self.operations().iter().filter(|operation| operation.usage.len() > SHORT).count();
         for operation in &mut self.framing.operations {
-            bound(&mut operation.usage, frames_from, (most / busy.max(1)).max(16));
+            bound(&mut operation.usage, frames_from, (most / busy.max(1)).max(SHORT));
         }
     }
 }

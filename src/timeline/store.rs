@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::devices::Devices;
-use super::program::Surroundings;
+use super::program::Context;
 use super::totals::SeriesLimits;
 use super::{History, Join, Program, Totals};
 use crate::descriptors::MOST_PROBE_CONNECTIONS;
@@ -25,6 +25,7 @@ struct Bounds {
     series: SeriesLimits,
 }
 
+/// Ten minutes, in a few tens of MB however many programs report.
 const LIVE: Bounds = Bounds {
     age: Some(Duration::from_secs(600)),
     frames: 200_000,
@@ -35,6 +36,7 @@ const LIVE: Bounds = Bounds {
     series: SeriesLimits { apps: 256, per_app: 200, in_all: 2_000, reserved_per_app: 8 },
 };
 
+/// Over four hours at 60 frames a second, before any frames are merged.
 const WHOLE_RUN: Bounds = Bounds {
     age: None,
     frames: 1_000_000,
@@ -47,6 +49,7 @@ const WHOLE_RUN: Bounds = Bounds {
 
 /// With room for frame logs, and for programs that have ended.
 const MAX_PROGRAMS: usize = MOST_PROBE_CONNECTIONS + 256;
+/// About 5 MB.
 const MOST_WAITING_RECORDS_EACH: usize = 200_000;
 /// How many samples or events may come between two checks of the bounds.
 const SAMPLES_PER_CHECK: usize = 100;
@@ -129,15 +132,11 @@ impl Timeline {
     pub fn add_events(&mut self, id: ProgramId, events: &[Event]) {
         for group in events.split_inclusive(|event| matches!(event, Event::Started { .. } | Event::Ended)) {
             let room = (self.bounds.waiting_records / self.programs.len().max(1)).min(MOST_WAITING_RECORDS_EACH);
-            let mut around = Surroundings {
-                history: &self.history,
-                totals: &self.totals,
-                devices: &mut self.devices,
-                now: self.now,
-            };
+            let mut context =
+                Context { history: &self.history, totals: &self.totals, devices: &mut self.devices, now: self.now };
             if let Some(program) = self.programs.get_mut(&id).filter(|program| program.ended.is_none()) {
                 for event in group {
-                    program.apply(event, &mut around);
+                    program.apply(event, &mut context);
                     program.framing.keep_within(room);
                 }
             }

@@ -2,18 +2,22 @@
 
 use crate::model::{Time, Timed};
 
+/// A list this short costs nothing to keep, so it is never thinned and takes no share of a budget.
+pub const SHORT: usize = 16;
+/// One of this many parts of a list is slack: the newest items, which keep their detail, or the expired ones.
+pub const PARTS: usize = 8;
+
 /// Drops what ended before `horizon`. If more than `most` remain, merges neighbours into about half as many.
 pub fn bound<T: Timed>(items: &mut Vec<T>, horizon: Time, most: usize) {
     let expired = items.partition_point(|item| item.span().end < horizon);
     // Dropping from the front moves the rest, so wait until it is worth it.
-    if expired * 8 > items.len() || items.len() > most {
+    if expired * PARTS > items.len() || items.len() > most {
         items.drain(..expired);
     }
     if items.len() <= most.max(2) {
         return;
     }
-    // The newest keep their detail.
-    let mut newest = items.split_off(items.len() - most / 8);
+    let mut newest = items.split_off(items.len() - most / PARTS);
     let (first, last) = (items[0].span().start, items[items.len() - 1].span().start);
     let width = last.0.saturating_sub(first.0) / (most as u64 / 2).max(1) + 1;
     let slot = |item: &T| item.span().start.0.saturating_sub(first.0) / width;
@@ -25,7 +29,7 @@ pub fn bound<T: Timed>(items: &mut Vec<T>, horizon: Time, most: usize) {
         merge
     });
     items.append(&mut newest);
-    items.shrink_to(most + most / 8);
+    items.shrink_to(most + most / PARTS);
 }
 
 #[cfg(test)]

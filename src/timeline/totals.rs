@@ -15,7 +15,7 @@ use crate::model::{ThrottleReason, Time};
 /// The label value of whatever is past a limit.
 pub const OVERFLOW: &str = "(other)";
 /// How long totals stay after their last program, so that a restart carries on from them.
-const EXPIRY: Duration = Duration::from_secs(600);
+pub const EXPIRY: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Copy, Debug)]
 pub struct SeriesLimits {

@@ -1,4 +1,4 @@
-//! Folds a program's records, in order of time, into frames and each operation's usage.
+//! Builds frames, and each operation's usage, from a program's activity in order of time.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +11,10 @@ use crate::timeline::{OperationName, OperationTotals};
 
 /// Without frames, usage is kept for stretches of this length.
 const STRETCH: Duration = Duration::from_millis(10);
+/// The weight of a frame's timing in the stand-in for frames that have none.
+const SMOOTHING: f32 = 0.25;
+/// Fewer launches of other operations are a pause or a tear-down, not a new pattern.
+const LAUNCHES_OF_A_NEW_PATTERN: u64 = 50;
 
 /// What ends one frame and begins the next.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,7 +62,8 @@ impl Operation {
         self.usage.push(Usage { span, ..usage });
         let measured = (usage.timed > 0.0).then(|| usage.running / usage.timed);
         if let Some(seconds) = measured {
-            self.recent_seconds = Some(self.recent_seconds.map_or(seconds, |recent| recent + (seconds - recent) / 4.0));
+            self.recent_seconds =
+                Some(self.recent_seconds.map_or(seconds, |recent| recent + (seconds - recent) * SMOOTHING));
         }
         if usage.launches == 0.0 {
             return 0.0;
@@ -111,11 +116,11 @@ impl FrameBuilder {
 
     /// Whether the program has gone on launching for `seconds` without its frame kernel.
     pub fn has_lost_its_pattern(&self, seconds: f64) -> bool {
-        self.other_launches > 50
+        self.other_launches > LAUNCHES_OF_A_NEW_PATTERN
             && self.opened.is_some_and(|(start, is_frame)| is_frame && self.newest.seconds_since(start) > seconds)
     }
 
-    pub fn fold(&mut self, activity: Activity, operations: &mut [Operation], frames: &mut Vec<Frame>) {
+    pub fn add(&mut self, activity: Activity, operations: &mut [Operation], frames: &mut Vec<Frame>) {
         // A record that comes after its frame was closed counts in the open one.
         let (at, late) = (activity.at.max(self.newest), activity.at < self.newest);
         let (start, is_frame) = *self.opened.get_or_insert((at, false));

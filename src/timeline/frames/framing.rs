@@ -13,9 +13,15 @@ use crate::timeline::{Frame, FrameSource, OVERFLOW, Operation, OperationTotals};
 const SETTLING: Duration = Duration::from_millis(700);
 /// Less than this may be all set-up.
 const ENOUGH_TO_INFER: Duration = Duration::from_secs(2);
+/// The longest wait for a seldom kernel to show that it marks the frames.
 const ENOUGH_FOR_SLOW_FRAMES: Duration = Duration::from_secs(20);
 /// Long enough for six frames of 20 s.
 const LONGEST_WAIT_FOR_A_PATTERN: Duration = Duration::from_secs(120);
+/// A pattern is lost when its kernel has been missing for both: longer than any hitch.
+const LOST_AFTER_FRAMES: f64 = 10.0;
+const LOST_AFTER_SECONDS: f64 = 5.0;
+/// A failed inference is tried again when the records have grown by this, which keeps its total cost linear.
+const RETRY_GROWTH: f64 = 1.25;
 
 #[derive(Clone, Debug, Default)]
 pub struct Framing {
@@ -80,7 +86,7 @@ impl Framing {
         let idle = !std::mem::take(&mut self.active);
         let usual_frame = self.frames.last().map_or(0.0, Frame::duration);
         let inferred = matches!(self.source, Some(FrameSource::Kernel { inferred: true, .. }));
-        if inferred && self.builder.has_lost_its_pattern((10.0 * usual_frame).max(5.0)) {
+        if inferred && self.builder.has_lost_its_pattern((LOST_AFTER_FRAMES * usual_frame).max(LOST_AFTER_SECONDS)) {
             self.builder.drop_boundary();
         }
         self.window.sort_by_key(Activity::order);
@@ -111,7 +117,7 @@ impl Framing {
     fn fold(&mut self, count: usize) {
         let before = self.frames.len();
         for activity in self.window.drain(..count) {
-            self.builder.fold(activity, &mut self.operations, &mut self.frames);
+            self.builder.add(activity, &mut self.operations, &mut self.frames);
         }
         self.uncounted += self.frames.len() - before;
         self.inferred_at_length = self.inferred_at_length.saturating_sub(count);
@@ -128,9 +134,11 @@ impl Framing {
             (Boundary::Launches(named(&name), 1), FrameSource::Kernel { name, launches: 1, inferred: false })
         } else if self.has_marks {
             (Boundary::Mark, FrameSource::Marks)
-        } else if self.builder.boundary().is_none() && self.window.len() * 4 > self.inferred_at_length * 5 {
+        } else if self.builder.boundary().is_none()
+            && self.window.len() as f64 > self.inferred_at_length as f64 * RETRY_GROWTH
+        {
             self.inferred_at_length = self.window.len();
-            let name_of = |index: u32| &self.operations[index as usize].name();
+            let name_of = |index: u32| self.operations[index as usize].name();
             let is_kernel = |index| name_of(index).is_kernel() && name_of(index).label() != OVERFLOW;
             let Some(inference::Pattern { operation, launches }) = inference::infer(&self.window, is_kernel) else {
                 return;

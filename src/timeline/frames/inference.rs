@@ -3,12 +3,28 @@
 use std::collections::BTreeMap;
 
 use super::activity::{Activity, ActivityKind};
+use super::intervals::{Evenness, NEARLY_ALL, period_of_gaps};
 use crate::model::{Span, Time};
 
+/// Set-up code repeats a kernel a few times too.
 const FEWEST_FRAMES: usize = 6;
 /// Anything faster is a launch loop, not frames.
 const SHORTEST_FRAME_SECONDS: f64 = 0.000_2;
-const LONGEST_STRIDE: usize = 256;
+/// What ends within this share of the run's end is not set-up, and weighs this many times more as the main loop.
+const END_SHARE: f64 = 0.1;
+pub const RECENCY_WEIGHT: f64 = 4.0;
+/// An operation recurs throughout the main loop if it spans this share of it.
+const THROUGHOUT: f64 = 0.6;
+/// Two operations keep step if their counts differ by a launch at each end, and this share for skipped frames.
+const STEP_TOLERANCE: f64 = 0.03;
+/// A kernel that runs once in this many frames is an occasional extra, such as a key frame's.
+const OCCASIONAL: f64 = 12.0;
+/// A count divides another if this many of its own launches, cut off at the ends, make up the difference.
+const DIVISION_TOLERANCE: f64 = 1.5;
+/// A kernel launched this many times as often as the chosen one is another step of its frame.
+const MORE_OFTEN: f64 = 1.5;
+/// With more even launches between them, transfers are occasional, and each launch is a frame.
+const MOST_EVEN_LAUNCHES: usize = 32;
 
 /// A frame is `launches` launches of `operation`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,19 +34,20 @@ pub struct Pattern {
 }
 
 /// One operation's launches.
-struct Stream {
+struct Launches {
     operation: u32,
     is_kernel: bool,
     /// When, and how many had been launched by then.
     stamps: Vec<(Time, u64)>,
-    launches: u64,
+    count: u64,
 }
 
 /// `activities` are in order of time.
 pub fn infer(activities: &[Activity], is_kernel: impl Fn(u32) -> bool) -> Option<Pattern> {
-    let streams = streams(activities, is_kernel);
-    let main_loop = main_loop(&streams)?;
-    let recurring: Vec<Rhythm> = streams.iter().filter_map(|stream| Rhythm::of(stream, main_loop)).collect();
+    let operations = by_operation(activities, is_kernel);
+    let main_loop = main_loop(&operations)?;
+    let recurring: Vec<Recurring> =
+        operations.iter().filter_map(|launches| Recurring::of(launches, main_loop)).collect();
     let chosen = choose(&recurring)?;
     let waits = activities.iter().filter(|activity| {
         matches!(activity.kind, ActivityKind::Host { waiting, .. } if waiting > 0.0)
@@ -39,7 +56,7 @@ pub fn infer(activities: &[Activity], is_kernel: impl Fn(u32) -> bool) -> Option
     let stride = stride(chosen, &recurring, waits.count() as f64)?;
     let frame_seconds = main_loop.seconds() / chosen.launches * stride as f64;
     (frame_seconds >= SHORTEST_FRAME_SECONDS)
-        .then_some(Pattern { operation: chosen.stream.operation, launches: stride as u32 })
+        .then_some(Pattern { operation: chosen.of.operation, launches: stride as u32 })
 }
 
 /// Whether some operation has run lately, but too seldom yet to tell if it marks frames longer than any other's.
@@ -47,27 +64,27 @@ pub fn may_have_longer_frames(activities: &[Activity]) -> bool {
     let (Some(first), Some(last)) = (activities.first(), activities.last()) else { return false };
     let middle = first.at + last.at.since(first.at) / 2;
     // Its first and last launches may lie outside the main loop.
-    streams(activities, |_| true)
+    by_operation(activities, |_| true)
         .iter()
-        .any(|stream| stream.stamps.len() < FEWEST_FRAMES + 2 && stream.span().end >= middle)
+        .any(|launches| launches.stamps.len() < FEWEST_FRAMES + 2 && launches.span().end >= middle)
 }
 
-fn streams(activities: &[Activity], is_kernel: impl Fn(u32) -> bool) -> Vec<Stream> {
-    let mut streams = BTreeMap::new();
+fn by_operation(activities: &[Activity], is_kernel: impl Fn(u32) -> bool) -> Vec<Launches> {
+    let mut operations = BTreeMap::new();
     for activity in activities {
         if let ActivityKind::Launches { operation, exact, count, .. } = activity.kind {
-            let new = || Stream { operation, is_kernel: is_kernel(operation), stamps: Vec::new(), launches: 0 };
-            let stream = streams.entry(operation).or_insert_with(new);
-            stream.launches += u64::from(count);
+            let new = || Launches { operation, is_kernel: is_kernel(operation), stamps: Vec::new(), count: 0 };
+            let launches = operations.entry(operation).or_insert_with(new);
+            launches.count += u64::from(count);
             if exact && count > 0 {
-                stream.stamps.push((activity.at, stream.launches));
+                launches.stamps.push((activity.at, launches.count));
             }
         }
     }
-    streams.into_values().filter(|stream| !stream.stamps.is_empty()).collect()
+    operations.into_values().filter(|launches| !launches.stamps.is_empty()).collect()
 }
 
-impl Stream {
+impl Launches {
     fn span(&self) -> Span {
         Span::new(self.stamps[0].0, self.stamps[self.stamps.len() - 1].0)
     }
@@ -79,23 +96,23 @@ impl Stream {
 }
 
 /// When the program's loop ran, as against its set-up and tear-down. `None` if it is one phase after another.
-fn main_loop(streams: &[Stream]) -> Option<Span> {
-    let kernels = || streams.iter().filter(|stream| stream.is_kernel);
+fn main_loop(operations: &[Launches]) -> Option<Span> {
+    let kernels = || operations.iter().filter(|launches| launches.is_kernel);
     let whole = Span::new(kernels().map(|each| each.span().start).min()?, kernels().map(|each| each.span().end).max()?);
-    let weight = |stream: &Stream| {
-        let runs_to_the_end = whole.end.seconds_since(stream.span().end) <= whole.seconds() / 10.0;
-        stream.span().seconds() * (stream.launches as f64).sqrt() * if runs_to_the_end { 4.0 } else { 1.0 }
+    let weight = |launches: &Launches| {
+        let runs_to_the_end = whole.end.seconds_since(launches.span().end) <= whole.seconds() * END_SHARE;
+        launches.span().seconds() * (launches.count as f64).sqrt() * if runs_to_the_end { RECENCY_WEIGHT } else { 1.0 }
     };
-    let often = kernels().filter(|stream| stream.stamps.len() >= FEWEST_FRAMES);
+    let often = kernels().filter(|launches| launches.stamps.len() >= FEWEST_FRAMES);
     let span = often.max_by(|a, b| weight(a).total_cmp(&weight(b)))?.span();
-    let inside: usize = kernels().map(|stream| stream.stamps_within(span).len()).sum();
-    let all: usize = kernels().map(|stream| stream.stamps.len()).sum();
+    let inside: usize = kernels().map(|launches| launches.stamps_within(span).len()).sum();
+    let all: usize = kernels().map(|launches| launches.stamps.len()).sum();
     (inside * 2 > all || span.seconds() * 2.0 > whole.seconds()).then_some(span)
 }
 
-/// A stream that recurs throughout the main loop.
-struct Rhythm<'a> {
-    stream: &'a Stream,
+/// An operation that recurs throughout the main loop.
+struct Recurring<'a> {
+    of: &'a Launches,
     stamps: &'a [(Time, u64)],
     launches: f64,
     /// Seconds from one launch to the next.
@@ -103,16 +120,16 @@ struct Rhythm<'a> {
     evenness: Evenness,
 }
 
-impl<'a> Rhythm<'a> {
-    fn of(stream: &'a Stream, main_loop: Span) -> Option<Self> {
-        let stamps = stream.stamps_within(main_loop);
+impl<'a> Recurring<'a> {
+    fn of(launches: &'a Launches, main_loop: Span) -> Option<Self> {
+        let stamps = launches.stamps_within(main_loop);
         let (first, last) = (stamps.first()?, stamps.last()?);
-        if stamps.len() < FEWEST_FRAMES - 1 || last.0.seconds_since(first.0) < 0.6 * main_loop.seconds() {
+        if stamps.len() < FEWEST_FRAMES - 1 || last.0.seconds_since(first.0) < THROUGHOUT * main_loop.seconds() {
             return None;
         }
         let intervals = intervals(stamps);
         Some(Self {
-            stream,
+            of: launches,
             stamps,
             launches: (last.1 - first.1 + 1) as f64,
             evenness: Evenness::of(&intervals),
@@ -121,12 +138,11 @@ impl<'a> Rhythm<'a> {
     }
 
     fn keeps_step_with(&self, other: &Self) -> bool {
-        (self.launches - other.launches).abs() <= 2.0 + 0.03 * self.launches
+        (self.launches - other.launches).abs() <= 2.0 + STEP_TOLERANCE * self.launches
     }
 
     fn has_a_transfer_each_time(&self, all: &[Self]) -> bool {
-        all.iter()
-            .any(|other| !other.stream.is_kernel && (other.launches > self.launches || self.keeps_step_with(other)))
+        all.iter().any(|other| !other.of.is_kernel && (other.launches > self.launches || self.keeps_step_with(other)))
     }
 
     /// Whether `other` is nearly always launched equally often between two of its own launches.
@@ -136,10 +152,10 @@ impl<'a> Rhythm<'a> {
             self.stamps.windows(2).map(|pair| launched_by(pair[1].0) - launched_by(pair[0].0)).collect();
         let usual = between[between.len() / 2];
         let alike = between.iter().filter(|&&count| count == usual).count();
-        other.stream.operation != self.stream.operation && usual > 0 && alike * 10 >= between.len() * 9
+        other.of.operation != self.of.operation && usual > 0 && alike as f64 / between.len() as f64 >= NEARLY_ALL
     }
 
-    fn companions(&self, all: &[Self]) -> usize {
+    fn operations_in_step(&self, all: &[Self]) -> usize {
         all.iter().filter(|other| self.keeps_step_with(other)).count()
     }
 }
@@ -148,63 +164,28 @@ fn intervals(stamps: &[(Time, u64)]) -> Vec<f64> {
     stamps.windows(2).map(|pair| pair[1].0.seconds_since(pair[0].0) / (pair[1].1 - pair[0].1) as f64).collect()
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Evenness {
-    Uneven,
-    /// Most intervals are alike, but long ones hold much of the time: bursts, or frames with stalls.
-    MostlyEven,
-    Even,
-}
-
-impl Evenness {
-    /// Each interval is compared with its neighbours, since a slowdown does not end a pattern.
-    fn of(intervals: &[f64]) -> Self {
-        let (mut alike, mut alike_seconds, mut odd) = (0, 0.0, Vec::new());
-        for group in intervals.chunks(9) {
-            let mut sorted = group.to_vec();
-            sorted.sort_by(f64::total_cmp);
-            let usual = sorted[sorted.len() / 2];
-            for &interval in group {
-                if (0.6 * usual..=1.7 * usual).contains(&interval) {
-                    (alike, alike_seconds) = (alike + 1, alike_seconds + interval);
-                } else {
-                    odd.push(interval);
-                }
-            }
-        }
-        // A few pauses, such as a first launch's compilation, prove nothing.
-        odd.sort_by(|a, b| b.total_cmp(a));
-        let odd_seconds: f64 = odd.iter().skip(2 + intervals.len() / 1000).sum();
-        match (f64::from(alike) >= 0.7 * intervals.len() as f64, alike_seconds >= 1.5 * odd_seconds) {
-            (true, true) => Self::Even,
-            (true, false) => Self::MostlyEven,
-            (false, _) => Self::Uneven,
-        }
-    }
-}
-
 /// The rarest steady kernel, unless it looks like an occasional extra in the frames of a more frequent one.
-fn choose<'a>(all: &'a [Rhythm<'a>]) -> Option<&'a Rhythm<'a>> {
-    let mut kernels: Vec<&Rhythm> = all.iter().filter(|rhythm| rhythm.stream.is_kernel).collect();
-    if kernels.iter().any(|rhythm| rhythm.evenness > Evenness::Uneven) {
-        kernels.retain(|rhythm| rhythm.evenness > Evenness::Uneven);
+fn choose<'a>(all: &'a [Recurring<'a>]) -> Option<&'a Recurring<'a>> {
+    let mut kernels: Vec<&Recurring> = all.iter().filter(|kernel| kernel.of.is_kernel).collect();
+    if kernels.iter().any(|kernel| kernel.evenness > Evenness::Uneven) {
+        kernels.retain(|kernel| kernel.evenness > Evenness::Uneven);
     }
     kernels.sort_by(|a, b| a.launches.total_cmp(&b.launches));
     let mut chosen = *kernels.first()?;
     for &frequent in &kernels {
         let is_a_whole_frame = frequent.evenness == Evenness::Even && frequent.has_a_transfer_each_time(all);
-        let outweighs =
-            frequent.launches >= 12.0 * chosen.launches || frequent.companions(all) > chosen.companions(all);
+        let outweighs = frequent.launches >= OCCASIONAL * chosen.launches
+            || frequent.operations_in_step(all) > chosen.operations_in_step(all);
         if is_a_whole_frame && outweighs && !frequent.keeps_step_with(chosen) {
             chosen = frequent;
         }
     }
     // Of those that run once a frame, the one that runs first.
-    kernels.into_iter().filter(|rhythm| rhythm.keeps_step_with(chosen)).min_by_key(|rhythm| rhythm.stream.stamps[0].0)
+    kernels.into_iter().filter(|kernel| kernel.keeps_step_with(chosen)).min_by_key(|kernel| kernel.of.stamps[0].0)
 }
 
 /// How many launches of the chosen kernel make a frame.
-fn stride(chosen: &Rhythm, all: &[Rhythm], waits: f64) -> Option<usize> {
+fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<usize> {
     let is_even_at = |stride: &usize| {
         let mut kept: Vec<(Time, u64)> = chosen.stamps.to_vec();
         kept.dedup_by_key(|stamp| (stamp.1 - chosen.stamps[0].1) / *stride as u64);
@@ -212,36 +193,24 @@ fn stride(chosen: &Rhythm, all: &[Rhythm], waits: f64) -> Option<usize> {
     };
     let ratio_to = |count: f64| {
         let ratio = chosen.launches / count;
-        ((ratio.round() * count - chosen.launches).abs() <= 1.5 * ratio).then_some(ratio.round() as usize)
+        ((ratio.round() * count - chosen.launches).abs() <= DIVISION_TOLERANCE * ratio)
+            .then_some(ratio.round() as usize)
     };
     let alone = !chosen.has_a_transfer_each_time(all)
-        && all.iter().all(|other| !other.stream.is_kernel || other.launches < 1.5 * chosen.launches);
-    let transfers = all.iter().filter(|other| !other.stream.is_kernel && other.evenness > Evenness::Uneven);
+        && all.iter().all(|other| !other.of.is_kernel || other.launches < MORE_OFTEN * chosen.launches);
+    let transfers = all.iter().filter(|other| !other.of.is_kernel && other.evenness > Evenness::Uneven);
     let by_transfers =
         transfers.filter(|_| alone).filter_map(|other| ratio_to(other.launches)).filter(is_even_at).min();
     match (chosen.evenness, by_transfers) {
-        (Evenness::Even, stride) => Some(stride.filter(|&stride| stride <= 32).unwrap_or(1)),
+        (Evenness::Even, stride) => Some(stride.filter(|&stride| stride <= MOST_EVEN_LAUNCHES).unwrap_or(1)),
         (_, Some(stride)) => Some(stride),
-        (Evenness::MostlyEven, None) if waits >= 0.9 * chosen.launches || !alone => Some(1),
+        (Evenness::MostlyEven, None) if waits >= NEARLY_ALL * chosen.launches || !alone => Some(1),
         _ => {
             let by_time = period_of_gaps(&chosen.intervals).filter(is_even_at).or(ratio_to(waits).filter(is_even_at));
             // A busy machine can scramble the times of short frames, but not the order of their commands.
             by_time.or(all.iter().any(|other| chosen.takes_turns_with(other)).then_some(1))
         }
     }
-}
-
-/// The smallest number of launches after which the long intervals repeat.
-fn period_of_gaps(intervals: &[f64]) -> Option<usize> {
-    let intervals = &intervals[intervals.len().saturating_sub(16 * LONGEST_STRIDE)..];
-    let mut sorted = intervals.to_vec();
-    sorted.sort_by(f64::total_cmp);
-    let threshold = (sorted.iter().sum::<f64>() / sorted.len() as f64).min(10.0 * sorted.get(sorted.len() / 4)?);
-    let is_gap = |index: usize| intervals[index] > threshold;
-    (2..=LONGEST_STRIDE.min(intervals.len() / 4)).find(|period| {
-        let gaps: Vec<usize> = (0..intervals.len() - period).filter(|&index| is_gap(index)).collect();
-        gaps.len() >= 3 && gaps.iter().filter(|&index| is_gap(index + period)).count() * 10 >= gaps.len() * 9
-    })
 }
 
 #[cfg(test)]

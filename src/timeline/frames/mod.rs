@@ -5,6 +5,7 @@ mod builder;
 mod frame;
 pub mod framing;
 mod inference;
+mod intervals;
 mod overlap;
 
 pub use builder::Operation;

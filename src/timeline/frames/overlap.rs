@@ -3,6 +3,12 @@
 //! Four threads that work for 10 ms and then wait 20 ms for a disk use more CPU time than the 30 ms that pass, so CPU
 //! time alone would hide the wait. What shows it is that earlier frames did the same work in less time.
 
+/// With less than this share of the CPU time, a frame does other work, and the past says nothing about it.
+const OTHER_WORK: f64 = 0.6;
+/// A frame with this share of the known overlap had no wait, and moves the estimate by this weight.
+const NO_WAIT: f64 = 0.8;
+const SMOOTHING: f64 = 0.25;
+
 /// The host time and CPU time of the frames in which threads overlapped most.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Overlap {
@@ -14,10 +20,9 @@ impl Overlap {
     /// The seconds of a frame's `host` time in which a thread ran.
     pub fn working(&mut self, host: f64, cpu: f64) -> f64 {
         let known = self.cpu - self.host;
-        // With far less CPU time the frame does other work, and the past says nothing about it.
         let weight = match () {
-            () if known <= 0.0 || cpu < 0.6 * self.cpu => 1.0,
-            () if cpu - host >= 0.8 * known => 0.25,
+            () if known <= 0.0 || cpu < OTHER_WORK * self.cpu => 1.0,
+            () if cpu - host >= NO_WAIT * known => SMOOTHING,
             () => 0.0,
         };
         self.host += (host - self.host) * weight;

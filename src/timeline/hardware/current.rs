@@ -12,6 +12,8 @@ use crate::model::{Definition, Key, Kind, Reading, Sample, Time};
 
 /// How long the total of an absent counter is kept, in case it comes back.
 const MEMORY: Duration = Duration::from_secs(600);
+/// Looking for such counters walks every series.
+const FORGET_PERIOD: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Current {
@@ -99,7 +101,7 @@ impl Current {
         self.sources[owner].layout = layout;
 
         if sample.at >= self.forget_due {
-            self.forget_due = sample.at + MEMORY / 10;
+            self.forget_due = sample.at + FORGET_PERIOD;
             self.forget(sample.at);
         }
     }

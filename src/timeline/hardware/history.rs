@@ -7,12 +7,17 @@ use foldhash::HashMap;
 
 use super::layout::Layout;
 use crate::model::{Definition, Key, Kind, Quantity, Reading, Sample, ThrottleReason, Time, quantities as q};
+use crate::timeline::thinning::SHORT;
 use crate::timeline::{Throttle, Track};
 
 /// The source of simulated readings. What is made from them says that it is simulated.
 pub const SIMULATION: &str = "simulation";
+/// Several times what a machine of 1,024 CPUs has.
 const MAX_SIGNALS: usize = 20_000;
+/// More than there are drivers; a recording may name any number of sources.
 const MAX_LAYOUTS: usize = 64;
+/// Throttles change far less often than readings do.
+const STEPS_FOR_AN_EPISODE: usize = 4;
 
 static KEPT: [&Definition; 19] = [
     &q::CPU_FREQUENCY.definition,
@@ -138,10 +143,10 @@ impl History {
     pub fn bound(&mut self, horizon: Time, steps: usize) {
         let before = (self.tracks.len(), self.throttles.len());
         self.tracks.retain(|(_, track)| track.valid_until() >= horizon);
-        let changing = self.tracks.iter().filter(|(_, track)| track.len() > 16).count();
+        let changing = self.tracks.iter().filter(|(_, track)| track.len() > SHORT).count();
         let most = steps / changing.max(1);
         self.tracks.iter_mut().for_each(|(_, track)| track.bound(horizon, most));
-        let most = (steps / 4 / self.throttles().count().max(1)).max(16);
+        let most = (steps / STEPS_FOR_AN_EPISODE / self.throttles().count().max(1)).max(SHORT);
         self.throttles.retain_mut(|throttle| throttle.bound(horizon, most));
         if before != (self.tracks.len(), self.throttles.len()) {
             self.layouts.clear();

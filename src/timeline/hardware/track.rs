@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::model::{Span, Time};
+use crate::timeline::thinning::{PARTS, SHORT};
 
 /// An increase that took longer than this says nothing about when it happened.
 const LONGEST_INCREASE: Duration = Duration::from_secs(30);
@@ -98,10 +99,10 @@ impl Track {
     pub(super) fn bound(&mut self, horizon: Time, most: usize) {
         let expired = self.steps.partition_point(|&(start, _)| start < horizon).saturating_sub(1);
         self.steps.drain(..expired);
-        if self.steps.len() <= most.max(16) {
+        if self.steps.len() <= most.max(SHORT) {
             return;
         }
-        let newest = self.steps.len() - (most / 8).max(1);
+        let newest = self.steps.len() - (most / PARTS).max(1);
         let (start, end) = (self.steps[0].0, self.steps[newest].0);
         let slots = (most as u32 / 2).max(1);
         let edge = |slot: u32| if slot == slots { end } else { start + end.since(start) / slots * slot };

@@ -1,0 +1,71 @@
+//! How regular the intervals between one operation's launches are.
+
+/// Each interval is compared with the median of this many neighbours, since a slowdown does not end a pattern.
+const NEIGHBOURS: usize = 9;
+/// Against that median. A frame that was missed, and so doubled, lies outside.
+const ALIKE: std::ops::RangeInclusive<f64> = 0.6..=1.7;
+/// Even intervals are this share of all, and hold this many times the others' time.
+const LEAST_SHARE_ALIKE: f64 = 0.7;
+const LEAST_TIME_ALIKE: f64 = 1.5;
+/// A few pauses, such as a first launch's compilation, prove nothing: this many, and one more in so many intervals.
+const PAUSES: usize = 2;
+const INTERVALS_FOR_A_PAUSE: usize = 1000;
+/// The search for a period takes time in proportion to the square of this.
+const LONGEST_PERIOD: usize = 256;
+/// The latest intervals are searched, enough for this many of the longest period.
+const PERIODS_SEARCHED: usize = 16;
+/// A period shows in this many gaps at least, and this share of them keep to it.
+const FEWEST_GAPS: usize = 3;
+pub const NEARLY_ALL: f64 = 0.9;
+/// Against the lower quartile. One long stall would lift the mean above every real gap.
+const GAP_FACTOR: f64 = 10.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evenness {
+    Uneven,
+    /// Most intervals are alike, but long ones hold much of the time: bursts, or frames with stalls.
+    MostlyEven,
+    Even,
+}
+
+impl Evenness {
+    pub fn of(intervals: &[f64]) -> Self {
+        let (mut alike, mut alike_seconds, mut odd) = (0, 0.0, Vec::new());
+        for group in intervals.chunks(NEIGHBOURS) {
+            let mut sorted = group.to_vec();
+            sorted.sort_by(f64::total_cmp);
+            let usual = sorted[sorted.len() / 2];
+            for &interval in group {
+                if (ALIKE.start() * usual..=ALIKE.end() * usual).contains(&interval) {
+                    (alike, alike_seconds) = (alike + 1, alike_seconds + interval);
+                } else {
+                    odd.push(interval);
+                }
+            }
+        }
+        odd.sort_by(|a, b| b.total_cmp(a));
+        let odd_seconds: f64 = odd.iter().skip(PAUSES + intervals.len() / INTERVALS_FOR_A_PAUSE).sum();
+        match (
+            f64::from(alike) >= LEAST_SHARE_ALIKE * intervals.len() as f64,
+            alike_seconds >= LEAST_TIME_ALIKE * odd_seconds,
+        ) {
+            (true, true) => Self::Even,
+            (true, false) => Self::MostlyEven,
+            (false, _) => Self::Uneven,
+        }
+    }
+}
+
+/// The smallest number of launches after which the long intervals repeat.
+pub fn period_of_gaps(intervals: &[f64]) -> Option<usize> {
+    let intervals = &intervals[intervals.len().saturating_sub(PERIODS_SEARCHED * LONGEST_PERIOD)..];
+    let mut sorted = intervals.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let threshold = (sorted.iter().sum::<f64>() / sorted.len() as f64).min(GAP_FACTOR * sorted.get(sorted.len() / 4)?);
+    let is_gap = |index: usize| intervals[index] > threshold;
+    (2..=LONGEST_PERIOD.min(intervals.len() / (FEWEST_GAPS + 1))).find(|period| {
+        let gaps: Vec<usize> = (0..intervals.len() - period).filter(|&index| is_gap(index)).collect();
+        let repeated = gaps.iter().filter(|&index| is_gap(index + period)).count();
+        gaps.len() >= FEWEST_GAPS && repeated as f64 / gaps.len() as f64 >= NEARLY_ALL
+    })
+}

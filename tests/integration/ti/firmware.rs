@@ -3,9 +3,13 @@
 use std::time::{Duration, Instant};
 
 pub const SINCE_BOOT_LOAD: u32 = 300;
+/// What the counters grow by from one request to the next, so that no test depends on when a request comes.
+pub const HWA_MICROSECONDS: u64 = 50_000;
+pub const HWA_PIXELS: u64 = 22_000_000;
+pub const DDR_READ_BYTES: u32 = 640_000_000;
+pub const DDR_WRITE_BYTES: u32 = 320_000_000;
+/// The accelerator's load since another reader reset its counters.
 pub const HWA_SHARE: f64 = 0.25;
-pub const DDR_READS: f64 = 4e9;
-pub const DDR_WRITES: f64 = 2e9;
 
 /// Payload sizes.
 #[derive(Clone, Copy)]
@@ -40,7 +44,7 @@ pub struct Firmware {
     pub task_count: usize,
     /// The index of the one hardware accelerator that it drives.
     pub hwa: Option<usize>,
-    pub hwa_stopped_at: Option<Instant>,
+    pub hwa_stopped: bool,
     /// Whether another reader resets its counters a little before each request.
     pub contested: bool,
     pub counts_ddr: bool,
@@ -49,7 +53,8 @@ pub struct Firmware {
     pub refusals: usize,
     /// What a client must never do.
     pub offences: Vec<String>,
-    booted: Instant,
+    hwa_jobs: u64,
+    ddr_requests: u32,
     reset: Option<Instant>,
 }
 
@@ -63,21 +68,22 @@ fn word(bytes: &[u8], at: usize) -> u32 {
 
 impl Firmware {
     pub fn new(sdk: Sdk, load: u32) -> Self {
-        let (hwa, hwa_stopped_at, contested, counts_ddr, commands, refusals, offences, reset) = Default::default();
-        let (mood, task_count, booted) = (Mood::Healthy, 3, Instant::now());
+        let (hwa, hwa_stopped, contested, counts_ddr, commands, refusals, offences, reset) = Default::default();
+        let (mood, task_count, hwa_jobs, ddr_requests) = (Mood::Healthy, 3, 100, 0);
         Self {
             sdk,
             mood,
             load,
             task_count,
             hwa,
-            hwa_stopped_at,
+            hwa_stopped,
             contested,
             counts_ddr,
             commands,
             refusals,
             offences,
-            booted,
+            hwa_jobs,
+            ddr_requests,
             reset,
         }
     }
@@ -118,10 +124,10 @@ impl Firmware {
             (6, size) if size == self.sdk.hwas => self.write_hwas(payload),
             (7, 36) => put(payload, 0, [1, 1, 18_773, 11_877, 1, 0, 0, 0, 0].map(u32::to_le_bytes).concat()),
             (9, 36) => {
+                self.ddr_requests += 1;
                 // They begin just short of wrapping.
-                let count =
-                    |rate: f64| ((rate * self.booted.elapsed().as_secs_f64() / 64.0) as u32).wrapping_sub(90_000_000);
-                put(payload, 20, [count(DDR_WRITES), count(DDR_READS), 0, 0].map(u32::to_le_bytes).concat());
+                let count = |bytes: u32| (bytes / 64).wrapping_mul(self.ddr_requests).wrapping_sub(25_000_000);
+                put(payload, 20, [count(DDR_WRITE_BYTES), count(DDR_READ_BYTES), 0, 0].map(u32::to_le_bytes).concat());
             }
             (5..=9, _) => {}
             _ => return false,
@@ -158,13 +164,13 @@ impl Firmware {
         put(payload, 0, count.to_le_bytes());
     }
 
-    fn write_hwas(&self, payload: &mut [u8]) {
+    fn write_hwas(&mut self, payload: &mut [u8]) {
         payload.fill(0);
         let Some(index) = self.hwa else { return };
-        let last_job =
-            self.hwa_stopped_at.unwrap_or_else(Instant::now).duration_since(self.booted).as_micros() as u64 + 5_000_000;
-        let elapsed = if self.contested { 200_000 } else { last_job };
-        let fields = [elapsed, (elapsed as f64 * HWA_SHARE) as u64, elapsed * 110, last_job];
+        self.hwa_jobs += u64::from(!self.hwa_stopped);
+        let (jobs, reset_at) = if self.contested { (1, self.hwa_jobs) } else { (self.hwa_jobs, 0) };
+        let elapsed = (HWA_MICROSECONDS as f64 / HWA_SHARE) as u64 * jobs;
+        let fields = [elapsed, HWA_MICROSECONDS * jobs, HWA_PIXELS * jobs, reset_at + elapsed];
         put(payload, index * 32, fields.map(u64::to_le_bytes).concat());
     }
 }

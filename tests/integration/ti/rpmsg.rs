@@ -1,10 +1,11 @@
 //! The real binary against simulated firmware.
 
-use std::time::Instant;
-
-use super::firmware::{DDR_READS, DDR_WRITES, Firmware, HWA_SHARE, LATE_LOAD, Mood, SINCE_BOOT_LOAD, Sdk};
+use super::firmware::{
+    DDR_READ_BYTES, DDR_WRITE_BYTES, Firmware, HWA_MICROSECONDS, HWA_PIXELS, HWA_SHARE, LATE_LOAD, Mood,
+    SINCE_BOOT_LOAD, Sdk,
+};
 use super::kernel::Board;
-use super::{assert_value, is_near, load};
+use super::{assert_value, load};
 use crate::support::{Scrape, Server, eventually};
 
 const SDK_7_3: Sdk = Sdk { tasks: 260, heaps: 172, hwas: 352 };
@@ -36,6 +37,22 @@ fn watch(server: &Server, what: &str, ready: impl Fn(&Scrape) -> bool) -> Scrape
     })
 }
 
+/// Waits for two scrapes that are one sample apart, so that `counter` has grown by one `step`. Gives the second, and the
+/// seconds between the two samples by the exporter's own clock, which show in the busy time of `core`.
+fn one_sample_on(server: &Server, core: &str, counter: &str, step: f64) -> (Scrape, f64) {
+    let totals = |scrape: &Scrape| {
+        let busy = scrape.value("accel_device_busy_seconds_total", &[("device", core)])?;
+        Some((scrape.value(counter, &[])?, busy / load(scrape, core)?)).filter(|_| success(scrape) == Some(1.0))
+    };
+    let mut last = None;
+    eventually(counter, || {
+        let scrape = server.scrape();
+        let now = totals(&scrape);
+        let (before, after) = std::mem::replace(&mut last, now).zip(now)?;
+        (after.0 - before.0 == step).then_some((scrape, after.1 - before.1))
+    })
+}
+
 /// `cores` are platform devices with their names. The core at `hwa.0` drives the accelerator `hwa.1`, called `hwa.2`.
 fn reads_everything(
     mut board: Board,
@@ -52,13 +69,7 @@ fn reads_everything(
     }
     let server = board.exporter(&["--ti.model-gmacs=10", "--ti.current-fps=60.05", "--ti.wanted-fps=60"]);
     let scrape = watch(&server, "every reading", |scrape| {
-        let ddr = |direction| scrape.value("accel_ti_ddr_bytes_per_second", &[("direction", direction)]);
-        cores.iter().all(|(_, core)| load(scrape, core).is_some())
-            && success(scrape) == Some(1.0)
-            && is_near(load(scrape, hwa.2), HWA_SHARE, 0.1)
-            && is_near(scrape.value("accel_ti_pixels_per_second", &[]), 110e6, 0.1)
-            && is_near(ddr("read"), DDR_READS, 0.1)
-            && is_near(ddr("write"), DDR_WRITES, 0.1)
+        cores.iter().all(|(_, core)| load(scrape, core).is_some()) && success(scrape) == Some(1.0)
     });
     for (index, (_, core)) in cores.iter().enumerate() {
         let device = ("device", *core);
@@ -75,6 +86,15 @@ fn reads_everything(
     assert_value(&scrape, "accel_ti_delivered_operations_per_second", &[], 1.201e12);
     assert_value(&scrape, "accel_ti_remoteproc_state", &[("state", "running")], cores.len() as f64 - 1.0);
     assert_eq!(scrape.matching("accel_device_info", &[]).len(), cores.len() + 1);
+
+    let pixels = HWA_PIXELS as f64;
+    let (latest, seconds) = one_sample_on(&server, cores[hwa.0].1, "accel_ti_pixels_total", pixels);
+    assert_value(&latest, super::LOAD, &[("device", hwa.2)], HWA_MICROSECONDS as f64 / 1e6 / seconds);
+    assert_value(&latest, "accel_ti_pixels_per_second", &[], pixels / seconds);
+    let (reads, writes) = (f64::from(DDR_READ_BYTES), f64::from(DDR_WRITE_BYTES));
+    let (latest, seconds) = one_sample_on(&server, cores[ddr].1, "accel_ti_ddr_bytes_total", reads + writes);
+    assert_value(&latest, "accel_ti_ddr_bytes_per_second", &[("direction", "read")], reads / seconds);
+    assert_value(&latest, "accel_ti_ddr_bytes_per_second", &[("direction", "write")], writes / seconds);
 
     let resets = || board.cores[0].firmware.lock().commands.iter().filter(|command| **command == 1).count();
     let refusals = board.cores[0].firmware.lock().refusals;
@@ -203,8 +223,8 @@ fn an_accelerator_that_stops_reads_zero() {
     let core = board.add(MCU2_0, Firmware::new(SDK_11_1, 700));
     core.firmware.lock().hwa = Some(0);
     let server = board.exporter(&[]);
-    watch(&server, "work", |scrape| is_near(load(scrape, "viss"), HWA_SHARE, 0.1));
-    core.firmware.lock().hwa_stopped_at = Some(Instant::now());
+    watch(&server, "work", |scrape| load(scrape, "viss") > Some(0.0));
+    core.firmware.lock().hwa_stopped = true;
     watch(&server, "rest", |scrape| load(scrape, "viss") == Some(0.0));
 }
 

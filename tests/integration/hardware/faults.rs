@@ -3,10 +3,12 @@
 use std::fmt::Write as _;
 use std::io::Write;
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use accel_exporter::hardware::Settings;
 
 use super::{block, set_mode, unprivileged};
-use crate::support::{FixtureHost, Scrape, Server, binary, eventually};
+use crate::support::{FixtureHost, Scrape, Server, binary, eventually, rounded, scrape_after_steps_of};
 
 const ZONES: &str = "sys/class/thermal";
 const BIG_CORE: &str = "sys/devices/system/cpu/cpufreq/policy7";
@@ -139,30 +141,20 @@ fn devices_and_cpus_come_and_go() {
     assert_eq!(back.matching("accel_cpu_busy_seconds_total", &[]).len(), 8);
 }
 
-/// Tried again if it misses, since a loaded machine can keep the sampler waiting for longer than the throttle.
+/// On a made-up clock, at the default interval, and at each place in a second, since some files are read less often.
 #[test]
 fn a_short_throttle_between_scrapes_is_counted() {
-    let host = FixtureHost::named("phone");
-    let server = host.serve();
-    let set = |kilohertz: u32| {
-        host.change(&format!("[{BIG_CORE}]\nscaling_cur_freq = {kilohertz}\nscaling_max_freq = {kilohertz}"))
-    };
-    let totals = || {
-        let labels = [("component", "policy7"), ("reason", "cap")];
-        let scrape = server.scrape_until("no throttle", |now| now.value("accel_throttled", &labels) == Some(0.0));
-        ["accel_throttle_episodes_total", "accel_throttled_seconds_total"]
-            .map(|name| scrape.value(name, &labels).unwrap())
-    };
-    assert_eq!(totals(), [0.0, 0.0]);
-    eventually("a throttle of 300 ms to be counted once, and right to one period", || {
-        let (before, began) = (totals(), Instant::now());
-        set(1_300_000);
-        std::thread::sleep(Duration::from_millis(300));
-        set(3_050_000);
-        let length = began.elapsed().as_secs_f64();
-        let after = totals();
-        (after[0] == before[0] + 1.0 && (after[1] - before[1] - length).abs() <= 0.1).then_some(())
-    });
+    for first in 1..=10 {
+        let host = FixtureHost::named("phone");
+        let settings = Settings::under(host.root());
+        let scrape = scrape_after_steps_of(settings.interval, settings, 15, |step| {
+            let kilohertz = if (first..first + 3).contains(&step) { 1_300_000 } else { 3_050_000 };
+            host.change(&format!("[{BIG_CORE}]\nscaling_cur_freq = {kilohertz}\nscaling_max_freq = {kilohertz}"));
+        });
+        let totals = ["accel_throttled", "accel_throttle_episodes_total", "accel_throttled_seconds_total"]
+            .map(|name| rounded(scrape.value(name, &[("component", "policy7"), ("reason", "cap")]).unwrap()));
+        assert_eq!(totals, [0.0, 1.0, 0.3], "from step {first}");
+    }
 }
 
 #[test]

@@ -51,13 +51,22 @@ impl FixtureHost {
 }
 
 /// Samples `steps` times, a second apart on a made-up clock, and scrapes. `change` runs before each step but the first.
-pub fn stepped_scrape(settings: Settings, steps: usize, mut change: impl FnMut(usize)) -> Scrape {
+pub fn stepped_scrape(settings: Settings, steps: usize, change: impl FnMut(usize)) -> Scrape {
+    scrape_after_steps_of(Duration::from_secs(1), settings, steps, change)
+}
+
+pub fn scrape_after_steps_of(
+    period: Duration,
+    settings: Settings,
+    steps: usize,
+    mut change: impl FnMut(usize),
+) -> Scrape {
     let (mut now, mut current) = (Time(1_000_000_000_000), Current::default());
     let mut stepper = Stepper::new(settings, now);
     for step in 0..steps {
         if step > 0 {
             change(step);
-            now = now + Duration::from_secs(1);
+            now = now + period;
         }
         stepper.step(now, |sample| current.apply(sample));
     }

@@ -14,7 +14,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub use client::Client;
-pub use hosts::{FixtureHost, stepped_scrape};
+pub use hosts::{FixtureHost, scrape_after_steps_of, stepped_scrape};
 pub use process::Process;
 pub use prometheus::Prometheus;
 pub use scrape::{Scrape, Series};

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{binary, project_file};
 
-fn explain(name: &str, frames: u64) -> Value {
+pub fn explain(name: &str, frames: u64) -> Value {
     let path = project_file(&format!("tests/recordings/{name}.rec"));
     let output = binary().arg("explain").arg(path).arg("--json=-").output().unwrap();
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -12,7 +12,7 @@ fn explain(name: &str, frames: u64) -> Value {
     report
 }
 
-fn only_slowdown(report: &Value) -> &Value {
+pub fn only_slowdown(report: &Value) -> &Value {
     let [slowdown] = report["slowdowns"].as_array().unwrap().as_slice() else { panic!("{report:#}") };
     slowdown
 }

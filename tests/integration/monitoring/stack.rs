@@ -172,19 +172,9 @@ fn assert_tells_the_phone_story(prometheus: &Prometheus, dashboards: &[Dashboard
     assert!(["cap", "migration", "governor"].iter().all(|cause| causes.contains_key(*cause)), "{causes:?}");
 }
 
-/// Also the release's dashboards and rules, which users keep when they upgrade the exporter.
-#[test]
-fn the_demo_fills_every_dashboard_and_raises_an_alert() {
-    if !require(&["prometheus", "prometheus-alertmanager"]) {
-        return;
-    }
-    let alertmanager = Alertmanager::start();
+fn assert_todays_files_work(demo: &Server, alertmanager: &Alertmanager) {
     let began = Instant::now();
-    let demo = Server::start(["demo"]);
-    let (prometheus, as_released) = std::thread::scope(|scope| {
-        let as_released = scope.spawn(|| start_prometheus_with_released_rules(&demo));
-        (start_prometheus(&demo, &alertmanager.address), as_released.join().unwrap())
-    });
+    let prometheus = start_prometheus(demo, &alertmanager.address);
     assert_all_fill(&prometheus, &Dashboard::all());
     println!("every query had data {:.0?} after the demo began", began.elapsed());
 
@@ -196,11 +186,30 @@ fn the_demo_fills_every_dashboard_and_raises_an_alert() {
     assert_eq!(alert["annotations"]["summary"], summary);
     assert_tells_the_phone_story(&prometheus, &Dashboard::all());
     assert_rules_are_healthy(&prometheus);
+}
 
-    assert_all_fill(&as_released, &Dashboard::released());
-    eventually("the released alert", || as_released.query("ALERTS{alertname='AccelClockCapped',alertstate='firing'}"));
-    assert_tells_the_phone_story(&as_released, &Dashboard::released());
-    assert_rules_are_healthy(&as_released);
+/// Users keep their dashboards and rules when they upgrade the exporter.
+fn assert_released_files_work(demo: &Server) {
+    let prometheus = start_prometheus_with_released_rules(demo);
+    assert_all_fill(&prometheus, &Dashboard::released());
+    eventually("the released alert", || prometheus.query("ALERTS{alertname='AccelClockCapped',alertstate='firing'}"));
+    assert_tells_the_phone_story(&prometheus, &Dashboard::released());
+    assert_rules_are_healthy(&prometheus);
+}
+
+#[test]
+fn the_demo_fills_every_dashboard_and_raises_an_alert() {
+    if !require(&["prometheus", "prometheus-alertmanager"]) {
+        return;
+    }
+    let alertmanager = Alertmanager::start();
+    let demo = Server::start(["demo"]);
+    // Side by side, since both spend their time waiting for the same story.
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().name("the released dashboards and rules".into());
+        thread.spawn_scoped(scope, || assert_released_files_work(&demo)).unwrap();
+        assert_todays_files_work(&demo, &alertmanager);
+    });
 }
 
 /// With this flag, Prometheus 2 keeps no classic series, so only the native half of each query can answer.

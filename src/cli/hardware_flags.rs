@@ -1,6 +1,6 @@
 //! The flags that say which hardware is sampled, and how often.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -68,9 +68,9 @@ fn interval(text: &str) -> Result<Duration, String> {
     allowed.contains(&interval).then_some(interval).ok_or_else(|| "must be from 1ms to 5s".into())
 }
 
-/// The names of the drivers that are on. Their flags come from the registry, so they cannot be derived.
+/// Whether each driver is on. Their flags come from the registry, so they cannot be derived.
 #[derive(Clone, Debug)]
-struct Collectors(BTreeSet<&'static str>);
+struct Collectors(BTreeMap<&'static str, bool>);
 
 fn switches(driver: &Driver) -> [String; 2] {
     [format!("collector.{}", driver.name), format!("no-collector.{}", driver.name)]
@@ -97,12 +97,12 @@ impl clap::Args for Collectors {
 
 impl clap::FromArgMatches for Collectors {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let is_on = |driver: &&&Driver| {
+        let is_on = |driver: &Driver| {
             let [on, off] = switches(driver).map(|name| matches.get_flag(&name));
             let has_input = driver.name == "ti_feed" && super::ti_flags::names_a_feed(matches);
             on || (!off && (has_input || (driver.on_by_default && !matches.get_flag(DISABLE_DEFAULTS))))
         };
-        Ok(Self(DRIVERS.iter().filter(is_on).map(|driver| driver.name).collect()))
+        Ok(Self(DRIVERS.iter().map(|driver| (driver.name, is_on(driver))).collect()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {

@@ -106,7 +106,7 @@ impl Collector {
 }
 
 pub(super) fn enabled(settings: &Settings) -> impl Iterator<Item = &'static Driver> {
-    super::DRIVERS.iter().copied().filter(|driver| settings.collectors.contains(driver.name))
+    super::DRIVERS.iter().copied().filter(|driver| driver.is_on(settings))
 }
 
 /// Runs the drivers on the caller's thread and clock, with no watchdog: the same files give the same samples.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Attribute, Host, Node, cpu};
+use super::cpu::topology::policy_of;
+use super::{Attribute, Host, Node};
 use crate::model::ThrottleReason;
 
 /// What a cooling device acts on, as far as its type tells.
@@ -46,7 +47,7 @@ impl CoolingDevice {
     /// What it slows, if it says.
     pub fn component(&self) -> Option<String> {
         match &self.target {
-            Target::Cpu(cpu) => Some(cpu::policy_of(self.node.host(), *cpu)),
+            Target::Cpu(cpu) => Some(policy_of(self.node.host(), *cpu)),
             Target::AllCpus => Some("system".into()),
             Target::Device(device) => Some(device.clone()),
             Target::SomeCpu | Target::SomeDevice | Target::Other => None,

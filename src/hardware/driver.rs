@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Host;
+use super::{Host, Settings};
 use crate::model::{Readings, Time};
 
 /// One device, or one family of readings, that a driver found.
@@ -37,6 +37,10 @@ pub struct Driver {
 impl Driver {
     pub const fn new(name: &'static str, about: &'static str, discover: fn(&Host) -> Sources) -> Self {
         Self { name, about, discover, period: Duration::ZERO, duty: 20, own_thread: false, on_by_default: true }
+    }
+
+    pub fn is_on(&self, settings: &Settings) -> bool {
+        settings.collectors.get(self.name).copied().unwrap_or(self.on_by_default)
     }
 
     /// For reads that are costly, or that disturb the device.

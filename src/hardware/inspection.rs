@@ -47,7 +47,7 @@ pub fn inspect(settings: Settings) -> anyhow::Result<Inspection> {
     std::thread::sleep(STEP + Duration::from_millis(30));
 
     let outcome = |driver: &Driver| {
-        if !machine.settings.collectors.contains(driver.name) {
+        if !driver.is_on(&machine.settings) {
             return Outcome::Off;
         }
         let between_turns = || {

@@ -27,6 +27,6 @@ pub static DRIVERS: &[&Driver] = &[
     &super::cpu::rapl::DRIVER,
     &super::cpu::pressure::DRIVER,
     &super::devfreq::DRIVER,
-    &super::thermal::DRIVER,
+    &super::thermal::zones::DRIVER,
     &super::thermal::hwmon::DRIVER,
 ];

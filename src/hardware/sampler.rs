@@ -174,7 +174,7 @@ impl Shared {
                 let is_too_long =
                     |waited| waited >= PATIENCE_WITH_RUNNABLE || (waited >= patience && !watch.is_runnable());
                 let overdue = waiting.filter(|since| seen_before && is_too_long(Time::now().since(*since)));
-                if let Some(path) = overdue.and_then(|since| watch.abandon(since, &self.machine.files)) {
+                if let Some(path) = overdue.and_then(|since| watch.abandon(since, &self.machine.files.slow)) {
                     tracing::warn!("{path:?} blocks: its value is left out until it answers");
                     alert_until = Time::now() + ALERT_FOR;
                     seen[index] = Some(Time(0));

@@ -1,10 +1,8 @@
 //! What to sample, where, and how often.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-
-use super::DRIVERS;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -15,8 +13,8 @@ pub struct Settings {
     pub clearing_reads: bool,
     /// Android's `dumpsys`; looked for on the `PATH` if not given.
     pub dumpsys: Option<PathBuf>,
-    /// The names of the drivers to run.
-    pub collectors: BTreeSet<&'static str>,
+    /// Whether to run each driver, by name. One that is not here follows its default.
+    pub collectors: BTreeMap<&'static str, bool>,
     pub ti: crate::ti::Settings,
 }
 
@@ -28,7 +26,7 @@ impl Default for Settings {
             interval: Duration::from_millis(100),
             clearing_reads: false,
             dumpsys: None,
-            collectors: DRIVERS.iter().filter(|driver| driver.on_by_default).map(|driver| driver.name).collect(),
+            collectors: BTreeMap::new(),
             ti: crate::ti::Settings::default(),
         }
     }
@@ -37,8 +35,11 @@ impl Default for Settings {
 impl Settings {
     /// For a host that lies in `root/sys` and `root/proc`. NVML is off, since it would describe this machine.
     pub fn under(root: &Path) -> Self {
-        let mut settings = Self { sysfs: root.join("sys"), procfs: root.join("proc"), ..Self::default() };
-        settings.collectors.remove("nvml");
-        settings
+        Self {
+            sysfs: root.join("sys"),
+            procfs: root.join("proc"),
+            collectors: [("nvml", false)].into(),
+            ..Self::default()
+        }
     }
 }

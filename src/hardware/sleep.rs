@@ -10,10 +10,10 @@ use crate::model::quantities::DEVICE_ASLEEP;
 use crate::model::{Readings, Signal, Time};
 
 /// How long a device is idle before it is left alone.
-const IDLE_BEFORE_REST: Duration = Duration::from_secs(2);
-/// The same, after a rest that it stayed awake through: something else holds it, such as a display.
+const IDLE_BEFORE_PAUSE: Duration = Duration::from_secs(2);
+/// The same, after a pause that it stayed awake through: something else holds it, such as a display.
 const IDLE_WHEN_HELD: Duration = Duration::from_secs(60);
-const REST_MARGIN: Duration = Duration::from_secs(1);
+const PAUSE_MARGIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wakefulness {
@@ -23,29 +23,13 @@ pub enum Wakefulness {
     Asleep,
 }
 
-/// Shared by all drivers that read one device, since a rest is of use only if they all keep it.
-#[derive(Default)]
-pub(super) struct Rest {
-    starts: Option<Time>,
-}
-
-impl Rest {
-    fn is_on(&mut self, now: Time, delay: Duration) -> bool {
-        let starts = *self.starts.get_or_insert(now + IDLE_BEFORE_REST);
-        let ends = starts + delay + REST_MARGIN;
-        if now >= ends {
-            self.starts = Some(now + IDLE_WHEN_HELD);
-        }
-        (starts..ends).contains(&now)
-    }
-}
-
 pub struct SleepGuard {
     status: Attribute,
     was_asleep: bool,
     /// `None` if reads cannot keep the device awake.
     delay: Option<Duration>,
-    rest: Arc<Mutex<Rest>>,
+    /// Shared by all drivers that read the device.
+    pause_starts: Arc<Mutex<Option<Time>>>,
     asleep: Signal<bool>,
 }
 
@@ -59,16 +43,16 @@ impl SleepGuard {
     /// For a driver that keeps an idle timer of its own.
     pub fn with_delay(device: &Node, delay: Option<Duration>) -> Self {
         let path = device.resolve().as_ref().unwrap_or(device).path().to_owned();
-        let mut rests = device.host().machine().rests.lock();
-        rests.retain(|_, rest| rest.strong_count() > 0);
-        let rest = rests.get(&path).and_then(|rest| rest.upgrade()).unwrap_or_default();
-        rests.insert(path, Arc::downgrade(&rest));
-        drop(rests);
+        let mut pauses = device.host().machine().pauses.lock();
+        pauses.retain(|_, pause| pause.strong_count() > 0);
+        let pause_starts = pauses.get(&path).and_then(|pause| pause.upgrade()).unwrap_or_default();
+        pauses.insert(path, Arc::downgrade(&pause_starts));
+        drop(pauses);
         Self {
             status: device.open("power/runtime_status"),
             was_asleep: false,
             delay: delay.filter(|_| device.text("power/control").as_deref() != Some("on") && !drives_a_display(device)),
-            rest,
+            pause_starts,
             asleep: DEVICE_ASLEEP.of([&device.device_id()]),
         }
     }
@@ -85,9 +69,19 @@ impl SleepGuard {
         state.unwrap_or(Wakefulness::Awake)
     }
 
-    /// The device has work, so reads take no sleep from it. Without this it is rested from time to time.
+    /// The device has work, so reads take no sleep from it. Without this they are paused from time to time.
     pub fn note_busy(&self, now: Time) {
-        self.rest.lock().starts = Some(now + IDLE_BEFORE_REST);
+        *self.pause_starts.lock() = Some(now + IDLE_BEFORE_PAUSE);
+    }
+
+    fn is_paused(&self, now: Time, delay: Duration) -> bool {
+        let mut next = self.pause_starts.lock();
+        let starts = *next.get_or_insert(now + IDLE_BEFORE_PAUSE);
+        let ends = starts + delay + PAUSE_MARGIN;
+        if now >= ends {
+            *next = Some(now + IDLE_WHEN_HELD);
+        }
+        (starts..ends).contains(&now)
     }
 
     fn read(&mut self, now: Time) -> Option<Wakefulness> {
@@ -96,12 +90,12 @@ impl SleepGuard {
         self.was_asleep = matches!(status, "suspended" | "suspending");
         match status {
             _ if self.was_asleep => {
-                self.rest.lock().starts = None;
+                *self.pause_starts.lock() = None;
                 Some(Wakefulness::Asleep)
             }
             "active" | "resuming" => {
-                let resting = self.delay.is_some_and(|delay| self.rest.lock().is_on(now, delay));
-                Some(if resting { Wakefulness::Resting } else { Wakefulness::Awake })
+                let is_paused = self.delay.is_some_and(|delay| self.is_paused(now, delay));
+                Some(if is_paused { Wakefulness::Resting } else { Wakefulness::Awake })
             }
             _ => None,
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::{MOST_CPUS, Online};
+use super::topology::{MOST_CPUS, Online};
 use crate::hardware::{Attribute, Counter, Host};
 use crate::model::quantities::CPU_BUSY;
 use crate::model::units::Seconds;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cpuinfo::{self, Processor};
-use super::{cpu_folder, read_list};
+use super::topology::{cpu_folder, read_list};
 use crate::hardware::Host;
 
 /// Implementer, part and name. Implementers reuse each other's part numbers.

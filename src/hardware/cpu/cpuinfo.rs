@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{MOST_CPUS, Online};
+use super::topology::{MOST_CPUS, Online};
 use crate::hardware::{Host, Node, Stopwatch};
 use crate::model::quantities::{CPU_CYCLES, CPU_FREQUENCY, CPU_FREQUENCY_SOURCE};
 use crate::model::units::{Count, Hertz, Present, Unit};

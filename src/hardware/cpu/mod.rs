@@ -6,47 +6,20 @@ mod cpuinfo;
 mod policy;
 pub mod pressure;
 pub mod rapl;
+pub mod topology;
 pub mod x86_throttle;
-
-use std::collections::BTreeSet;
 
 use self::busy::BusyTimes;
 use self::cores::CoreNames;
 use self::cpuinfo::NominalClocks;
 use self::policy::Policies;
-use super::{Attribute, Driver, Host, Node, Source, Sources, sources};
+use self::topology::{Online, cpu_folder, read_list};
+use super::{Driver, Host, Source, Sources, sources};
 use crate::model::quantities::{CPU_CAPACITY, CPU_INFO, CPU_OFFLINE, CPU_PACKAGE};
 use crate::model::units::{Present, Ratio};
 use crate::model::{Readings, Signal, Time};
 
 pub static DRIVER: Driver = Driver::new("cpu", "Clock, limit, busy time and kind of each CPU", discover);
-
-/// More than Linux can be built for.
-const MOST_CPUS: u32 = 16_384;
-
-fn cpu_folder(host: &Host, cpu: u32) -> Node {
-    host.sys(format!("devices/system/cpu/cpu{cpu}"))
-}
-
-/// The `component` that stands for this CPU's clock.
-pub fn policy_of(host: &Host, cpu: u32) -> String {
-    let folder = cpu_folder(host, cpu).join("cpufreq").resolve().filter(|folder| folder.name().starts_with("policy"));
-    folder.map_or_else(|| format!("policy{cpu}"), |folder| folder.name().to_owned())
-}
-
-/// `0-3,6` or `0 1 2 3 6`.
-fn parse_list(text: &str) -> Option<BTreeSet<u32>> {
-    let mut cpus = BTreeSet::new();
-    for range in text.split([',', ' ']).filter(|range| !range.is_empty()) {
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
-        cpus.extend(first.parse::<u32>().ok()?..=last.parse().ok().filter(|last| *last < MOST_CPUS)?);
-    }
-    Some(cpus).filter(|cpus| !cpus.is_empty())
-}
-
-fn read_list(folder: &Node, file: &str) -> Option<BTreeSet<u32>> {
-    parse_list(&folder.text(file)?)
-}
 
 fn discover(host: &Host) -> Sources {
     let base = host.sys("devices/system/cpu");
@@ -76,7 +49,7 @@ fn discover(host: &Host) -> Sources {
     };
     sources([Cpus {
         cpus: cpus.iter().zip(&capacities).map(describe).collect(),
-        online: Online { file: base.open("online"), ..Online::default() },
+        online: Online::new(base.open("online")),
         busy: BusyTimes::new(host, &cpus),
         nominal: policies.is_empty().then(|| NominalClocks::new(host)),
         policies,
@@ -99,29 +72,6 @@ struct Cpu {
     capacity: Option<(Signal<Ratio>, Ratio)>,
 }
 
-/// While the list cannot be read, every CPU counts as online.
-#[derive(Default)]
-struct Online {
-    file: Attribute,
-    text: String,
-    by_number: Option<Vec<bool>>,
-}
-
-impl Online {
-    fn refresh(&mut self) {
-        let text = self.file.text().unwrap_or_default();
-        if text != self.text {
-            self.text = text.to_owned();
-            let flags = |cpus: BTreeSet<u32>| Some((0..=*cpus.last()?).map(|cpu| cpus.contains(&cpu)).collect());
-            self.by_number = parse_list(text).and_then(flags);
-        }
-    }
-
-    fn has(&self, cpu: u32) -> bool {
-        self.by_number.as_ref().is_none_or(|online| online.get(cpu as usize) == Some(&true))
-    }
-}
-
 impl Source for Cpus {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         self.online.refresh();
@@ -138,26 +88,5 @@ impl Source for Cpus {
         self.nominal.iter_mut().for_each(|nominal| nominal.put(out, now, &self.online));
         self.busy.put(out, now, &self.online);
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::{prop_assert, proptest};
-
-    use super::{MOST_CPUS, parse_list};
-
-    #[test]
-    fn lists_come_as_ranges_or_with_spaces() {
-        assert_eq!(parse_list("0-2,6"), Some([0, 1, 2, 6].into()));
-        assert_eq!(parse_list("0 1 2 6 "), Some([0, 1, 2, 6].into()));
-        assert_eq!(parse_list("0-4294967295"), None);
-    }
-
-    proptest! {
-        #[test]
-        fn no_list_is_unbounded(text in "[0-9, -]{0,24}") {
-            prop_assert!(parse_list(&text).is_none_or(|cpus| cpus.iter().all(|cpu| *cpu < MOST_CPUS)));
-        }
     }
 }

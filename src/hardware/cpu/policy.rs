@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{MOST_CPUS, Online, cpu_folder, read_list};
+use super::topology::{MOST_CPUS, Online, cpu_folder, read_list};
 use crate::hardware::cooling::{CoolingDevice, Target};
 use crate::hardware::{Attribute, Clock, ClockState, Cooling, Host, Node, Stopwatch, Throttles, Verdict};
 use crate::model::ThrottleReason::{Cap, Thermal};

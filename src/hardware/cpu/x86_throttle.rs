@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{cpu_folder, read_list};
+use super::topology::{cpu_folder, read_list};
 use crate::hardware::{Attribute, Counter, Driver, Host, Node, Source, Sources, sources};
 use crate::model::quantities::{CPU_CORE_THROTTLES, THROTTLE_EVENTS, THROTTLED, THROTTLED_TIME};
 use crate::model::units::{Count, Seconds};

@@ -8,7 +8,8 @@ use std::time::Duration;
 use rustix::io::{Errno, Result};
 
 use super::Round;
-use super::files::{self, Files, KeptFile};
+use super::files::{Files, KeptFile};
+use super::read;
 use super::slow::{SLOW_READ, STREAK};
 use crate::model::Time;
 
@@ -113,9 +114,9 @@ impl Found {
         let (result, took) = files.watched(path, || {
             kept.take_if(|file| file.may_be_replaced());
             if kept.is_none() && *period < SELDOM {
-                *kept = files.keep(|| files::open(path))?;
+                *kept = files.keep(|| read::open(path))?;
             }
-            let Some(file) = kept else { return files::read_to_end(&files::open(path)?, content) };
+            let Some(file) = kept else { return read::read_to_end(&read::open(path)?, content) };
             match file.read(content) {
                 Err(Errno::SPIPE) => kept.take().map_or(Err(Errno::SPIPE), |file| file.read_on(content)),
                 // The device may come back under the same name.

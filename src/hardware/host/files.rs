@@ -1,4 +1,4 @@
-//! The system calls behind a read, and the budget of descriptors that stay open.
+//! Reads in the watchdog's sight, and the budget of descriptors that stay open.
 
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustix::buffer::spare_capacity;
-use rustix::fs::{Mode, OFlags};
 use rustix::io::{Errno, Result};
 
+use super::read::{fill, open, read_to_end, read_whole};
 use super::slow::SlowFiles;
 use super::{Round, Watch};
 use crate::descriptors::Shares;
@@ -19,7 +19,6 @@ use crate::model::Time;
 
 /// How long an ordinary file stays open: a link or a folder above it can be replaced without a trace.
 const LEASE: Duration = Duration::from_secs(5);
-const LARGEST_FILE: usize = 4 << 20;
 /// The kernel hands out longer files in pieces, so a short read proves the end only below this.
 const ONE_PIECE: usize = 1024;
 
@@ -132,33 +131,4 @@ impl Drop for KeptFile {
     fn drop(&mut self) {
         self.files.budget.fetch_add(1, Relaxed);
     }
-}
-
-pub fn open(path: &Path) -> Result<OwnedFd> {
-    rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOCTTY, Mode::empty())
-}
-
-pub fn read_whole(path: &Path) -> Result<Vec<u8>> {
-    let mut content = Vec::new();
-    read_to_end(&open(path)?, &mut content).map(|()| content)
-}
-
-pub fn read_to_end(descriptor: &OwnedFd, content: &mut Vec<u8>) -> Result<()> {
-    fill(content, 0, |content| rustix::io::read(descriptor, spare_capacity(content)))
-}
-
-/// Reads until the end, or until a short read that leaves less than `complete_below` in all.
-fn fill(content: &mut Vec<u8>, complete_below: usize, read: impl Fn(&mut Vec<u8>) -> Result<usize>) -> Result<()> {
-    content.clear();
-    while content.len() <= LARGEST_FILE {
-        if content.len() == content.capacity() {
-            content.reserve((content.len() * 7).max(64));
-        }
-        let count = rustix::io::retry_on_intr(|| read(content))?;
-        if count == 0 || content.len() < content.capacity().min(complete_below) {
-            return Ok(());
-        }
-    }
-    *content = Vec::new();
-    Err(Errno::FBIG)
 }

@@ -13,8 +13,20 @@ pub struct Node {
     path: Arc<Path>,
 }
 
+impl Host {
+    /// A path below `/sys`, which need not exist.
+    pub fn sys(&self, path: impl AsRef<Path>) -> Node {
+        Node::new(self.clone(), self.settings().sysfs.join(path))
+    }
+
+    /// A path below `/proc`, which need not exist.
+    pub fn proc(&self, path: impl AsRef<Path>) -> Node {
+        Node::new(self.clone(), self.settings().procfs.join(path))
+    }
+}
+
 impl Node {
-    pub(super) fn new(host: Host, path: PathBuf) -> Self {
+    fn new(host: Host, path: PathBuf) -> Self {
         Self { host, path: path.into() }
     }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use rustix::io::{Errno, Result};
 
-use super::files::read_whole;
+use super::read::read_whole;
 use crate::model::Time;
 
 /// A read that takes longer than this, `STREAK` times running, is slow; as many quick ones undo that.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use procfs::process::Process;
 use rustix::thread::{Pid, gettid};
 
-use super::files::Files;
+use super::slow::SlowFiles;
 use crate::model::Time;
 
 thread_local! {
@@ -83,11 +83,11 @@ impl Watch {
     }
 
     /// Gives the thread up and quarantines its file, if it is still in the wait that began at `began`.
-    pub fn abandon(&self, began: Time, files: &Files) -> Option<Arc<Path>> {
+    pub fn abandon(&self, began: Time, slow: &SlowFiles) -> Option<Arc<Path>> {
         let mut state = self.state.lock();
         let State::Waiting { path, since } = &*state else { return None };
         let path = (*since == began).then(|| path.clone())?;
-        files.slow.note_blocked(&path);
+        slow.note_blocked(&path);
         *state = State::Abandoned;
         Some(path)
     }

@@ -13,7 +13,7 @@ const LIMIT_PERIOD: Duration = Duration::from_secs(60);
 
 fn discover(host: &Host) -> Sources {
     let folders = host.sys("class/hwmon").numbered("hwmon", "name");
-    let reads_zones = !folders.is_empty() && host.settings().collectors.contains(super::DRIVER.name);
+    let reads_zones = !folders.is_empty() && zones::DRIVER.is_on(host.settings());
     let zones = if reads_zones { zones::all(host) } else { Vec::new() };
     let mirrors: Vec<_> = zones.iter().map(|(_, name)| name.replace('-', "_")).collect();
     sources(folders.iter().filter_map(|(_, folder)| Chip::new(folder, &mirrors)))

@@ -2,16 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use super::{Sensor, Trip, TripKind};
+use super::{Sensor, Trip, TripKind, coolers};
 use crate::hardware::cooling::{CoolingDevice, Target};
-use crate::hardware::{Attribute, Host, Node, Source};
+use crate::hardware::{Attribute, Driver, Host, Node, Source, Sources, sources};
 use crate::model::units::Celsius;
 use crate::model::{Readings, Time};
 
 const MOST_TRIPS: u32 = 32;
 const MOST_BINDINGS: u32 = 64;
 
-pub struct Zone {
+pub static DRIVER: Driver =
+    Driver::new("thermal", "Thermal zones, their trip points, and cooling devices", discover).unhurried();
+
+fn discover(host: &Host) -> Sources {
+    let cooling_devices = CoolingDevice::all(host);
+    let mut found = sources(zones(host, &cooling_devices));
+    found.extend(coolers::discover(&cooling_devices));
+    found
+}
+
+struct Zone {
     file: Attribute,
     sensor: Sensor,
     placeholder: Option<i64>,
@@ -26,7 +36,7 @@ pub fn all(host: &Host) -> Vec<(Node, String)> {
     host.sys("class/thermal").numbered("thermal_zone", "temp").into_iter().map(named).collect()
 }
 
-pub fn discover(host: &Host, coolers: &[CoolingDevice]) -> Vec<Zone> {
+fn zones(host: &Host, coolers: &[CoolingDevice]) -> Vec<Zone> {
     let zones = all(host);
     let is_qualcomm =
         zones.iter().any(|(_, name)| ["-usr", "-lvl", "cpuss", "gpuss"].iter().any(|mark| name.contains(mark)));

@@ -1,7 +1,7 @@
 //! The lines that `appPerfStatsPrintAll`, `tivx_utils_graph_perf_print`, `perf_stats` and `tiperfoverlay` print.
 
+use super::record::{Record, Timing, WHOLE_FRAME_POINT};
 use super::scan::{self, after, fields};
-use super::{Record, Timing, WHOLE_FRAME_POINT};
 use crate::model::units::PerSecond;
 use crate::ti::soc::Core;
 

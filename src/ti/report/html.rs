@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
+use super::model::{Answer, CoreAnswer, Verdict};
 use super::words;
-use super::{Answer, CoreAnswer, Verdict};
 use crate::report::html::page;
 
 fn class(verdict: Verdict) -> &'static str {

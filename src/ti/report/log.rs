@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Accelerator, Answer, CoreAnswer, Ddr, Node, Verdict};
+use super::model::{Accelerator, Answer, CoreAnswer, Ddr, Node, Verdict};
 use crate::model::units::{PerSecond, Ratio};
 use crate::ti::capacity::{Goal, IDLE_BELOW, NodeWork, Place, Work};
 use crate::ti::console::{self, Direction, NodeName, Parser, Record, Timing};

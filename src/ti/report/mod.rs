@@ -2,95 +2,11 @@
 
 mod html;
 mod log;
+mod model;
 mod words;
 
-use serde::Serialize;
-
 pub use self::log::Log;
-
-/// With less of a core left, one slow frame or a second client makes it miss the rate.
-const COMFORTABLE_HEADROOM: f64 = 0.1;
-
-/// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Idle,
-    Enough,
-    Unknown,
-    Tight,
-    NotEnough,
-}
-
-/// Its fields are those of the JSON report's `ti`.
-#[derive(Debug, Serialize)]
-pub struct Answer {
-    pub soc: Option<&'static str>,
-    /// The worst of the DSPs' verdicts.
-    pub verdict: Verdict,
-    pub wanted_fps: Option<f64>,
-    /// Those with an MMA first.
-    pub cores: Vec<CoreAnswer>,
-    pub accelerators: Vec<Accelerator>,
-    pub nodes: Vec<Node>,
-    pub ddr: Ddr,
-    /// What is missing for a fuller answer, and how to supply it.
-    pub notes: Vec<String>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct CoreAnswer {
-    pub device: &'static str,
-    pub model: &'static str,
-    pub has_mma: bool,
-    /// Only DSPs have one.
-    pub verdict: Option<Verdict>,
-    pub readings: usize,
-    /// The median of the readings in which the core was at work.
-    pub load_ratio: Option<f64>,
-    pub highest_load_ratio: Option<f64>,
-    pub fps: Option<f64>,
-    pub max_fps: Option<f64>,
-    pub headroom_ratio: Option<f64>,
-    pub delivered_tops: Option<f64>,
-    pub attainable_tops: Option<f64>,
-    pub peak_tops: Option<f64>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Accelerator {
-    pub device: String,
-    pub load_ratio: f64,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Node {
-    pub graph: String,
-    pub name: String,
-    pub device: String,
-    pub executions: u64,
-    pub mean_seconds: f64,
-    pub min_seconds: f64,
-    pub max_seconds: f64,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Ddr {
-    pub read_bytes_per_second: Option<f64>,
-    pub write_bytes_per_second: Option<f64>,
-    pub max_bytes_per_second: Option<f64>,
-}
-
-impl Verdict {
-    fn of_headroom(headroom: Option<f64>) -> Self {
-        match headroom {
-            None => Self::Unknown,
-            Some(left) if left < 0.0 => Self::NotEnough,
-            Some(left) if left < COMFORTABLE_HEADROOM => Self::Tight,
-            Some(_) => Self::Enough,
-        }
-    }
-}
+pub use self::model::Answer;
 
 impl Answer {
     /// In the shape of every report, though TI's text has no single frames and no kernels.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Answer, CoreAnswer, Verdict};
+use super::model::{Answer, CoreAnswer, Verdict};
 
 const NO_MMA_COUNTER: &str = "TI's firmware has no MMA counter: the C7x's load is an upper bound on the MMA's.";
 

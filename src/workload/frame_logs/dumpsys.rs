@@ -5,7 +5,8 @@ use std::io;
 use std::time::Duration;
 
 use super::gfxinfo::{Dump, Frame};
-use super::{Backlog, Complaint, Outlet, Source, Stream, process};
+use super::process;
+use super::source::{Backlog, Complaint, Outlet, Source, Stream};
 use crate::model::Time;
 use crate::text::each_line_of_command;
 

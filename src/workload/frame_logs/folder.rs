@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::mangohud::{Parser, app_of};
-use super::{Backlog, Complaint, Outlet, Source, Stream, process};
+use super::process;
+use super::source::{Backlog, Complaint, Outlet, Source, Stream};
 use crate::limits::Limit;
 use crate::model::{Event, FrameLog, Time};
 use crate::text::{Change, Tail};

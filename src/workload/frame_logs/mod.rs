@@ -8,26 +8,20 @@ pub mod mangohud;
 mod process;
 mod saved;
 mod sensors;
+mod source;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
 use anyhow::Context;
 
 pub use self::saved::{Replayed, SavedLog};
+pub use self::source::Backlog;
+use self::source::{Outlet, Source};
 use super::Follower;
-use crate::app_name::AppName;
-use crate::model::{Event, EventSink, ProgramId};
-
-/// What to do with frames from before the start, in a named file or in the first dump.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Backlog {
-    Count,
-    Skip,
-}
+use crate::model::EventSink;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -36,13 +30,6 @@ pub struct Settings {
     /// Android packages.
     pub gfxinfo: BTreeSet<String>,
     pub backlog: Backlog,
-}
-
-trait Source: Send {
-    fn period(&self) -> Duration;
-
-    /// `last` is the poll at the end, after which nothing may be left unread.
-    fn poll(&mut self, last: bool);
 }
 
 /// Follows the logs until it is dropped, and then reads them to their ends.
@@ -81,66 +68,5 @@ impl Drop for FrameLogs {
         // Collected first, so that all are told to stop before any is waited for.
         let threads: Vec<_> = self.0.drain(..).map(|(_, thread)| thread).collect();
         threads.into_iter().for_each(|thread| drop(thread.join()));
-    }
-}
-
-#[derive(Clone)]
-struct Outlet {
-    events: EventSink,
-    follower: Follower,
-}
-
-/// One app's frames. It becomes a program with its first frame, so that a log with none is no app.
-struct Stream {
-    /// As the log names it.
-    app: String,
-    outlet: Outlet,
-    program: Option<ProgramId>,
-}
-
-impl Stream {
-    fn new(app: &str, outlet: Outlet) -> Self {
-        Self { app: app.to_owned(), outlet, program: None }
-    }
-
-    /// `find_process` is asked once for each program. The process's own name is the one that its other series have.
-    fn send(&mut self, frames: &[Event], find_process: impl Fn() -> Option<i32>) {
-        for batch in frames.chunks(1024) {
-            let program = *self.program.get_or_insert_with(|| {
-                let (program, pid, mut name) = (ProgramId::fresh(), find_process(), AppName::default());
-                pid.inspect(|pid| name.refresh(&Path::new("/proc").join(pid.to_string())));
-                let app = name.known().unwrap_or(&self.app);
-                (self.outlet.events)(program, &[Event::Started { app: app.to_owned() }]);
-                pid.inspect(|pid| self.outlet.follower.follow(program, app, *pid));
-                program
-            });
-            (self.outlet.events)(program, batch);
-        }
-    }
-
-    fn end(&mut self) {
-        if let Some(program) = self.program.take() {
-            self.outlet.follower.forget(program);
-            (self.outlet.events)(program, &[Event::Ended]);
-        }
-    }
-}
-
-impl Drop for Stream {
-    fn drop(&mut self) {
-        self.end();
-    }
-}
-
-/// Logs a problem when it begins or changes, not at every poll.
-#[derive(Default)]
-struct Complaint(Option<String>);
-
-impl Complaint {
-    fn update(&mut self, problem: Option<String>) {
-        if let Some(new) = problem.as_ref().filter(|_| problem != self.0) {
-            tracing::warn!("{new}");
-        }
-        self.0 = problem;
     }
 }

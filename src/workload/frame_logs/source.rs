@@ -1,0 +1,83 @@
+//! What all followed logs share.
+
+use std::path::Path;
+use std::time::Duration;
+
+use crate::app_name::AppName;
+use crate::model::{Event, EventSink, ProgramId};
+use crate::workload::Follower;
+
+/// What to do with frames from before the start, in a named file or in the first dump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Backlog {
+    Count,
+    Skip,
+}
+
+pub trait Source: Send {
+    fn period(&self) -> Duration;
+
+    /// `last` is the poll at the end, after which nothing may be left unread.
+    fn poll(&mut self, last: bool);
+}
+
+#[derive(Clone)]
+pub struct Outlet {
+    pub events: EventSink,
+    pub follower: Follower,
+}
+
+/// One app's frames. It becomes a program with its first frame, so that a log with none is no app.
+pub struct Stream {
+    /// As the log names it.
+    app: String,
+    outlet: Outlet,
+    program: Option<ProgramId>,
+}
+
+impl Stream {
+    pub fn new(app: &str, outlet: Outlet) -> Self {
+        Self { app: app.to_owned(), outlet, program: None }
+    }
+
+    /// `find_process` is asked once for each program. The process's own name is the one that its other series have.
+    pub fn send(&mut self, frames: &[Event], find_process: impl Fn() -> Option<i32>) {
+        for batch in frames.chunks(1024) {
+            let program = *self.program.get_or_insert_with(|| {
+                let (program, pid, mut name) = (ProgramId::fresh(), find_process(), AppName::default());
+                pid.inspect(|pid| name.refresh(&Path::new("/proc").join(pid.to_string())));
+                let app = name.known().unwrap_or(&self.app);
+                (self.outlet.events)(program, &[Event::Started { app: app.to_owned() }]);
+                pid.inspect(|pid| self.outlet.follower.follow(program, app, *pid));
+                program
+            });
+            (self.outlet.events)(program, batch);
+        }
+    }
+
+    pub fn end(&mut self) {
+        if let Some(program) = self.program.take() {
+            self.outlet.follower.forget(program);
+            (self.outlet.events)(program, &[Event::Ended]);
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// Logs a problem when it begins or changes, not at every poll.
+#[derive(Default)]
+pub struct Complaint(Option<String>);
+
+impl Complaint {
+    pub fn update(&mut self, problem: Option<String>) {
+        if let Some(new) = problem.as_ref().filter(|_| problem != self.0) {
+            tracing::warn!("{new}");
+        }
+        self.0 = problem;
+    }
+}

@@ -3,7 +3,7 @@
 //! `cargo run --release --example explain_accuracy`
 
 use accel_exporter::report::text;
-use accel_exporter::simulation::{Plant, Scenario, score};
+use accel_exporter::simulation::{Fault, Scenario, score};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -21,20 +21,20 @@ struct Flags {
 
 fn main() {
     let Flags { runs, first_seed, misses } = Flags::parse();
-    let show = |plant: Plant, seeds: &[u64]| {
-        for scenario in seeds.iter().filter(|_| misses).map(|&seed| Scenario::random(plant, seed)) {
+    let show = |fault: Fault, seeds: &[u64]| {
+        for scenario in seeds.iter().filter(|_| misses).map(|&seed| Scenario::random(fault, seed)) {
             let (seed, onset, frames, cause) =
                 (scenario.seed, scenario.onset, scenario.frames, scenario.largest_cause());
             eprintln!(
-                "{plant:?}, seed {seed}: {cause:?} from frame {onset} of {frames}\n{}",
+                "{fault:?}, seed {seed}: {cause:?} from frame {onset} of {frames}\n{}",
                 text::render(&scenario.subject().explain())
             );
         }
     };
     println!("| Planted | Shape | Largest cause right | Shape right | Onset within 5 frames |\n|---|---|---|---|---|");
-    for plant in Plant::all() {
-        let score = score(plant, first_seed..first_seed + runs);
-        let name = if let Plant::One(cause, _) = plant {
+    for fault in Fault::all() {
+        let score = score(fault, first_seed..first_seed + runs);
+        let name = if let Fault::One(cause, _) = fault {
             format!("`{}`", cause.name())
         } else {
             "`cap`, `migration` and `governor`".into()
@@ -43,11 +43,11 @@ fn main() {
             [score.right_cause, score.right_shape, score.right_onset].map(|count| 100.0 * count as f64 / runs as f64);
         println!(
             "| {name} | {} | {cause:.1} % | {shape:.1} % | {onset:.1} % |",
-            format!("{:?}", plant.shape()).to_lowercase()
+            format!("{:?}", fault.shape()).to_lowercase()
         );
-        show(plant, &score.misses);
+        show(fault, &score.misses);
     }
-    let steady = score(Plant::Nothing, first_seed..first_seed + 10 * runs);
+    let steady = score(Fault::Nothing, first_seed..first_seed + 10 * runs);
     println!("\nOf {} steady runs, {} reported a slowdown.", steady.runs, steady.reported);
-    show(Plant::Nothing, &steady.misses);
+    show(Fault::Nothing, &steady.misses);
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use accel_exporter::hardware::fixture::Entry;
-use accel_exporter::hardware::{Settings, Stepper};
+use accel_exporter::hardware::fixture::FixtureEntry;
+use accel_exporter::hardware::{HardwareSettings, Stepper};
 use accel_exporter::metrics::{self, Format};
 use accel_exporter::timeline::Current;
 use accel_fuzz::{START, check_scrape, fixture_hosts, project_file, seed};
@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(init: seed("drivers", originals()), |bytes: &[u8]| {
     let Some((choice, content)) = bytes.split_first_chunk() else { return };
     let file = &FILES[usize::from(u16::from_le_bytes(*choice)) % FILES.len()];
     std::fs::write(&file.path, content).unwrap();
-    let (mut stepper, mut current, mut now) = (Stepper::new(Settings::under(&file.host), START), Current::default(), START);
+    let (mut stepper, mut current, mut now) = (Stepper::new(HardwareSettings::under(&file.host), START), Current::default(), START);
     // There and back, so that counters jump both ways.
     for content in [content, &file.content, content] {
         std::fs::write(&file.path, content).unwrap();
@@ -42,7 +42,7 @@ fn write_hosts() -> Vec<File> {
         let host = root.join(name);
         first.write(&host).unwrap();
         files.extend(first.0.into_iter().filter_map(|(path, entry)| match entry {
-            Entry::File(content) => Some(File { path: host.join(path), host: host.clone(), content }),
+            FixtureEntry::File(content) => Some(File { path: host.join(path), host: host.clone(), content }),
             _ => None,
         }));
     }

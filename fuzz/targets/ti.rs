@@ -1,7 +1,7 @@
 //! The text of TI's tools, to the answer on TOPS; and the firmware's replies.
 #![no_main]
 
-use accel_exporter::ti::report::Log;
+use accel_exporter::ti::report::TiLog;
 use accel_exporter::ti::capacity::Goal;
 use accel_exporter::ti::rpmsg::protocol::{self, Request};
 use accel_exporter::text::each_line;
@@ -9,7 +9,7 @@ use accel_exporter::model::units::PerSecond;
 use accel_fuzz::{project_file, seed};
 
 libfuzzer_sys::fuzz_target!(init: seed("ti", logs()), |bytes: &[u8]| {
-    let mut log = Log::default();
+    let mut log = TiLog::default();
     let _may_be_refused = each_line(bytes, |line| log.line(line));
     for wanted_rate in [None, Some(PerSecond(30.0))] {
         if let Some(answer) = log.answer(&Goal { wanted_rate, ..Goal::default() }) {

@@ -1,6 +1,5 @@
 //! The canary's own process, in which the probe does the measuring.
 
-use std::io::Write;
 use std::panic::catch_unwind;
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
@@ -15,7 +14,8 @@ use opencl3::platform::get_platforms;
 use opencl3::program::Program;
 use rustix::process::{Signal, getpid, kill_process};
 
-use super::News;
+use super::ChildMessage;
+use crate::text::send_message;
 
 /// Each step needs the last, so its time follows the device's clock, and it takes up one corner of a GPU.
 const SOURCE: &str = "
@@ -34,12 +34,12 @@ pub fn main(interval: Duration) -> anyhow::Result<()> {
     Ok(kill_process(getpid(), Signal::KILL)?)
 }
 
-fn tell(news: &News) {
-    let _ = writeln!(std::io::stdout(), "\n{}", serde_json::to_string(news).unwrap_or_default());
+fn tell(message: &ChildMessage) {
+    let _ = send_message(std::io::stdout(), message);
 }
 
 fn tell_failure(error: &anyhow::Error) {
-    tell(&News::Failed(format!("{error:#}")));
+    tell(&ChildMessage::Failed(format!("{error:#}")));
 }
 
 /// Each on a thread of its own, so that one which hangs does not stop the others.
@@ -50,7 +50,7 @@ fn start_devices(interval: Duration) -> anyhow::Result<()> {
     let devices: Vec<_> = all.map(Device::new).filter(|device| device.compiler_available().unwrap_or(false)).collect();
     ensure!(!devices.is_empty(), "no OpenCL device can compile a kernel (see `accel-exporter doctor`)");
     let names: Vec<_> = devices.iter().map(|device| device.name().unwrap_or_default()).collect();
-    tell(&News::Devices(names.clone()));
+    tell(&ChildMessage::Devices(names.clone()));
     for (index, (device, name)) in devices.into_iter().zip(names).enumerate() {
         std::thread::spawn(move || {
             // opencl3 panics when a broken driver refuses to release something.
@@ -76,7 +76,7 @@ fn run(index: usize, device: Device, interval: Duration) -> anyhow::Result<()> {
         let start = Instant::now();
         // SAFETY: the buffer has an element for each work item.
         unsafe { queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &WORK_ITEMS, null(), &[]) }?.wait()?;
-        tell(&News::Ran { device: index, took: start.elapsed() });
+        tell(&ChildMessage::Ran { device: index, took: start.elapsed() });
         std::thread::sleep(interval.saturating_sub(start.elapsed()));
     }
 }

@@ -3,10 +3,9 @@
 
 pub mod child;
 
-use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use accel_protocol::Address;
@@ -15,13 +14,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::launcher::{self, ProbeSettings};
 use crate::model::{Readings, Sample, Time};
+use crate::text::messages_of;
 
 const APP: &str = "accel-canary";
 const COLLECTOR: &str = "canary";
 const TICK: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
-pub struct Settings {
+pub struct CanarySettings {
     pub interval: Duration,
     /// How late a device may be before it counts as hung, and how long a failure lasts before a new start.
     pub timeout: Duration,
@@ -29,24 +29,28 @@ pub struct Settings {
 
 /// One line of the child's output.
 #[derive(Serialize, Deserialize)]
-enum News {
+enum ChildMessage {
     Devices(Vec<String>),
     Ran { device: usize, took: Duration },
     Failed(String),
 }
 
 /// The child ends with this process.
-pub fn start(settings: Settings, address: &Address, sink: impl Fn(&Sample) + Send + 'static) -> anyhow::Result<()> {
+pub fn start(
+    settings: CanarySettings,
+    address: &Address,
+    sink: impl Fn(&Sample) + Send + 'static,
+) -> anyhow::Result<()> {
     ensure!(launcher::can_inject(), "the canary needs a build with the probe embedded, and does not run on Android");
     let probe = ProbeSettings { address: Some(address.clone()), app: Some(APP.into()), ..ProbeSettings::default() };
     let supervise = move || {
         let mut last_trouble = None;
         loop {
-            let mut attempt = Attempt::start(settings, &probe);
-            while !attempt.is_over(Time::now()) {
-                attempt.listen();
-                let Some(sample) = attempt.sample(Time::now()) else { continue };
-                let trouble = attempt.trouble.as_ref().map(|(_, why)| why.clone());
+            let mut run = ChildRun::start(settings, &probe);
+            while !run.is_over(Time::now()) {
+                run.listen();
+                let Some(sample) = run.sample(Time::now()) else { continue };
+                let trouble = run.trouble.as_ref().map(|(_, why)| why.clone());
                 if let Some(why) = trouble.as_ref().filter(|_| trouble != last_trouble) {
                     tracing::warn!(collector = COLLECTOR, "{}", why.escape_debug());
                 }
@@ -59,30 +63,30 @@ pub fn start(settings: Settings, address: &Address, sink: impl Fn(&Sample) + Sen
     Ok(())
 }
 
-struct Device {
+struct CanaryDevice {
     name: String,
     /// When it last ran, and how long that took.
     ran: Option<(Time, Duration)>,
 }
 
 /// The life of one child.
-struct Attempt {
-    settings: Settings,
+struct ChildRun {
+    settings: CanarySettings,
     started: Time,
     child: Option<Child>,
-    news: Option<Receiver<News>>,
-    devices: Vec<Device>,
+    messages: Option<Receiver<ChildMessage>>,
+    devices: Vec<CanaryDevice>,
     trouble: Option<(Time, String)>,
 }
 
-impl Attempt {
-    fn start(settings: Settings, probe: &ProbeSettings) -> Self {
+impl ChildRun {
+    fn start(settings: CanarySettings, probe: &ProbeSettings) -> Self {
         let started = Time::now();
-        let mut attempt = Self { settings, started, child: None, news: None, devices: Vec::new(), trouble: None };
-        if let Err(error) = attempt.spawn(probe) {
-            attempt.fail(format!("cannot start: {error:#}"));
+        let mut run = Self { settings, started, child: None, messages: None, devices: Vec::new(), trouble: None };
+        if let Err(error) = run.spawn(probe) {
+            run.fail(format!("cannot start: {error:#}"));
         }
-        attempt
+        run
     }
 
     fn spawn(&mut self, probe: &ProbeSettings) -> anyhow::Result<()> {
@@ -90,14 +94,7 @@ impl Attempt {
         let mut command = Command::new("/proc/self/exe");
         command.arg0(APP).arg("canary").arg(humantime::format_duration(self.settings.interval).to_string());
         command.envs(launcher::environment(probe)?).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let output = self.child.insert(command.spawn()?).stdout.take().context("no pipe")?;
-        let (sender, receiver) = sync_channel(64);
-        std::thread::Builder::new().name("canary-news".into()).spawn(move || {
-            // Drivers print to standard output too.
-            let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
-            lines.filter_map(|line| serde_json::from_slice(&line).ok()).try_for_each(|news| sender.send(news))
-        })?;
-        self.news = Some(receiver);
+        self.messages = Some(messages_of(self.child.insert(command.spawn()?))?);
         Ok(())
     }
 
@@ -106,20 +103,20 @@ impl Attempt {
     }
 
     fn listen(&mut self) {
-        let Some(news) = &self.news else { return std::thread::sleep(TICK) };
-        match news.recv_timeout(TICK) {
-            Ok(News::Devices(names)) => {
-                self.devices = names.into_iter().map(|name| Device { name, ran: None }).collect()
+        let Some(messages) = &self.messages else { return std::thread::sleep(TICK) };
+        match messages.recv_timeout(TICK) {
+            Ok(ChildMessage::Devices(names)) => {
+                self.devices = names.into_iter().map(|name| CanaryDevice { name, ran: None }).collect()
             }
-            Ok(News::Ran { device, took }) => {
+            Ok(ChildMessage::Ran { device, took }) => {
                 if let Some(device) = self.devices.get_mut(device) {
                     device.ran = Some((Time::now(), took));
                 }
             }
-            Ok(News::Failed(why)) => self.fail(why),
+            Ok(ChildMessage::Failed(why)) => self.fail(why),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
-                self.news = None;
+                self.messages = None;
                 self.fail("its process ended: a driver may have crashed".into());
             }
         }
@@ -127,8 +124,8 @@ impl Attempt {
     }
 
     fn check_deadlines(&mut self, now: Time) {
-        let Settings { interval, timeout } = self.settings;
-        let due = |device: &Device| device.ran.map_or(self.started, |(at, _)| at + interval);
+        let CanarySettings { interval, timeout } = self.settings;
+        let due = |device: &CanaryDevice| device.ran.map_or(self.started, |(at, _)| at + interval);
         let late = match self.devices.iter().min_by_key(|device| due(device)) {
             Some(device) => (now.since(due(device)) > timeout).then_some(device.name.as_str()),
             None => (now.since(self.started) > timeout).then_some("the OpenCL loader"),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use accel_protocol::Address;
 use anyhow::Context;
 
-use crate::canary::{self, Settings};
+use crate::canary::{self, CanarySettings};
 use crate::model::Sample;
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ impl CanaryFlags {
             return Ok(());
         }
         let address = address.context("the canary has no socket to report to: give --probe.listen-address")?;
-        canary::start(Settings { interval: self.canary_interval, timeout: self.canary_timeout }, address, sink)
+        canary::start(CanarySettings { interval: self.canary_interval, timeout: self.canary_timeout }, address, sink)
     }
 }
 

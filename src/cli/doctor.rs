@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::hardware_flags::HardwareFlags;
-use crate::doctor::{self, Finding, capture, opencl};
+use crate::doctor::{self, Diagnosis, capture, opencl};
 use crate::hardware::inspection::inspect;
 
 const OPENCL_PATIENCE: Duration = Duration::from_secs(15);
@@ -39,7 +39,7 @@ pub fn main(flags: &DoctorFlags) -> anyhow::Result<ExitCode> {
     let mut findings = vec![opencl::examine(child, OPENCL_PATIENCE)];
     findings.extend(doctor::collectors(&inspection));
 
-    let mut report: String = findings.iter().map(Finding::to_string).collect();
+    let mut report: String = findings.iter().map(Diagnosis::to_string).collect();
     let saved = flags.capture.as_ref().map(|path| {
         // The loader's path can name the user.
         let shareable = report.lines().filter(|line| !line.contains("loader /")).collect::<Vec<_>>().join("\n");

@@ -17,7 +17,7 @@ use crate::workload::frame_logs::{Replayed, SavedLog};
 /// Reads `file` once, and tells its kind by its lines.
 pub fn explain(file: impl Read, path: &Path, goal: &Goal) -> anyhow::Result<Explanation> {
     let mut timeline = Timeline::whole_run(None);
-    let mut ti = ti::report::Log::default();
+    let mut ti = ti::report::TiLog::default();
     let mut frames = SavedLog::new(path, |replayed| match replayed {
         Replayed::Sample(sample) => timeline.add_sample(&sample),
         Replayed::Events(program, events) => timeline.add_events(program, &events),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::workload::frame_logs::{Backlog, Settings};
+use crate::workload::frame_logs::{Backlog, FrameLogSettings};
 
 const HEADING: &str = "Frames of programs without OpenCL";
 
@@ -18,8 +18,8 @@ pub struct FrameFlags {
 }
 
 impl FrameFlags {
-    pub fn settings(&self, backlog: Backlog) -> Settings {
-        Settings {
+    pub fn settings(&self, backlog: Backlog) -> FrameLogSettings {
+        FrameLogSettings {
             mangohud: self.mangohud.iter().cloned().collect(),
             gfxinfo: self.gfxinfo.iter().cloned().collect(),
             backlog,

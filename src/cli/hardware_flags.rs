@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use crate::hardware::{DRIVERS, Driver, Settings};
+use crate::hardware::{DRIVERS, Driver, HardwareSettings};
 
 const DISABLE_DEFAULTS: &str = "collector.disable-defaults";
 
@@ -40,9 +40,9 @@ pub struct HardwareFlags {
 }
 
 impl HardwareFlags {
-    pub fn settings(&self) -> Settings {
-        let defaults = Settings::default();
-        Settings {
+    pub fn settings(&self) -> HardwareSettings {
+        let defaults = HardwareSettings::default();
+        HardwareSettings {
             sysfs: self.sysfs.clone().unwrap_or(defaults.sysfs),
             procfs: self.procfs.clone().unwrap_or(defaults.procfs),
             interval: self.sample_interval,
@@ -85,8 +85,7 @@ impl clap::Args for Collectors {
         let command = command.arg(switch(DISABLE_DEFAULTS).help("Run only the collectors that are named"));
         DRIVERS.iter().fold(command, |command, driver| {
             let [on, off] = switches(driver);
-            let help = format!("{}{}", driver.about, if driver.on_by_default { "" } else { " [default: off]" });
-            command.arg(switch(&on).help(help).overrides_with(&off)).arg(switch(&off).hide(true))
+            command.arg(switch(&on).help(driver.about).overrides_with(&off)).arg(switch(&off).hide(true))
         })
     }
 
@@ -100,7 +99,7 @@ impl clap::FromArgMatches for Collectors {
         let is_on = |driver: &Driver| {
             let [on, off] = switches(driver).map(|name| matches.get_flag(&name));
             let has_input = driver.name == "ti_feed" && super::ti_flags::names_a_feed(matches);
-            on || (!off && (has_input || (driver.on_by_default && !matches.get_flag(DISABLE_DEFAULTS))))
+            on || (!off && (has_input || !matches.get_flag(DISABLE_DEFAULTS)))
         };
         Ok(Self(DRIVERS.iter().map(|driver| (driver.name, is_on(driver))).collect()))
     }

@@ -12,7 +12,7 @@ use crate::exporter::Exporter;
 use crate::hardware::Sampler;
 use crate::web::{ListenAddress, Server, TelemetryPath};
 use crate::workload::frame_logs::{Backlog, FrameLogs};
-use crate::workload::{Audience, Follower, Receiver};
+use crate::workload::{AllowedPeers, ProcessSampler, Receiver};
 
 #[derive(clap::Args)]
 pub struct ServeFlags {
@@ -62,11 +62,11 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     sockets.iter().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
     let exporter = Exporter::start(flags.receiver.frame_kernel)?;
     let settings = flags.hardware.settings();
-    let follower = Follower::start(&settings.sysfs, exporter.event_sink(), exporter.sample_sink())?;
+    let follower = ProcessSampler::start(&settings.sysfs, exporter.event_sink(), exporter.sample_sink())?;
     // The hardware comes first, so that a program's devices can be matched to it.
     let _sampler = Sampler::start(settings, exporter.sample_sink())?;
     flags.canary.start(sockets.first().map(|socket| socket.address()), exporter.sample_sink())?;
-    let _receiver = Receiver::start(sockets, Audience::Anyone, follower.clone(), exporter.event_sink())?;
+    let _receiver = Receiver::start(sockets, AllowedPeers::Anyone, follower.clone(), exporter.event_sink())?;
     let _frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Count), follower, exporter.event_sink())?;
     exporter.set_ready();
     server.run(exporter)?;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::model::units::PerSecond;
-use crate::ti::capacity::{Goal, Model, Place, gmacs_in_import_log};
-use crate::ti::{Core, FeedInput, Settings, Soc};
+use crate::ti::capacity::{Goal, Model, Placement, gmacs_in_import_log};
+use crate::ti::{FeedInput, Soc, TiCore, TiSettings};
 
 const HEADING: &str = "TI Jacinto (TDA4x, AM6xA)";
 
@@ -84,12 +84,12 @@ impl TiGoalFlags {
 }
 
 impl TiFlags {
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> TiSettings {
         let path = |path: &PathBuf| match path.to_str() {
             Some("-") => FeedInput::Stdin,
             _ => FeedInput::Path { path: path.clone(), baud: self.feed_baud },
         };
-        Settings {
+        TiSettings {
             devfs: self.devfs.clone(),
             reset: !self.no_reset,
             feed: self.feed.as_ref().map(path).or_else(|| self.feed_command.clone().map(FeedInput::Command)),
@@ -120,10 +120,12 @@ fn soc(text: &str) -> Result<&'static Soc, String> {
     Soc::from_name(text).ok_or_else(|| format!("must be one of {}, or a part such as TDA4AL", names()))
 }
 
-fn placed(text: &str) -> (Place, &str) {
+fn placed(text: &str) -> (Placement, &str) {
     match text.split_once('=').filter(|(place, _)| !place.contains('/')) {
-        Some((place, rest)) => (Core::from_name(place).map_or_else(|| Place::Node(place.into()), Place::Core), rest),
-        None => (Place::Core(Core::FIRST_C7X), text),
+        Some((place, rest)) => {
+            (TiCore::from_name(place).map_or_else(|| Placement::Node(place.into()), Placement::Core), rest)
+        }
+        None => (Placement::Core(TiCore::FIRST_C7X), text),
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::hardware::fixture::{Entry, Step};
-use crate::hardware::inspection::{Inspection, Outcome, Run};
-use crate::hardware::{Journal, Question, Settings};
+use crate::hardware::fixture::{FixtureEntry, Step};
+use crate::hardware::inspection::{DriverRun, Inspection, Outcome};
+use crate::hardware::{AccessKind, HardwareSettings, Journal};
 use crate::model::quantities::DEVICE_ASLEEP;
 
 /// `report` becomes the comment at the top.
@@ -18,31 +18,31 @@ pub fn text(inspection: &Inspection, report: &str) -> String {
 }
 
 /// With the entries of each folder together.
-fn step(tree: BTreeMap<PathBuf, Entry>) -> Step {
+fn step(tree: BTreeMap<PathBuf, FixtureEntry>) -> Step {
     let mut entries: Vec<_> = tree.into_iter().collect();
-    let folder = |(path, entry): &(PathBuf, Entry)| match entry {
-        Entry::Folder => (path.clone(), false),
+    let folder = |(path, entry): &(PathBuf, FixtureEntry)| match entry {
+        FixtureEntry::Folder => (path.clone(), false),
         _ => (path.parent().unwrap_or(path).to_owned(), true),
     };
     entries.sort_by_key(folder);
     Step(entries)
 }
 
-fn runs(inspection: &Inspection) -> impl Iterator<Item = (&str, &Run)> {
+fn runs(inspection: &Inspection) -> impl Iterator<Item = (&str, &DriverRun)> {
     inspection.drivers.iter().filter_map(|(driver, outcome)| match outcome {
         Outcome::Ran(run) => Some((driver.name, run)),
         Outcome::Off | Outcome::Stuck => None,
     })
 }
 
-fn tree(inspection: &Inspection, journal: &Journal) -> BTreeMap<PathBuf, Entry> {
+fn tree(inspection: &Inspection, journal: &Journal) -> BTreeMap<PathBuf, FixtureEntry> {
     let mut tree = Tree { settings: &inspection.settings, entries: BTreeMap::new() };
-    let looks = runs(inspection).flat_map(|(_, run)| &run.looks);
-    for look in looks.filter(|look| look.answer.is_ok() && look.question != Question::Claimed) {
+    let accesses = runs(inspection).flat_map(|(_, run)| &run.accesses);
+    for access in accesses.filter(|access| access.answer.is_ok() && access.kind != AccessKind::Claimed) {
         // A file that failed, or that was left unread for its device's sake, is saved empty.
-        let content = journal.get(&look.path).and_then(|content| content.as_deref().ok()).unwrap_or_default();
-        if !is_private(&inspection.settings, &look.path) {
-            tree.add(&look.path, content);
+        let content = journal.get(&access.path).and_then(|content| content.as_deref().ok()).unwrap_or_default();
+        if !is_private(&inspection.settings, &access.path) {
+            tree.add(&access.path, content);
         }
     }
     let reads_fdinfo = runs(inspection).any(|(name, run)| name == "fdinfo" && run.sample.is_some());
@@ -54,7 +54,7 @@ fn tree(inspection: &Inspection, journal: &Journal) -> BTreeMap<PathBuf, Entry> 
     tree.entries
 }
 
-fn is_private(settings: &Settings, path: &Path) -> bool {
+fn is_private(settings: &HardwareSettings, path: &Path) -> bool {
     let top = path.strip_prefix(&settings.procfs).ok().and_then(|rest| rest.iter().next()?.to_str());
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     top.is_some_and(|top| top == "self" || top.parse::<u32>().is_ok())
@@ -77,8 +77,8 @@ fn scrubbed(path: &Path, content: &[u8]) -> Vec<u8> {
 }
 
 struct Tree<'a> {
-    settings: &'a Settings,
-    entries: BTreeMap<PathBuf, Entry>,
+    settings: &'a HardwareSettings,
+    entries: BTreeMap<PathBuf, FixtureEntry>,
 }
 
 impl Tree<'_> {
@@ -97,9 +97,9 @@ impl Tree<'_> {
         let real = self.follow(path)?;
         let relative = self.relative(&real)?;
         if real.is_dir() {
-            self.entries.insert(relative, Entry::Folder);
+            self.entries.insert(relative, FixtureEntry::Folder);
         } else if !content.is_empty() || !self.entries.contains_key(&relative) {
-            self.entries.insert(relative.clone(), Entry::File(scrubbed(&relative, content)));
+            self.entries.insert(relative.clone(), FixtureEntry::File(scrubbed(&relative, content)));
         }
         Some(())
     }
@@ -115,7 +115,7 @@ impl Tree<'_> {
             real.push(part);
             if real.is_symlink() {
                 let target = real.canonicalize().ok()?;
-                self.entries.insert(self.relative(&real)?, Entry::Link(self.relative(&target)?));
+                self.entries.insert(self.relative(&real)?, FixtureEntry::Link(self.relative(&target)?));
                 real = target;
             }
         }
@@ -140,12 +140,13 @@ impl Tree<'_> {
                 let content = target.as_ref().is_none_or(is_device).then(|| std::fs::read(&file).ok()).flatten();
                 let content = scrubbed(&fdinfo, &content.unwrap_or_default());
                 if !content.is_empty() {
-                    self.entries.insert(fdinfo, Entry::File(content));
-                    self.entries.extend(target.map(|target| (folder.join("fd").join(name), Entry::Link(target))));
+                    self.entries.insert(fdinfo, FixtureEntry::File(content));
+                    self.entries
+                        .extend(target.map(|target| (folder.join("fd").join(name), FixtureEntry::Link(target))));
                 }
             }
             if self.entries.len() > before {
-                self.entries.insert(folder.join("comm"), Entry::File(format!("app{number}\n").into()));
+                self.entries.insert(folder.join("comm"), FixtureEntry::File(format!("app{number}\n").into()));
                 number += 1;
             }
         }

@@ -1,12 +1,12 @@
 //! What was found on this machine, what is missing and why, and what would fix it.
 
 pub mod capture;
-mod findings;
+mod collectors;
 pub mod opencl;
 
 use std::fmt;
 
-pub use findings::collectors;
+pub use collectors::collectors;
 
 use crate::hardware::Advice;
 
@@ -20,7 +20,7 @@ pub enum Status {
 }
 
 #[derive(Debug)]
-pub struct Finding {
+pub struct Diagnosis {
     pub name: &'static str,
     pub status: Status,
     /// What was found, or the reason why nothing was.
@@ -33,7 +33,7 @@ fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 
-impl fmt::Display for Finding {
+impl fmt::Display for Diagnosis {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let mut head = format!("{:<14}{}", self.name, format!("{:?}", self.status).to_lowercase());
         let advice = self.advice.iter().flat_map(|advice| [advice.problem.clone(), format!("  fix: {}", advice.fix)]);

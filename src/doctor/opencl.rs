@@ -1,9 +1,9 @@
 //! The OpenCL loader, platforms and devices. A child process lists them, since a broken driver can hang or crash.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::{Duration, Instant};
 
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device, device_type_text};
@@ -12,12 +12,13 @@ use opencl3::platform::get_platforms;
 use procfs::process::{MMapPath, Process};
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Status};
+use super::{Diagnosis, Status};
 use crate::hardware::Advice;
+use crate::text::{messages_of, send_message};
 
 /// One line of the child's output. Each is written as soon as it is known, so a hang shows where it was.
 #[derive(Serialize, Deserialize)]
-enum Fact {
+enum Listed {
     NoLoader,
     Loader(PathBuf),
     Platform(String),
@@ -27,21 +28,24 @@ enum Fact {
 
 /// The child's side.
 pub fn list(mut out: impl Write) -> io::Result<()> {
-    let mut tell = |fact: Fact| writeln!(out, "\n{}", serde_json::to_string(&fact)?).and_then(|()| out.flush());
+    let mut tell = |item: Listed| send_message(&mut out, &item);
     let platforms = match get_platforms() {
-        Err(error) if error.0 == DLOPEN_RUNTIME_LOAD_FAILED => return tell(Fact::NoLoader),
+        Err(error) if error.0 == DLOPEN_RUNTIME_LOAD_FAILED => return tell(Listed::NoLoader),
         Err(error) if error.0 == CL_PLATFORM_NOT_FOUND_KHR => Vec::new(),
-        Err(error) => return tell(Fact::Error(error.to_string())),
+        Err(error) => return tell(Listed::Error(error.to_string())),
         Ok(platforms) => platforms,
     };
-    loader().map_or(Ok(()), |path| tell(Fact::Loader(path)))?;
+    loader().map_or(Ok(()), |path| tell(Listed::Loader(path)))?;
     for platform in platforms {
         let (name, version) = (platform.name().unwrap_or_default(), platform.version().unwrap_or_default());
-        tell(Fact::Platform(format!("{name}, {}", version.split_whitespace().take(4).collect::<Vec<_>>().join(" "))))?;
+        tell(Listed::Platform(format!(
+            "{name}, {}",
+            version.split_whitespace().take(4).collect::<Vec<_>>().join(" ")
+        )))?;
         for device in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default().into_iter().map(Device::new) {
             let kind = device_type_text(device.dev_type().unwrap_or_default()).trim_start_matches("CL_DEVICE_TYPE_");
             let (name, driver) = (device.name().unwrap_or_default(), device.driver_version().unwrap_or_default());
-            tell(Fact::Device(format!("{name} ({kind}, driver {driver})")))?;
+            tell(Listed::Device(format!("{name} ({kind}, driver {driver})")))?;
         }
     }
     Ok(())
@@ -57,44 +61,44 @@ fn loader() -> Option<PathBuf> {
 }
 
 /// `child` is a command that calls `list`.
-pub fn examine(child: Command, patience: Duration) -> Finding {
-    let (facts, trouble) = gather(child, patience).unwrap_or_else(|error| (Vec::new(), Some(error.to_string())));
-    let mut finding = Finding { name: "opencl", status: Status::Absent, details: Vec::new(), advice: Vec::new() };
+pub fn examine(child: Command, patience: Duration) -> Diagnosis {
+    let (items, trouble) = gather(child, patience).unwrap_or_else(|error| (Vec::new(), Some(error.to_string())));
+    let mut diagnosis = Diagnosis { name: "opencl", status: Status::Absent, details: Vec::new(), advice: Vec::new() };
     let mut advise =
-        |problem: &str, fix: &str| finding.advice.push(Advice { problem: problem.into(), fix: fix.into() });
-    for fact in &facts {
-        match fact {
-            Fact::NoLoader => advise(
+        |problem: &str, fix: &str| diagnosis.advice.push(Advice { problem: problem.into(), fix: fix.into() });
+    for item in &items {
+        match item {
+            Listed::NoLoader => advise(
                 "no libOpenCL.so.1 can be loaded; hardware readings do not need one",
                 "install the loader and your device's driver (Debian: sudo apt install ocl-icd-libopencl1)",
             ),
-            Fact::Loader(path) => {
+            Listed::Loader(path) => {
                 let layers = if takes_layers(path) {
                     "takes layers"
                 } else {
                     "ignores layers, so use `accel-exporter run` or `env`"
                 };
-                finding.details.push(format!("loader {} {layers}", path.display()));
+                diagnosis.details.push(format!("loader {} {layers}", path.display()));
             }
-            Fact::Platform(platform) => finding.details.push(format!("platform {platform}")),
-            Fact::Device(device) => {
-                finding.status = Status::Found;
-                finding.details.push(format!("  device {device}"));
+            Listed::Platform(platform) => diagnosis.details.push(format!("platform {platform}")),
+            Listed::Device(device) => {
+                diagnosis.status = Status::Found;
+                diagnosis.details.push(format!("  device {device}"));
             }
-            Fact::Error(error) => finding.details.push(format!("platforms cannot be listed: {error}")),
+            Listed::Error(error) => diagnosis.details.push(format!("platforms cannot be listed: {error}")),
         }
     }
     if let Some(trouble) = trouble {
-        finding.status = Status::Failed;
+        diagnosis.status = Status::Failed;
         advise(&trouble, "find the broken driver: name one file of /etc/OpenCL/vendors at a time in OCL_ICD_VENDORS");
-    } else if finding.status == Status::Absent && !matches!(facts[..], [Fact::NoLoader]) {
+    } else if diagnosis.status == Status::Absent && !matches!(items[..], [Listed::NoLoader]) {
         advise(
             "the loader finds no device",
             "install your device's OpenCL driver, which adds a file to /etc/OpenCL/vendors (for the CPU: sudo apt \
              install pocl-opencl-icd); a GPU also needs the render group: sudo usermod -aG render $USER",
         );
     }
-    finding
+    diagnosis
 }
 
 fn takes_layers(loader: &Path) -> bool {
@@ -102,28 +106,22 @@ fn takes_layers(loader: &Path) -> bool {
     std::fs::read(loader).is_ok_and(|code| code.windows(variable.len()).any(|window| window == variable))
 }
 
-/// The facts, and what kept the child from finishing.
-fn gather(mut command: Command, patience: Duration) -> io::Result<(Vec<Fact>, Option<String>)> {
+/// The items, and what kept the child from finishing.
+fn gather(mut command: Command, patience: Duration) -> io::Result<(Vec<Listed>, Option<String>)> {
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        // Drivers print to standard output too.
-        let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
-        lines.filter_map(|line| serde_json::from_slice(&line).ok()).try_for_each(|fact| sender.send(fact))
-    });
-    let (deadline, mut facts) = (Instant::now() + patience, Vec::new());
+    let receiver = messages_of(&mut child)?;
+    let (deadline, mut items) = (Instant::now() + patience, Vec::new());
     loop {
         match receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-            Ok(fact) => facts.push(fact),
+            Ok(item) => items.push(item),
             Err(RecvTimeoutError::Disconnected) => {
                 let status = child.wait()?;
-                return Ok((facts, (!status.success()).then(|| format!("a driver crashed ({status})"))));
+                return Ok((items, (!status.success()).then(|| format!("a driver crashed ({status})"))));
             }
             Err(RecvTimeoutError::Timeout) => {
                 // Not waited for: it may be stuck in the kernel.
                 child.kill()?;
-                return Ok((facts, Some(format!("a driver gave no answer in {patience:?}"))));
+                return Ok((items, Some(format!("a driver gave no answer in {patience:?}"))));
             }
         }
     }
@@ -139,9 +137,9 @@ mod tests {
     fn report(script: &str, patience: Duration) -> String {
         let mut child = Command::new("sh");
         child.args(["-c", script]);
-        let finding = examine(child, patience);
-        assert_eq!(finding.status, Status::Failed);
-        finding.to_string()
+        let diagnosis = examine(child, patience);
+        assert_eq!(diagnosis.status, Status::Failed);
+        diagnosis.to_string()
     }
 
     #[test]

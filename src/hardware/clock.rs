@@ -1,6 +1,6 @@
 //! A clock, its limit and its maximum, and the rule for when they mean a throttle.
 
-use super::Verdict;
+use super::ThrottleState;
 use crate::model::quantities::{DEVICE_FREQUENCY, DEVICE_FREQUENCY_LIMIT, DEVICE_FREQUENCY_MAX};
 use crate::model::units::{Hertz, Unit};
 use crate::model::{Readings, Signal, ThrottleReason};
@@ -47,13 +47,13 @@ impl ClockState {
 
     /// `stated` is the reason that the driver or a cooling device gives for a limit. It counts unless the clock is
     /// seen to idle below that limit. A limit with no stated reason is a cap.
-    pub fn verdict(self, stated: Option<ThrottleReason>) -> Verdict {
+    pub fn throttle_state(self, stated: Option<ThrottleReason>) -> ThrottleState {
         match (self.is_held_back(), stated) {
-            (Some(true), _) => Verdict::HeldBack(stated.unwrap_or(ThrottleReason::Cap)),
-            (Some(false), _) if self.is_limited() == Some(true) => Verdict::Free,
-            (_, Some(reason)) => Verdict::HeldBack(reason),
-            (Some(false), None) => Verdict::Free,
-            (None, None) => Verdict::Unknown,
+            (Some(true), _) => ThrottleState::Throttled(stated.unwrap_or(ThrottleReason::Cap)),
+            (Some(false), _) if self.is_limited() == Some(true) => ThrottleState::Unthrottled,
+            (_, Some(reason)) => ThrottleState::Throttled(reason),
+            (Some(false), None) => ThrottleState::Unthrottled,
+            (None, None) => ThrottleState::Unknown,
         }
     }
 }
@@ -85,7 +85,7 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::ThrottleReason::{Cap, Thermal};
-    use super::Verdict::{Free, HeldBack, Unknown};
+    use super::ThrottleState::{Throttled, Unknown, Unthrottled};
     use super::{ClockState, Hertz};
 
     fn megahertz(now: f64, limit: f64, max: f64) -> ClockState {
@@ -94,22 +94,22 @@ mod tests {
 
     #[test]
     fn only_a_clock_at_a_lowered_limit_is_held_back() {
-        assert_eq!(megahertz(400.0, 3000.0, 3000.0).verdict(None), Free);
-        assert_eq!(megahertz(3000.0, 3000.0, 3000.0).verdict(None), Free);
-        assert_eq!(megahertz(400.0, 1300.0, 3000.0).verdict(Some(Thermal)), Free);
-        assert_eq!(megahertz(1290.0, 1300.0, 3000.0).verdict(None), HeldBack(Cap));
-        assert_eq!(megahertz(1300.0, 1300.0, 3000.0).verdict(Some(Thermal)), HeldBack(Thermal));
+        assert_eq!(megahertz(400.0, 3000.0, 3000.0).throttle_state(None), Unthrottled);
+        assert_eq!(megahertz(3000.0, 3000.0, 3000.0).throttle_state(None), Unthrottled);
+        assert_eq!(megahertz(400.0, 1300.0, 3000.0).throttle_state(Some(Thermal)), Unthrottled);
+        assert_eq!(megahertz(1290.0, 1300.0, 3000.0).throttle_state(None), Throttled(Cap));
+        assert_eq!(megahertz(1300.0, 1300.0, 3000.0).throttle_state(Some(Thermal)), Throttled(Thermal));
     }
 
     #[test]
     fn an_unreadable_limit_is_unknown_unless_the_driver_speaks() {
-        assert_eq!(megahertz(400.0, 0.0, 3000.0).verdict(None), Unknown);
-        assert_eq!(ClockState::default().verdict(Some(Thermal)), HeldBack(Thermal));
+        assert_eq!(megahertz(400.0, 0.0, 3000.0).throttle_state(None), Unknown);
+        assert_eq!(ClockState::default().throttle_state(Some(Thermal)), Throttled(Thermal));
     }
 
     #[test]
     fn a_limit_between_steps_holds_at_the_step_below() {
         let steps = [Hertz(1000e6), Hertz(2000e6)];
-        assert_eq!(megahertz(1000.0, 1500.0, 2000.0).on_steps(&steps).verdict(None), HeldBack(Cap));
+        assert_eq!(megahertz(1000.0, 1500.0, 2000.0).on_steps(&steps).throttle_state(None), Throttled(Cap));
     }
 }

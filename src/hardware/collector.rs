@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::host::{Machine, Round};
-use super::{Driver, Host, Settings, Sources};
+use super::host::{Machine, SampleRound};
+use super::{Driver, HardwareSettings, Host, Sources};
 use crate::model::{Readings, Sample, Time};
 
 const CHECK_PERIOD: Duration = Duration::from_secs(2);
@@ -25,9 +25,9 @@ pub(super) struct Collector {
 
 impl Collector {
     pub fn discover(driver: &'static Driver, machine: &Arc<Machine>, now: Time) -> Self {
-        Round::begin(now);
+        SampleRound::begin(now);
         let host = Host::new(machine, driver.name);
-        let sources = host.survey(driver.discover);
+        let sources = host.discover(driver.discover);
         tracing::debug!(collector = driver.name, sources = sources.len(), "discovered");
         let (took, valid_for, readings, recent_costs) = Default::default();
         let sample = Sample { source: driver.name.into(), at: now, took, valid_for, success: true, readings };
@@ -81,7 +81,7 @@ impl Collector {
 
     fn read(&mut self, clock: &dyn Fn() -> Time) {
         let now = clock();
-        Round::begin(now);
+        SampleRound::begin(now);
         self.sample.readings.clear();
         let readings: &mut Readings = &mut self.sample.readings;
         let error = self.sources.iter_mut().filter_map(|source| source.sample(now, readings).err()).last();
@@ -89,7 +89,7 @@ impl Collector {
         if let Some(error) = error.as_ref().filter(|_| self.last_error.is_none()) {
             tracing::warn!(collector = self.driver.name, "{error}");
         }
-        let round = Round::current();
+        let round = SampleRound::current();
         self.sample.success = error.is_none() && (round.answered > 0 || round.failed == 0);
         self.sample.at = now;
         self.sample.took = clock().since(now);
@@ -105,7 +105,7 @@ impl Collector {
     }
 }
 
-pub(super) fn enabled(settings: &Settings) -> impl Iterator<Item = &'static Driver> {
+pub(super) fn enabled(settings: &HardwareSettings) -> impl Iterator<Item = &'static Driver> {
     super::DRIVERS.iter().copied().filter(|driver| driver.is_on(settings))
 }
 
@@ -113,7 +113,7 @@ pub(super) fn enabled(settings: &Settings) -> impl Iterator<Item = &'static Driv
 pub struct Stepper(Vec<Collector>);
 
 impl Stepper {
-    pub fn new(settings: Settings, now: Time) -> Self {
+    pub fn new(settings: HardwareSettings, now: Time) -> Self {
         let machine = Machine::new(settings, false);
         Self(enabled(&machine.settings).map(|driver| Collector::discover(driver, &machine, now)).collect())
     }

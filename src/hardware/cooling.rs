@@ -8,7 +8,7 @@ use crate::model::ThrottleReason;
 
 /// What a cooling device acts on, as far as its type tells.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Target {
+pub enum CoolingTarget {
     /// The clock of this CPU's policy, or its idle time.
     Cpu(u32),
     /// The clock of a CPU that it does not name.
@@ -25,7 +25,7 @@ pub enum Target {
 pub struct CoolingDevice {
     pub node: Node,
     pub kind: String,
-    pub target: Target,
+    pub target: CoolingTarget,
 }
 
 impl CoolingDevice {
@@ -47,27 +47,27 @@ impl CoolingDevice {
     /// What it slows, if it says.
     pub fn component(&self) -> Option<String> {
         match &self.target {
-            Target::Cpu(cpu) => Some(policy_of(self.node.host(), *cpu)),
-            Target::AllCpus => Some("system".into()),
-            Target::Device(device) => Some(device.clone()),
-            Target::SomeCpu | Target::SomeDevice | Target::Other => None,
+            CoolingTarget::Cpu(cpu) => Some(policy_of(self.node.host(), *cpu)),
+            CoolingTarget::AllCpus => Some("system".into()),
+            CoolingTarget::Device(device) => Some(device.clone()),
+            CoolingTarget::SomeCpu | CoolingTarget::SomeDevice | CoolingTarget::Other => None,
         }
     }
 }
 
-fn target(node: &Node, kind: &str) -> Target {
-    let cpu = |name: &str| name.strip_prefix("cpu")?.parse().ok().map(Target::Cpu);
+fn target(node: &Node, kind: &str) -> CoolingTarget {
+    let cpu = |name: &str| name.strip_prefix("cpu")?.parse().ok().map(CoolingTarget::Cpu);
     match kind.split_once('-') {
-        Some(("cpufreq" | "idle", name)) => cpu(name).unwrap_or(Target::Other),
-        Some(("devfreq", name)) => Target::Device(name.to_owned()),
-        Some(("thermal", name)) if name.starts_with("cpufreq-") => Target::SomeCpu,
-        Some(("thermal", name)) if name.starts_with("devfreq-") => Target::SomeDevice,
-        None if kind == "intel_powerclamp" => Target::AllCpus,
+        Some(("cpufreq" | "idle", name)) => cpu(name).unwrap_or(CoolingTarget::Other),
+        Some(("devfreq", name)) => CoolingTarget::Device(name.to_owned()),
+        Some(("thermal", name)) if name.starts_with("cpufreq-") => CoolingTarget::SomeCpu,
+        Some(("thermal", name)) if name.starts_with("devfreq-") => CoolingTarget::SomeDevice,
+        None if kind == "intel_powerclamp" => CoolingTarget::AllCpus,
         None if kind == "Processor" => {
             let mut links = ["device/physical_node", "device"].into_iter();
-            links.find_map(|link| cpu(node.join(link).resolve()?.name())).unwrap_or(Target::SomeCpu)
+            links.find_map(|link| cpu(node.join(link).resolve()?.name())).unwrap_or(CoolingTarget::SomeCpu)
         }
-        _ => Target::Other,
+        _ => CoolingTarget::Other,
     }
 }
 
@@ -82,12 +82,16 @@ pub struct Cooling {
 impl Cooling {
     /// For the device with this `device` label.
     pub fn of_device(host: &Host, device: &str) -> Self {
-        let is_named = |target: &Target| matches!(target, Target::Device(name) if name == device);
-        Self::among(&CoolingDevice::all(host), is_named, Some(Target::SomeDevice))
+        let is_named = |target: &CoolingTarget| matches!(target, CoolingTarget::Device(name) if name == device);
+        Self::among(&CoolingDevice::all(host), is_named, Some(CoolingTarget::SomeDevice))
     }
 
-    pub fn among(devices: &[CoolingDevice], is_named: impl Fn(&Target) -> bool, unnamed: Option<Target>) -> Self {
-        let states = |wanted: &dyn Fn(&Target) -> bool| -> Vec<_> {
+    pub fn among(
+        devices: &[CoolingDevice],
+        is_named: impl Fn(&CoolingTarget) -> bool,
+        unnamed: Option<CoolingTarget>,
+    ) -> Self {
+        let states = |wanted: &dyn Fn(&CoolingTarget) -> bool| -> Vec<_> {
             let devices = devices.iter().filter(|device| wanted(&device.target));
             devices.filter_map(|device| device.state().found()).collect()
         };
@@ -96,7 +100,7 @@ impl Cooling {
         Self { named, unnamed }
     }
 
-    /// `Thermal` while the kernel cools this clock: what `ClockState::verdict` takes as the stated reason.
+    /// `Thermal` while the kernel cools this clock: what `ClockState::throttle_state` takes as the stated reason.
     pub fn reason(&mut self) -> Option<ThrottleReason> {
         self.named.iter_mut().any(|state| state.flag() == Some(true)).then_some(ThrottleReason::Thermal)
     }

@@ -1,8 +1,8 @@
 //! Devices whose clock the kernel's devfreq scales: GPUs and NPUs, but also memory controllers and codecs.
 
 use super::{
-    Attribute, Clock, ClockState, Cooling, Driver, Engine, Host, Node, SleepGuard, Source, Sources, Throttles, Verdict,
-    Wakefulness, sources,
+    Attribute, Clock, ClockState, Cooling, Driver, Engine, Host, Node, SleepGuard, SleepState, Source, Sources,
+    ThrottleState, Throttles, sources,
 };
 use crate::model::ThrottleReason::{Cap, Thermal};
 use crate::model::quantities::DEVICE_INFO;
@@ -13,7 +13,7 @@ pub static DRIVER: Driver =
     Driver::new("devfreq", "Clocks, limits and load of devices under devfreq that no other collector knows", discover);
 
 fn discover(host: &Host) -> Sources {
-    sources(host.sys("class/devfreq").children().iter().filter_map(Generic::new))
+    sources(host.sys("class/devfreq").children().iter().filter_map(DevfreqDevice::new))
 }
 
 /// The clock of one devfreq node, for vendors' drivers too.
@@ -53,17 +53,17 @@ impl Devfreq {
         ClockState { now: self.current.scaled(1.0).map(Hertz), limit: self.limit.scaled(1.0).map(Hertz), max }
     }
 
-    pub fn verdict(&mut self, state: ClockState) -> Verdict {
+    pub fn throttle_state(&mut self, state: ClockState) -> ThrottleState {
         let steps_down = self.steps.iter().filter(|step| state.limit.is_some_and(|limit| **step > limit)).count();
-        state.on_steps(&self.steps).verdict(self.cooling.reason_for(steps_down))
+        state.on_steps(&self.steps).throttle_state(self.cooling.reason_for(steps_down))
     }
 
     /// Puts the clock and the throttle state. A sleeping device keeps its last clock, but is not held back.
     pub fn put(&mut self, out: &mut Readings, asleep: bool) {
         let state = self.read();
         self.clock.put(out, state);
-        let verdict = self.verdict(state);
-        self.throttles.put(out, if asleep && verdict != Verdict::Unknown { Verdict::Free } else { verdict });
+        let throttle = self.throttle_state(state);
+        self.throttles.put(out, throttle.unless_asleep(asleep));
     }
 }
 
@@ -72,7 +72,7 @@ pub fn parse_load(text: &str) -> Option<Ratio> {
     Some(Ratio(f64::from(text.split_once('@')?.0.trim().parse::<u8>().ok()?) / 100.0))
 }
 
-struct Generic {
+struct DevfreqDevice {
     info: Signal<Present>,
     devfreq: Devfreq,
     load: Attribute,
@@ -80,7 +80,7 @@ struct Generic {
     sleep: SleepGuard,
 }
 
-impl Generic {
+impl DevfreqDevice {
     fn new(node: &Node) -> Option<Self> {
         let device = node.join("device").resolve().unwrap_or_else(|| node.clone());
         if node.is_claimed() || device.is_claimed() {
@@ -115,10 +115,10 @@ fn kind(names: &str) -> &'static str {
     KINDS.iter().find(|(_, words)| words.iter().any(|word| names.contains(word))).map_or("other", |(kind, _)| kind)
 }
 
-impl Source for Generic {
+impl Source for DevfreqDevice {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         out.put(&self.info, Present);
-        let asleep = self.sleep.put(out, now) == Wakefulness::Asleep;
+        let asleep = self.sleep.put(out, now) == SleepState::Asleep;
         let load = if asleep && self.load.exists() { Some(Ratio(0.0)) } else { self.load.text().and_then(parse_load) };
         self.engine.put_utilization(out, now, load);
         self.devfreq.put(out, asleep);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Host, Settings};
+use super::{HardwareSettings, Host};
 use crate::model::{Readings, Time};
 
 /// One device, or one family of readings, that a driver found.
@@ -31,16 +31,15 @@ pub struct Driver {
     /// Samples are spaced so that the driver is busy for at most one part in this many.
     pub duty: u32,
     pub own_thread: bool,
-    pub on_by_default: bool,
 }
 
 impl Driver {
     pub const fn new(name: &'static str, about: &'static str, discover: fn(&Host) -> Sources) -> Self {
-        Self { name, about, discover, period: Duration::ZERO, duty: 20, own_thread: false, on_by_default: true }
+        Self { name, about, discover, period: Duration::ZERO, duty: 20, own_thread: false }
     }
 
-    pub fn is_on(&self, settings: &Settings) -> bool {
-        settings.collectors.get(self.name).copied().unwrap_or(self.on_by_default)
+    pub fn is_on(&self, settings: &HardwareSettings) -> bool {
+        settings.collectors.get(self.name) != Some(&false)
     }
 
     /// For reads that are costly, or that disturb the device.
@@ -56,10 +55,5 @@ impl Driver {
     /// For a driver that can take long outside a file read: in a library, a child process or a large scan.
     pub const fn on_own_thread(self) -> Self {
         Self { own_thread: true, ..self }
-    }
-
-    /// For reads that harm other tools.
-    pub const fn off_by_default(self) -> Self {
-        Self { on_by_default: false, ..self }
     }
 }

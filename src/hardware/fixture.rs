@@ -19,7 +19,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum FixtureEntry {
     Folder,
     File(Vec<u8>),
     Link(PathBuf),
@@ -28,10 +28,10 @@ pub enum Entry {
 
 /// The state of a host, or the changes to it at one moment. Paths are relative to its root.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Step(pub Vec<(PathBuf, Entry)>);
+pub struct Step(pub Vec<(PathBuf, FixtureEntry)>);
 
 pub fn parse(text: &str) -> anyhow::Result<Vec<Step>> {
-    let mut parser = Parser::default();
+    let mut parser = FixtureParser::default();
     for (index, line) in text.trim_start_matches('\u{feff}').lines().enumerate() {
         parser.take(line).with_context(|| format!("line {}: {line:?}", index + 1))?;
     }
@@ -40,14 +40,14 @@ pub fn parse(text: &str) -> anyhow::Result<Vec<Step>> {
 }
 
 #[derive(Default)]
-struct Parser {
+struct FixtureParser {
     steps: Vec<Step>,
     step: Step,
     folder: PathBuf,
     in_hexadecimal: bool,
 }
 
-impl Parser {
+impl FixtureParser {
     fn take(&mut self, line: &str) -> anyhow::Result<()> {
         let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {
@@ -58,15 +58,15 @@ impl Parser {
             self.append(more.strip_prefix(' ').unwrap_or(more))?;
         } else if let Some(folder) = line.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
             self.folder = folder.into();
-            self.push("", Entry::Folder)?;
+            self.push("", FixtureEntry::Folder)?;
         } else {
             let (name, rest) = line.split_once(' ').context("expected a name, a space, and =, :=, -> or !")?;
             let (operator, value) = rest.trim_start().split_once(' ').unwrap_or((rest.trim(), ""));
             self.in_hexadecimal = operator == ":=";
             match operator {
-                "=" | ":=" => self.push(name, Entry::File(Vec::new()))?,
-                "->" => return self.push(name, Entry::Link(value.trim().into())),
-                "!" => return self.push(name, Entry::Removed),
+                "=" | ":=" => self.push(name, FixtureEntry::File(Vec::new()))?,
+                "->" => return self.push(name, FixtureEntry::Link(value.trim().into())),
+                "!" => return self.push(name, FixtureEntry::Removed),
                 _ => bail!("expected =, :=, -> or !"),
             }
             if !value.is_empty() {
@@ -76,7 +76,7 @@ impl Parser {
         Ok(())
     }
 
-    fn push(&mut self, name: &str, entry: Entry) -> anyhow::Result<()> {
+    fn push(&mut self, name: &str, entry: FixtureEntry) -> anyhow::Result<()> {
         let path: PathBuf = self.folder.join(name).components().collect();
         ensure!(path.components().all(|part| matches!(part, Component::Normal(_))), "the path leaves the host");
         self.step.0.push((path, entry));
@@ -84,7 +84,7 @@ impl Parser {
     }
 
     fn append(&mut self, value: &str) -> anyhow::Result<()> {
-        let Some((_, Entry::File(content))) = self.step.0.last_mut() else { bail!("no file to continue") };
+        let Some((_, FixtureEntry::File(content))) = self.step.0.last_mut() else { bail!("no file to continue") };
         if self.in_hexadecimal {
             let digits: Vec<u8> = value.bytes().filter(|digit| !digit.is_ascii_whitespace()).collect();
             ensure!(digits.len().is_multiple_of(2), "half a byte");
@@ -107,9 +107,9 @@ impl Step {
     }
 }
 
-fn write(root: &Path, relative: &Path, entry: &Entry) -> anyhow::Result<()> {
+fn write(root: &Path, relative: &Path, entry: &FixtureEntry) -> anyhow::Result<()> {
     let path = root.join(relative);
-    let folder = if *entry == Entry::Folder { &path } else { path.parent().context("no name")? };
+    let folder = if *entry == FixtureEntry::Folder { &path } else { path.parent().context("no name")? };
     // Captures come from strangers, and a link could lead anywhere.
     let existing = folder.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
     ensure!(existing.is_some_and(|existing| existing.starts_with(root)), "a link leads out of the host");
@@ -119,15 +119,15 @@ fn write(root: &Path, relative: &Path, entry: &Entry) -> anyhow::Result<()> {
         fs::remove_file(&staged)?;
     }
     match entry {
-        Entry::Folder => return Ok(()),
-        Entry::Removed if path.symlink_metadata()?.is_dir() => return Ok(fs::remove_dir_all(path)?),
-        Entry::Removed => return Ok(fs::remove_file(path)?),
-        Entry::File(content) => fs::write(&staged, content)?,
-        Entry::Link(target) if target.starts_with("sys") || target.starts_with("proc") => {
+        FixtureEntry::Folder => return Ok(()),
+        FixtureEntry::Removed if path.symlink_metadata()?.is_dir() => return Ok(fs::remove_dir_all(path)?),
+        FixtureEntry::Removed => return Ok(fs::remove_file(path)?),
+        FixtureEntry::File(content) => fs::write(&staged, content)?,
+        FixtureEntry::Link(target) if target.starts_with("sys") || target.starts_with("proc") => {
             let up: PathBuf = folder.canonicalize()?.strip_prefix(root)?.iter().map(|_| "..").collect();
             std::os::unix::fs::symlink(up.join(target), &staged)?;
         }
-        Entry::Link(target) => std::os::unix::fs::symlink(target, &staged)?,
+        FixtureEntry::Link(target) => std::os::unix::fs::symlink(target, &staged)?,
     }
     Ok(fs::rename(staged, path)?)
 }
@@ -136,17 +136,17 @@ impl fmt::Display for Step {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let mut last_folder = None;
         for (path, entry) in &self.0 {
-            let folder = if *entry == Entry::Folder { Some(path.as_path()) } else { path.parent() };
+            let folder = if *entry == FixtureEntry::Folder { Some(path.as_path()) } else { path.parent() };
             if folder != last_folder {
                 writeln!(out, "\n[{}]", folder.unwrap_or(path).display())?;
                 last_folder = folder;
             }
             let name = path.file_name().unwrap_or_default().display();
             match entry {
-                Entry::Folder => {}
-                Entry::Removed => writeln!(out, "{name} !")?,
-                Entry::Link(target) => writeln!(out, "{name} -> {}", target.display())?,
-                Entry::File(content) => writeln!(out, "{name} {}", spell(content))?,
+                FixtureEntry::Folder => {}
+                FixtureEntry::Removed => writeln!(out, "{name} !")?,
+                FixtureEntry::Link(target) => writeln!(out, "{name} -> {}", target.display())?,
+                FixtureEntry::File(content) => writeln!(out, "{name} {}", spell(content))?,
             }
         }
         Ok(())
@@ -170,14 +170,14 @@ fn spell(content: &[u8]) -> String {
 mod tests {
     use proptest::prelude::{Strategy, any, prop_assert_eq, prop_oneof, proptest};
 
-    use super::{Entry, Step, parse};
+    use super::{FixtureEntry, Step, parse};
 
     proptest! {
         #[test]
         fn any_file_is_written_and_read_back(
             content in prop_oneof![any::<Vec<u8>>(), "[ |=a#\t\n-]{0,20}\n".prop_map(String::into_bytes)],
         ) {
-            let step = Step(vec![("sys/a".into(), Entry::Folder), ("sys/a/b".into(), Entry::File(content))]);
+            let step = Step(vec![("sys/a".into(), FixtureEntry::Folder), ("sys/a/b".into(), FixtureEntry::File(content))]);
             prop_assert_eq!(parse(&step.to_string()).unwrap(), [step]);
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::host::{Journal, Machine};
-use super::{Advice, DRIVERS, Driver, Look, Sampler, Settings};
+use super::{Access, Advice, DRIVERS, Driver, HardwareSettings, Sampler};
 use crate::model::Sample;
 
 const LONGEST_START: Duration = Duration::from_secs(8);
@@ -16,7 +16,7 @@ const STEP: Duration = Duration::from_secs(1);
 
 pub struct Inspection {
     /// With its roots resolved, as they are in every path here.
-    pub settings: Settings,
+    pub settings: HardwareSettings,
     pub drivers: Vec<(&'static Driver, Outcome)>,
     /// What each file gave at the start, and a second later.
     pub journals: [Journal; 2],
@@ -25,18 +25,18 @@ pub struct Inspection {
 pub enum Outcome {
     Off,
     Stuck,
-    Ran(Run),
+    Ran(DriverRun),
 }
 
-pub struct Run {
+pub struct DriverRun {
     /// `None` if the driver found nothing.
     pub sample: Option<Sample>,
-    pub looks: Vec<Look>,
+    pub accesses: Vec<Access>,
     pub advice: Vec<Advice>,
     pub error: Option<String>,
 }
 
-pub fn inspect(settings: Settings) -> anyhow::Result<Inspection> {
+pub fn inspect(settings: HardwareSettings) -> anyhow::Result<Inspection> {
     let machine = Machine::new(settings, true);
     let samples = Arc::new(Mutex::new(HashMap::new()));
     let sink = samples.clone();
@@ -51,9 +51,9 @@ pub fn inspect(settings: Settings) -> anyhow::Result<Inspection> {
             return Outcome::Off;
         }
         let between_turns = || {
-            sampler.inspect(driver, |collector| Run {
+            sampler.inspect(driver, |collector| DriverRun {
                 sample: samples.lock().get(driver.name).filter(|_| !collector.is_idle()).cloned(),
-                looks: collector.host.looks(),
+                accesses: collector.host.accesses(),
                 advice: collector.host.advice(),
                 error: collector.last_error().map(str::to_owned),
             })

@@ -10,8 +10,8 @@ use anyhow::Context;
 use parking_lot::{Condvar, Mutex};
 
 use super::collector::{self, Collector};
-use super::host::{Machine, Watch};
-use super::{Driver, Settings};
+use super::host::{Machine, ThreadWatch};
+use super::{Driver, HardwareSettings};
 use crate::model::{Sample, Time};
 
 const LONGEST_START: Duration = Duration::from_secs(1);
@@ -25,42 +25,42 @@ const ALERT_FOR: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
 
 /// Samples until it is dropped.
-pub struct Sampler(Arc<Shared>);
+pub struct Sampler(Arc<SamplerState>);
 
-struct Shared {
+struct SamplerState {
     machine: Arc<Machine>,
     sink: Box<dyn Fn(&Sample) + Send + Sync>,
-    lanes: Vec<Lane>,
+    workers: Vec<Worker>,
     stopped: AtomicBool,
-    lanes_starting: Mutex<usize>,
-    lane_started: Condvar,
+    workers_starting: Mutex<usize>,
+    worker_started: Condvar,
 }
 
 /// Drivers that take turns on one thread.
-struct Lane {
+struct Worker {
     name: &'static str,
-    slots: Vec<Slot>,
-    watch: Mutex<Arc<Watch>>,
+    slots: Vec<DriverSlot>,
+    watch: Mutex<Arc<ThreadWatch>>,
     started: AtomicBool,
 }
 
-struct Slot {
+struct DriverSlot {
     driver: &'static Driver,
     /// The thread takes the collector out for its turn. If that thread is lost, the next one discovers anew.
     collector: Mutex<Option<Collector>>,
     paused_until: Mutex<Time>,
 }
 
-impl Lane {
+impl Worker {
     fn new(name: &'static str, drivers: Vec<&'static Driver>) -> Self {
-        let slot = |driver| Slot { driver, collector: Mutex::default(), paused_until: Mutex::default() };
+        let slot = |driver| DriverSlot { driver, collector: Mutex::default(), paused_until: Mutex::default() };
         Self { name, slots: drivers.into_iter().map(slot).collect(), watch: Mutex::default(), started: false.into() }
     }
 }
 
 impl Sampler {
     /// Returns once every driver has had a first go, or after a second.
-    pub fn start(settings: Settings, sink: impl Fn(&Sample) + Send + Sync + 'static) -> anyhow::Result<Self> {
+    pub fn start(settings: HardwareSettings, sink: impl Fn(&Sample) + Send + Sync + 'static) -> anyhow::Result<Self> {
         let sampler = Self::launch(Machine::new(settings, false), Box::new(sink))?;
         sampler.wait_for_first_samples(LONGEST_START);
         Ok(sampler)
@@ -69,26 +69,27 @@ impl Sampler {
     pub(super) fn launch(machine: Arc<Machine>, sink: Box<dyn Fn(&Sample) + Send + Sync>) -> anyhow::Result<Self> {
         let (alone, together): (Vec<_>, Vec<_>) =
             collector::enabled(&machine.settings).partition(|driver| driver.own_thread);
-        let mut lanes = vec![Lane::new("sampler", together)];
-        lanes.extend(alone.into_iter().map(|driver| Lane::new(driver.name, vec![driver])));
-        let (lanes_starting, lane_started) = (Mutex::new(lanes.len()), Condvar::new());
-        let shared = Arc::new(Shared { machine, sink, lanes, stopped: false.into(), lanes_starting, lane_started });
+        let mut workers = vec![Worker::new("sampler", together)];
+        workers.extend(alone.into_iter().map(|driver| Worker::new(driver.name, vec![driver])));
+        let (workers_starting, worker_started) = (Mutex::new(workers.len()), Condvar::new());
+        let shared =
+            Arc::new(SamplerState { machine, sink, workers, stopped: false.into(), workers_starting, worker_started });
         let sampler = Self(shared.clone());
-        (0..shared.lanes.len())
-            .try_for_each(|lane| shared.spawn_worker(lane))
+        (0..shared.workers.len())
+            .try_for_each(|worker| shared.spawn_worker(worker))
             .and_then(|()| thread::Builder::new().name("watchdog".into()).spawn(move || shared.guard()))
             .context("cannot start a sampling thread")?;
         Ok(sampler)
     }
 
     pub(super) fn wait_for_first_samples(&self, longest: Duration) {
-        let mut starting = self.0.lanes_starting.lock();
-        self.0.lane_started.wait_while_until(&mut starting, |starting| *starting > 0, Instant::now() + longest);
+        let mut starting = self.0.workers_starting.lock();
+        self.0.worker_started.wait_while_until(&mut starting, |starting| *starting > 0, Instant::now() + longest);
     }
 
     /// Shows a driver's collector to `inspect`; `None` while it is in its turn.
     pub(super) fn inspect<T>(&self, driver: &Driver, inspect: impl FnOnce(&Collector) -> T) -> Option<T> {
-        let mut slots = self.0.lanes.iter().flat_map(|lane| &lane.slots);
+        let mut slots = self.0.workers.iter().flat_map(|worker| &worker.slots);
         slots.find(|slot| slot.driver.name == driver.name)?.collector.lock().as_ref().map(inspect)
     }
 }
@@ -99,31 +100,31 @@ impl Drop for Sampler {
     }
 }
 
-impl Shared {
-    fn spawn_worker(self: &Arc<Self>, lane: usize) -> std::io::Result<()> {
-        let (shared, watch) = (self.clone(), Arc::<Watch>::default());
-        let for_worker = watch.clone();
-        let work = move || shared.work(&shared.lanes[lane], &for_worker);
-        thread::Builder::new().name(self.lanes[lane].name.into()).spawn(work)?;
-        *self.lanes[lane].watch.lock() = watch;
+impl SamplerState {
+    fn spawn_worker(self: &Arc<Self>, worker: usize) -> std::io::Result<()> {
+        let (shared, watch) = (self.clone(), Arc::<ThreadWatch>::default());
+        let for_thread = watch.clone();
+        let work = move || shared.work(&shared.workers[worker], &for_thread);
+        thread::Builder::new().name(self.workers[worker].name.into()).spawn(work)?;
+        *self.workers[worker].watch.lock() = watch;
         Ok(())
     }
 
-    fn work(&self, lane: &Lane, watch: &Arc<Watch>) {
+    fn work(&self, worker: &Worker, watch: &Arc<ThreadWatch>) {
         watch.attach_to_this_thread();
         let interval = self.machine.settings.interval;
         let mut tick = Time::now();
         while !self.stopped.load(Relaxed) {
             let mut next_due = tick + PAUSE_AFTER_PANIC;
-            for slot in &lane.slots {
+            for slot in &worker.slots {
                 next_due = next_due.min(self.take_turn(slot, tick, watch));
                 if watch.is_abandoned() {
                     return;
                 }
             }
-            if !lane.started.swap(true, Relaxed) {
-                *self.lanes_starting.lock() -= 1;
-                self.lane_started.notify_all();
+            if !worker.started.swap(true, Relaxed) {
+                *self.workers_starting.lock() -= 1;
+                self.worker_started.notify_all();
             }
             // Whole intervals from the last tick, so that drivers share their wake-ups and none drifts.
             let wait = next_due.max(Time::now()).since(tick);
@@ -133,7 +134,7 @@ impl Shared {
     }
 
     /// Gives the time at which the driver next has work.
-    fn take_turn(&self, slot: &Slot, tick: Time, watch: &Watch) -> Time {
+    fn take_turn(&self, slot: &DriverSlot, tick: Time, watch: &ThreadWatch) -> Time {
         let paused_until = *slot.paused_until.lock();
         if tick < paused_until {
             return paused_until;
@@ -162,13 +163,13 @@ impl Shared {
 
     fn guard(self: Arc<Self>) {
         let mut alert_until = Time(0);
-        let mut seen = vec![None; self.lanes.len()];
+        let mut seen = vec![None; self.workers.len()];
         while !self.stopped.load(Relaxed) {
             let patience = if Time::now() < alert_until { SHORT_PATIENCE } else { PATIENCE };
             // A wait must be seen twice: once could be this whole process waking from a pause.
             thread::sleep(if seen.iter().any(Option::is_some) { patience / 4 } else { patience });
-            for (index, lane) in self.lanes.iter().enumerate() {
-                let watch = lane.watch.lock().clone();
+            for (index, worker) in self.workers.iter().enumerate() {
+                let watch = worker.watch.lock().clone();
                 let waiting = watch.waiting_since();
                 let seen_before = std::mem::replace(&mut seen[index], waiting) == waiting;
                 let is_too_long =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct HardwareSettings {
     pub sysfs: PathBuf,
     pub procfs: PathBuf,
     pub interval: Duration,
@@ -13,12 +13,12 @@ pub struct Settings {
     pub clearing_reads: bool,
     /// Android's `dumpsys`; looked for on the `PATH` if not given.
     pub dumpsys: Option<PathBuf>,
-    /// Whether to run each driver, by name. One that is not here follows its default.
+    /// Whether to run each driver, by name. One that is not here runs.
     pub collectors: BTreeMap<&'static str, bool>,
-    pub ti: crate::ti::Settings,
+    pub ti: crate::ti::TiSettings,
 }
 
-impl Default for Settings {
+impl Default for HardwareSettings {
     fn default() -> Self {
         Self {
             sysfs: "/sys".into(),
@@ -27,12 +27,12 @@ impl Default for Settings {
             clearing_reads: false,
             dumpsys: None,
             collectors: BTreeMap::new(),
-            ti: crate::ti::Settings::default(),
+            ti: crate::ti::TiSettings::default(),
         }
     }
 }
 
-impl Settings {
+impl HardwareSettings {
     /// For a host that lies in `root/sys` and `root/proc`. NVML is off, since it would describe this machine.
     pub fn under(root: &Path) -> Self {
         Self {

@@ -16,10 +16,10 @@ const IDLE_WHEN_HELD: Duration = Duration::from_secs(60);
 const PAUSE_MARGIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wakefulness {
+pub enum SleepState {
     Awake,
     /// Idle and not yet asleep. A read would restart its timer.
-    Resting,
+    Idle,
     Asleep,
 }
 
@@ -58,15 +58,15 @@ impl SleepGuard {
     }
 
     /// Files that wake the device may be read only while this gives `Awake`.
-    pub fn check(&mut self, now: Time) -> Wakefulness {
-        self.read(now).unwrap_or(Wakefulness::Awake)
+    pub fn check(&mut self, now: Time) -> SleepState {
+        self.read(now).unwrap_or(SleepState::Awake)
     }
 
     /// `check`, for the driver that reports the device: also says whether it sleeps.
-    pub fn put(&mut self, out: &mut Readings, now: Time) -> Wakefulness {
+    pub fn put(&mut self, out: &mut Readings, now: Time) -> SleepState {
         let state = self.read(now);
-        out.put(&self.asleep, state.map(|state| state == Wakefulness::Asleep));
-        state.unwrap_or(Wakefulness::Awake)
+        out.put(&self.asleep, state.map(|state| state == SleepState::Asleep));
+        state.unwrap_or(SleepState::Awake)
     }
 
     /// The device has work, so reads take no sleep from it. Without this they are paused from time to time.
@@ -84,18 +84,18 @@ impl SleepGuard {
         (starts..ends).contains(&now)
     }
 
-    fn read(&mut self, now: Time) -> Option<Wakefulness> {
+    fn read(&mut self, now: Time) -> Option<SleepState> {
         // A failed read is no leave to wake a device that was asleep.
-        let Some(status) = self.status.text() else { return self.was_asleep.then_some(Wakefulness::Asleep) };
+        let Some(status) = self.status.text() else { return self.was_asleep.then_some(SleepState::Asleep) };
         self.was_asleep = matches!(status, "suspended" | "suspending");
         match status {
             _ if self.was_asleep => {
                 *self.pause_starts.lock() = None;
-                Some(Wakefulness::Asleep)
+                Some(SleepState::Asleep)
             }
             "active" | "resuming" => {
                 let is_paused = self.delay.is_some_and(|delay| self.is_paused(now, delay));
-                Some(if is_paused { Wakefulness::Resting } else { Wakefulness::Awake })
+                Some(if is_paused { SleepState::Idle } else { SleepState::Awake })
             }
             _ => None,
         }

@@ -4,10 +4,17 @@ use crate::model::quantities::THROTTLED;
 use crate::model::{Readings, Signal, ThrottleReason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum ThrottleState {
     Unknown,
-    Free,
-    HeldBack(ThrottleReason),
+    Unthrottled,
+    Throttled(ThrottleReason),
+}
+
+impl ThrottleState {
+    /// A device that sleeps is not held back, whatever its limit.
+    pub fn unless_asleep(self, asleep: bool) -> Self {
+        if asleep && self != Self::Unknown { Self::Unthrottled } else { self }
+    }
 }
 
 /// The reasons for which one component can be throttled.
@@ -18,8 +25,10 @@ impl Throttles {
         Self(reasons.iter().map(|&reason| (reason, THROTTLED.of([component, reason.name()]))).collect())
     }
 
-    pub fn put(&self, out: &mut Readings, verdict: Verdict) {
-        self.put_each(out, |reason| (verdict != Verdict::Unknown).then_some(verdict == Verdict::HeldBack(reason)));
+    pub fn put(&self, out: &mut Readings, throttle: ThrottleState) {
+        self.put_each(out, |reason| {
+            (throttle != ThrottleState::Unknown).then_some(throttle == ThrottleState::Throttled(reason))
+        });
     }
 
     /// For a driver that has a flag for each reason.

@@ -6,8 +6,8 @@ use super::phone::GPU;
 use super::sensors::PERIOD;
 use crate::model::units::{Bytes, Joules, PerSecond, Ratio, Seconds, Watts};
 use crate::model::{Readings, Sample, quantities as q};
-use crate::ti::capacity::{Goal, Model, NodeWork, Place, Work};
-use crate::ti::{Core, Soc, publish};
+use crate::ti::capacity::{Goal, Model, NodeWork, Placement, Work};
+use crate::ti::{Soc, TiCore, publish};
 
 /// Power drawn by a core that is busy at 3 GHz; it falls with the square of the clock.
 const CORE_WATTS: f64 = 2.4;
@@ -27,9 +27,12 @@ pub fn add_extras(sample: &mut Sample, random: &mut Rng) {
 /// A TDA4AL that runs one model at 60 frames a second. No phone has one; its headroom is worked out as a real one's is.
 fn add_jacinto(out: &mut Readings, random: &mut Rng) {
     let mut about = |value: f64| value * (0.99 + 0.02 * random.f64());
-    let (soc, core, rate) = (Soc::from_name("J721S2"), Core::FIRST_C7X, Some(PerSecond(60.0)));
-    let goal =
-        Goal { models: vec![Model { place: Place::Core(core), gmacs: 20.0 }], wanted_rate: rate, ..Goal::default() };
+    let (soc, core, rate) = (Soc::from_name("J721S2"), TiCore::FIRST_C7X, Some(PerSecond(60.0)));
+    let goal = Goal {
+        models: vec![Model { place: Placement::Core(core), gmacs: 20.0 }],
+        wanted_rate: rate,
+        ..Goal::default()
+    };
     let mean = Seconds(about(0.0117));
     let nodes = vec![NodeWork { name: "tidl_node", mean, rate }];
     soc.inspect(|soc| publish::soc(out, soc));

@@ -2,7 +2,7 @@
 
 use crate::model::ThrottleReason;
 
-pub struct Cluster {
+pub struct PhoneCluster {
     pub policy: &'static str,
     pub core: &'static str,
     pub cpus: std::ops::Range<u32>,
@@ -10,10 +10,10 @@ pub struct Cluster {
     pub max_hertz: f64,
 }
 
-pub const CLUSTERS: [Cluster; 3] = [
-    Cluster { policy: "policy0", core: "Cortex-A510", cpus: 0..4, capacity: 0.28, max_hertz: 2.0e9 },
-    Cluster { policy: "policy4", core: "Cortex-A715", cpus: 4..7, capacity: 0.85, max_hertz: 3.0e9 },
-    Cluster { policy: "policy7", core: "Cortex-X3", cpus: 7..8, capacity: 1.0, max_hertz: 3.05e9 },
+pub const CLUSTERS: [PhoneCluster; 3] = [
+    PhoneCluster { policy: "policy0", core: "Cortex-A510", cpus: 0..4, capacity: 0.28, max_hertz: 2.0e9 },
+    PhoneCluster { policy: "policy4", core: "Cortex-A715", cpus: 4..7, capacity: 0.85, max_hertz: 3.0e9 },
+    PhoneCluster { policy: "policy7", core: "Cortex-X3", cpus: 7..8, capacity: 1.0, max_hertz: 3.05e9 },
 ];
 pub const LITTLE: usize = 0;
 pub const MIDDLE: usize = 1;
@@ -30,20 +30,20 @@ pub fn cluster_of(cpu: u32) -> usize {
 
 /// A clock as a share of its highest, and the throttle that holds it there, if any.
 #[derive(Clone, Copy, Debug)]
-pub struct Clock {
+pub struct PhoneClock {
     pub share: f64,
     pub throttle: Option<ThrottleReason>,
 }
 
-impl Clock {
+impl PhoneClock {
     pub const FULL: Self = Self { share: 1.0, throttle: None };
 }
 
 /// The state of the phone and the app during one frame.
 #[derive(Clone, Copy, Debug)]
 pub struct Conditions {
-    pub clusters: [Clock; 3],
-    pub gpu: Clock,
+    pub clusters: [PhoneClock; 3],
+    pub gpu: PhoneClock,
     /// The CPU of each thread; the first is the main one.
     pub placement: [u32; 4],
     /// In CPUs.
@@ -62,8 +62,8 @@ pub struct Conditions {
 
 impl Conditions {
     pub const NORMAL: Self = Self {
-        clusters: [Clock::FULL; 3],
-        gpu: Clock::FULL,
+        clusters: [PhoneClock::FULL; 3],
+        gpu: PhoneClock::FULL,
         placement: [7, 4, 5, 6],
         quota: None,
         cpu_rivalry: 0.0,
@@ -77,7 +77,7 @@ impl Conditions {
 
 /// Seconds a frame under normal conditions.
 #[derive(Clone, Copy, Debug)]
-pub struct App {
+pub struct CameraApp {
     pub serial: f64,
     pub parallel: f64,
     pub kernels: f64,
@@ -110,9 +110,9 @@ impl Demand {
     }
 }
 
-impl App {
+impl CameraApp {
     pub fn demand(&self, conditions: &Conditions) -> Demand {
-        let slowness = |clock: Clock| self.clock_bound / clock.share + 1.0 - self.clock_bound;
+        let slowness = |clock: PhoneClock| self.clock_bound / clock.share + 1.0 - self.clock_bound;
         let speed = |cpu: u32, conditions: &Conditions| {
             CLUSTERS[cluster_of(cpu)].capacity / slowness(conditions.clusters[cluster_of(cpu)])
         };

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::Scenario;
 use super::phone::{APP, Conditions, GPU_MODEL};
-use super::sensors::{Activity, PERIOD, Sensors};
+use super::sensors::{PERIOD, PhoneSensors, WorkDone};
 use crate::model::{Event, Input, ProgramId, Time};
 
 const PIXELS: f64 = 1920.0 * 1080.0;
@@ -16,7 +16,7 @@ const LAUNCH_SECONDS: f64 = 10e-6;
 const LATENCY_SECONDS: f64 = 100e-6;
 
 #[derive(Clone, Copy)]
-enum Command {
+enum CameraCommand {
     BuildTables,
     ToRgb,
     Denoise,
@@ -32,10 +32,10 @@ pub struct Simulation {
     /// `None` before the app has started.
     frame: Option<u64>,
     now: Time,
-    sensors: Sensors,
+    sensors: PhoneSensors,
     sampled_at: Time,
     /// Since the last sample.
-    activity: Activity,
+    activity: WorkDone,
     /// CPU time that the probe has not yet reported, and that used in the quota's current period.
     unreported_cpu: f64,
     quota_used: (u64, f64),
@@ -49,13 +49,13 @@ impl Simulation {
     pub fn new(scenario: Scenario, start: Time) -> Self {
         Self {
             random: Rng::with_seed(!scenario.seed),
-            sensors: Sensors::new(scenario.decoys.warm),
+            sensors: PhoneSensors::new(scenario.decoys.warm),
             scenario,
             program: ProgramId::fresh(),
             frame: None,
             now: start,
             sampled_at: start,
-            activity: Activity::default(),
+            activity: WorkDone::default(),
             unreported_cpu: 0.0,
             quota_used: (0, 0.0),
             wander: 0.0,
@@ -71,7 +71,7 @@ impl Simulation {
     }
 
     fn start(&mut self) {
-        self.pass(0.3, Activity::default(), &Conditions::NORMAL);
+        self.pass(0.3, WorkDone::default(), &Conditions::NORMAL);
         let device = Record::Device {
             id: 0,
             name: format!("{GPU_MODEL} r0p0"),
@@ -86,7 +86,7 @@ impl Simulation {
             .into_iter()
             .chain([device].into_iter().chain(operations).map(Event::Probe))
             .collect();
-        self.submit(&[(Command::BuildTables, 0.04)], &Conditions::NORMAL);
+        self.submit(&[(CameraCommand::BuildTables, 0.04)], &Conditions::NORMAL);
     }
 
     fn play(&mut self, frame: u64) {
@@ -101,32 +101,33 @@ impl Simulation {
         let stall =
             if self.random.f64() < noise.stalls { demand.total() * (0.5 + 2.5 * self.random.f64()) } else { 0.0 };
 
-        let first = [(Command::ToRgb, self.noisy(0.4 * demand.kernels))];
+        let first = [(CameraCommand::ToRgb, self.noisy(0.4 * demand.kernels))];
         self.submit(&first, &conditions);
         let (serial, parallel) = (self.noisy(demand.serial * warm_up), self.noisy(demand.parallel));
         self.compute(serial, &conditions.placement[..1], &conditions);
         self.compute(parallel, &conditions.placement, &conditions);
         let sleep = self.noisy(demand.sleep) + stall;
-        self.pass(sleep, Activity::default(), &conditions);
+        self.pass(sleep, WorkDone::default(), &conditions);
         let each_pass = self.noisy(0.3 * demand.kernels / f64::from(app.passes));
-        let mut second: Vec<_> = (0..app.passes).map(|_| (Command::Denoise, self.noisy(each_pass))).collect();
+        let mut second: Vec<_> = (0..app.passes).map(|_| (CameraCommand::Denoise, self.noisy(each_pass))).collect();
         second.extend([
-            (Command::Sharpen, self.noisy(0.3 * demand.kernels)),
-            (Command::Read, self.noisy(demand.transfer)),
+            (CameraCommand::Sharpen, self.noisy(0.3 * demand.kernels)),
+            (CameraCommand::Read, self.noisy(demand.transfer)),
         ]);
         self.submit(&second, &conditions);
     }
 
     /// Enqueues commands that take so many seconds each, and waits for them.
-    fn submit(&mut self, commands: &[(Command, f64)], conditions: &Conditions) {
+    fn submit(&mut self, commands: &[(CameraCommand, f64)], conditions: &Conditions) {
         let nanoseconds = |seconds: f64| (seconds * 1e9) as u64;
         let mut ahead = self.noisy(LATENCY_SECONDS + conditions.gpu_rivalry);
         let mut own_gpu = 0.0;
         for &(command, seconds) in commands {
             let (operation, at) = (command as u32, self.now.0);
-            let work = (PIXELS * conditions.size * if matches!(command, Command::Read) { 4.0 } else { 1.0 }) as u64;
+            let work =
+                (PIXELS * conditions.size * if matches!(command, CameraCommand::Read) { 4.0 } else { 1.0 }) as u64;
             self.events.push(Event::Probe(Record::Launches { operation, at, exact: true, count: 1, work }));
-            let weight = if matches!(command, Command::Denoise) { self.scenario.app.sampling } else { 1 };
+            let weight = if matches!(command, CameraCommand::Denoise) { self.scenario.app.sampling } else { 1 };
             if self.random.u32(..weight) == 0 {
                 let (wait, duration, device_start) =
                     (nanoseconds(ahead), nanoseconds(seconds), at + nanoseconds(ahead));
@@ -141,11 +142,11 @@ impl Simulation {
                     work,
                 }));
             }
-            self.pass(LAUNCH_SECONDS, Activity::default(), conditions);
+            self.pass(LAUNCH_SECONDS, WorkDone::default(), conditions);
             self.unreported_cpu += LAUNCH_SECONDS;
             (ahead, own_gpu) = ((ahead + seconds - LAUNCH_SECONDS).max(0.0), own_gpu + seconds);
         }
-        self.pass(ahead, Activity { own_gpu, rival_gpu: conditions.gpu_rivalry, ..Activity::default() }, conditions);
+        self.pass(ahead, WorkDone { own_gpu, rival_gpu: conditions.gpu_rivalry, ..WorkDone::default() }, conditions);
         let cpu = nanoseconds(std::mem::take(&mut self.unreported_cpu));
         self.events.push(Event::Probe(Record::Host { at: self.now.0, waiting: nanoseconds(ahead), cpu }));
     }
@@ -162,13 +163,13 @@ impl Simulation {
                 let pause = (period + 1) as f64 * QUOTA_PERIOD_SECONDS - self.now.0 as f64 / 1e9 + 1e-6;
                 self.pass(
                     pause,
-                    Activity { run_queue: pause * threads, over_quota: pause, ..Activity::default() },
+                    WorkDone { run_queue: pause * threads, over_quota: pause, ..WorkDone::default() },
                     conditions,
                 );
                 continue;
             }
             let queued = slice * conditions.cpu_rivalry * threads;
-            let mut activity = Activity { run_queue: queued, rival_cpu: 2.0 * queued, ..Activity::default() };
+            let mut activity = WorkDone { run_queue: queued, rival_cpu: 2.0 * queued, ..WorkDone::default() };
             cpus.iter().for_each(|&cpu| activity.own_cpus[cpu as usize] += slice);
             self.pass(slice * (1.0 + conditions.cpu_rivalry), activity, conditions);
             self.quota_used = (period, used + slice * threads);
@@ -178,7 +179,7 @@ impl Simulation {
     }
 
     /// Lets time pass with `activity` spread evenly over it, and takes the samples that fall due.
-    fn pass(&mut self, seconds: f64, activity: Activity, conditions: &Conditions) {
+    fn pass(&mut self, seconds: f64, activity: WorkDone, conditions: &Conditions) {
         let end = self.now + Duration::from_secs_f64(seconds);
         while self.now < end {
             let next = end.min(self.sampled_at + PERIOD);

@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 
-use super::phone::{App, Clock, Conditions, LITTLE, MIDDLE, PRIME};
+use super::phone::{CameraApp, Conditions, LITTLE, MIDDLE, PRIME, PhoneClock};
 use crate::explain::{Cause, Shape};
 use crate::model::ThrottleReason::{self, Cap, Power, Quota, Thermal, Voltage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Plant {
+pub enum Fault {
     Nothing,
     One(Cause, Shape),
     /// The fastest core is capped, threads move to the slowest, and the GPU's governor follows.
@@ -47,10 +47,10 @@ pub struct Scenario {
     pub onset: u64,
     /// Whether the run begins again after its last frame, for ever.
     pub looping: bool,
-    pub(super) app: App,
+    pub(super) app: CameraApp,
     pub(super) noise: Noise,
     pub(super) decoys: Decoys,
-    plant: Plant,
+    fault: Fault,
     /// The planted state at its full strength.
     slow: Conditions,
     /// The length of a drift, or the period of spikes.
@@ -64,7 +64,7 @@ fn between(random: &mut Rng, low: f64, high: f64) -> f64 {
 impl Scenario {
     /// 65 ms frames that take about 150 ms from frame `onset` on.
     pub fn phone_story(onset: u64, frames: u64) -> Self {
-        let app = App {
+        let app = CameraApp {
             serial: 0.028,
             parallel: 0.020,
             kernels: 0.014,
@@ -82,7 +82,7 @@ impl Scenario {
             app,
             noise: Noise { jitter: 0.025, wander: 0.005, stalls: 0.003, bursts: 0.0, warm_up_frames: 3 },
             decoys: Decoys::default(),
-            plant: Plant::PhoneStory,
+            fault: Fault::PhoneStory,
             slow: phone_story(1.30 / 3.05, 3, 390.0 / 981.0),
             length: 1,
         }
@@ -91,17 +91,23 @@ impl Scenario {
     /// The same story at 60 frames a second, with the slowdown in the last minutes.
     pub fn hour_at_60_fps() -> Self {
         let story = Self::phone_story(210_000, 216_000);
-        let app =
-            App { serial: 0.007, parallel: 0.005, kernels: 0.003_5, transfer: 0.000_5, sleep: 0.000_3, ..story.app };
+        let app = CameraApp {
+            serial: 0.007,
+            parallel: 0.005,
+            kernels: 0.003_5,
+            transfer: 0.000_5,
+            sleep: 0.000_3,
+            ..story.app
+        };
         Self { app, ..story }
     }
 
     /// A run whose app, noise, decoys and size of slowdown are all drawn from `seed`.
-    pub fn random(plant: Plant, seed: u64) -> Self {
+    pub fn random(fault: Fault, seed: u64) -> Self {
         let random = &mut Rng::with_seed(seed);
         let scale = between(random, 0.008f64.ln(), 0.08f64.ln()).exp();
         let sampled = random.u8(..3) == 0;
-        let app = App {
+        let app = CameraApp {
             serial: scale * between(random, 0.15, 0.4),
             parallel: scale * between(random, 0.15, 0.35),
             kernels: scale * between(random, 0.25, 0.5),
@@ -121,19 +127,19 @@ impl Scenario {
             warm_up_frames: random.u64(0..15),
         };
         let on_gpu = random.bool();
-        let hidden = matches!(plant, Plant::One(Cause::Unexplained, _));
+        let hidden = matches!(fault, Fault::One(Cause::Unexplained, _));
         let decoys = Decoys {
-            idle_cluster: random.bool() && !matches!(plant, Plant::PhoneStory | Plant::One(Cause::Migration, _)),
+            idle_cluster: random.bool() && !matches!(fault, Fault::PhoneStory | Fault::One(Cause::Migration, _)),
             early_throttle: (random.u8(..3) == 0).then(|| random.u64(..onset / 3)),
             free_throttle: random.u8(..3) == 0,
             warm: random.bool(),
         };
-        let (slow, length) = match plant {
-            Plant::Nothing => (Conditions::NORMAL, 1),
-            Plant::PhoneStory => {
+        let (slow, length) = match fault {
+            Fault::Nothing => (Conditions::NORMAL, 1),
+            Fault::PhoneStory => {
                 (phone_story(between(random, 0.35, 0.7), random.usize(1..=3), between(random, 0.35, 0.7)), 1)
             }
-            Plant::One(cause, shape) => {
+            Fault::One(cause, shape) => {
                 // Causes that leave no trace but the timings are planted larger, as they must be to count.
                 let traceless = hidden || matches!(cause, Cause::CpuContention | Cause::HostWork | Cause::HostBlocked);
                 let added = scale
@@ -153,24 +159,24 @@ impl Scenario {
         // A GPU that says it is throttled while its clock falls is throttled.
         let decoys =
             if slow.gpu.share < 1.0 { Decoys { early_throttle: None, free_throttle: false, ..decoys } } else { decoys };
-        Self { seed, frames, onset, looping: false, app, noise, decoys, plant, slow, length }
+        Self { seed, frames, onset, looping: false, app, noise, decoys, fault, slow, length }
     }
 
     pub(super) fn conditions(&self, frame: u64) -> Conditions {
         let frame = if self.looping { frame % self.frames } else { frame };
-        let mut conditions = match (frame.checked_sub(self.onset), self.plant) {
+        let mut conditions = match (frame.checked_sub(self.onset), self.fault) {
             (None, _) => Conditions::NORMAL,
-            (Some(since), Plant::One(_, Shape::Spikes)) if since % self.length != 0 => Conditions::NORMAL,
-            (Some(since), Plant::One(_, Shape::Drift)) => {
+            (Some(since), Fault::One(_, Shape::Spikes)) if since % self.length != 0 => Conditions::NORMAL,
+            (Some(since), Fault::One(_, Shape::Drift)) => {
                 partly(&self.slow, ((since + 1) as f64 / self.length as f64).min(1.0))
             }
             // A governor needs a moment to notice.
-            (Some(0), Plant::PhoneStory) => Conditions { gpu: Clock::FULL, ..self.slow },
+            (Some(0), Fault::PhoneStory) => Conditions { gpu: PhoneClock::FULL, ..self.slow },
             (Some(_), _) => self.slow,
         };
         let Decoys { idle_cluster, early_throttle, free_throttle, .. } = self.decoys;
         if idle_cluster && frame >= self.onset {
-            conditions.clusters[LITTLE] = Clock { share: 0.5, throttle: Some(Thermal) };
+            conditions.clusters[LITTLE] = PhoneClock { share: 0.5, throttle: Some(Thermal) };
         }
         if early_throttle.is_some_and(|from| frame >= from) || (free_throttle && frame >= self.onset) {
             conditions.gpu.throttle = Some(Power);
@@ -198,29 +204,29 @@ impl Scenario {
             (Cause::Migration, (moved - neither + both - capped) / 2.0),
             (Cause::Governor, time(false, false, true) - neither),
         ];
-        match self.plant {
-            Plant::Nothing => None,
-            Plant::One(cause, _) => Some(cause),
-            Plant::PhoneStory => shares.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(cause, _)| cause),
+        match self.fault {
+            Fault::Nothing => None,
+            Fault::One(cause, _) => Some(cause),
+            Fault::PhoneStory => shares.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(cause, _)| cause),
         }
     }
 }
 
 fn phone_story(prime_share: f64, moved_threads: usize, gpu_share: f64) -> Conditions {
-    let mut slow = Conditions { gpu: Clock { share: gpu_share, throttle: None }, ..Conditions::NORMAL };
-    slow.clusters[PRIME] = Clock { share: prime_share, throttle: Some(Cap) };
+    let mut slow = Conditions { gpu: PhoneClock { share: gpu_share, throttle: None }, ..Conditions::NORMAL };
+    slow.clusters[PRIME] = PhoneClock { share: prime_share, throttle: Some(Cap) };
     (1..=moved_threads).for_each(|thread| slow.placement[thread] = thread as u32);
     slow
 }
 
 /// Conditions under which `cause` adds about `added` seconds to each frame.
-fn planted(cause: Cause, app: &App, added: f64, on_gpu: bool) -> Conditions {
+fn planted(cause: Cause, app: &CameraApp, added: f64, on_gpu: bool) -> Conditions {
     let mut slow = Conditions::NORMAL;
     let host = app.serial + app.parallel;
     let normal = app.demand(&slow);
     let mut lower = |throttle: Option<ThrottleReason>, on_gpu: bool| {
         let part = if on_gpu { app.kernels } else { host };
-        let clock = Clock { share: (1.0 / (1.0 + added / (part * app.clock_bound))).max(0.25), throttle };
+        let clock = PhoneClock { share: (1.0 / (1.0 + added / (part * app.clock_bound))).max(0.25), throttle };
         if on_gpu {
             slow.gpu = clock;
         } else {
@@ -244,7 +250,7 @@ fn planted(cause: Cause, app: &App, added: f64, on_gpu: bool) -> Conditions {
 
 /// `progress` of the way from normal to `slow`, in what can change by degrees.
 fn partly(slow: &Conditions, progress: f64) -> Conditions {
-    let clock = |clock: Clock| Clock { share: 1.0 + (clock.share - 1.0) * progress, ..clock };
+    let clock = |clock: PhoneClock| PhoneClock { share: 1.0 + (clock.share - 1.0) * progress, ..clock };
     Conditions {
         clusters: slow.clusters.map(clock),
         gpu: clock(slow.gpu),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::phone::{APP, CLUSTERS, Clock, Conditions, GPU, GPU_MAX_HERTZ, GPU_MODEL, PRIME, cluster_of};
+use super::phone::{APP, CLUSTERS, Conditions, GPU, GPU_MAX_HERTZ, GPU_MODEL, PRIME, PhoneClock, cluster_of};
 use crate::model::ThrottleReason::{self, Quota, Thermal, Voltage};
 use crate::model::units::{Celsius, Count, Hertz, Present, Ratio, Seconds, Watts};
 use crate::model::{Readings, SYSTEM, Sample, ThreadUsage, Time, quantities as q, quota_component};
@@ -15,7 +15,7 @@ const TRIP_CELSIUS: f64 = 85.0;
 
 /// Seconds of each kind of work.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Activity {
+pub struct WorkDone {
     pub own_cpus: [f64; 8],
     pub run_queue: f64,
     pub rival_cpu: f64,
@@ -24,7 +24,7 @@ pub struct Activity {
     pub over_quota: f64,
 }
 
-impl Activity {
+impl WorkDone {
     pub fn add(&mut self, other: &Self, share: f64) {
         self.own_cpus.iter_mut().zip(other.own_cpus).for_each(|(own, other)| *own += other * share);
         self.run_queue += other.run_queue * share;
@@ -46,18 +46,18 @@ impl Activity {
     }
 }
 
-pub struct Sensors {
+pub struct PhoneSensors {
     celsius: f64,
     warm: bool,
 }
 
-impl Sensors {
+impl PhoneSensors {
     pub fn new(warm: bool) -> Self {
         Self { celsius: 41.0, warm }
     }
 
     /// `activity` is that of the period that ends `at`.
-    pub fn read(&mut self, at: Time, conditions: &Conditions, activity: &Activity, random: &mut Rng) -> Sample {
+    pub fn read(&mut self, at: Time, conditions: &Conditions, activity: &WorkDone, random: &mut Rng) -> Sample {
         let period = PERIOD.as_secs_f64();
         let mut out = Readings::default();
         for (number, own) in (0..).zip(activity.own_cpus) {
@@ -120,10 +120,10 @@ impl Sensors {
 }
 
 /// Now and then a sample catches a free clock a step down.
-fn reading(clock: Clock, random: &mut Rng) -> f64 {
+fn reading(clock: PhoneClock, random: &mut Rng) -> f64 {
     if clock.throttle.is_none() && random.u8(..10) == 0 { clock.share * 0.95 } else { clock.share }
 }
 
-fn limit(clock: Clock) -> f64 {
+fn limit(clock: PhoneClock) -> f64 {
     if clock.throttle.is_some() { clock.share } else { 1.0 }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::{Plant, Scenario, Simulation};
+use super::{Fault, Scenario, Simulation};
 use crate::explain::{Cause, Shape, Subject};
 use crate::model::{Input, Time};
 use crate::recording::Recorder;
@@ -26,7 +26,7 @@ pub struct Score {
     pub misses: Vec<u64>,
 }
 
-impl Plant {
+impl Fault {
     /// A step for every cause, the phone's story, and the drifts and spikes that happen in practice.
     pub fn all() -> Vec<Self> {
         let thermal = Cause::Throttle(crate::model::ThrottleReason::Thermal);
@@ -74,10 +74,10 @@ impl Scenario {
     }
 }
 
-pub fn score(plant: Plant, seeds: Range<u64>) -> Score {
+pub fn score(fault: Fault, seeds: Range<u64>) -> Score {
     let mut score = Score::default();
     for seed in seeds {
-        let scenario = Scenario::random(plant, seed);
+        let scenario = Scenario::random(fault, seed);
         let report = scenario.subject().explain();
         let largest = report.slowdowns.first();
         score.runs += 1;
@@ -88,7 +88,7 @@ pub fn score(plant: Plant, seeds: Range<u64>) -> Score {
         }
         if let Some(slowdown) = largest {
             score.reported += 1;
-            score.right_shape += u64::from(slowdown.shape == plant.shape());
+            score.right_shape += u64::from(slowdown.shape == fault.shape());
             score.right_onset += u64::from(slowdown.first_frame.abs_diff(scenario.onset) <= ONSET_TOLERANCE_FRAMES);
         }
     }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use super::soc::{Core, Soc};
+use super::soc::{Soc, TiCore};
 use crate::model::units::{Margin, PerSecond, Ratio, Seconds};
 
 /// Firmware rounds up to whole percent, so an idle core reads 1 %. Dividing by so little would mean nothing.
@@ -12,15 +12,15 @@ pub const IDLE_BELOW: Ratio = Ratio(0.02);
 
 /// Where a model runs.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Place {
-    Core(Core),
+pub enum Placement {
+    Core(TiCore),
     /// The OpenVX node of this name.
     Node(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
-    pub place: Place,
+    pub place: Placement,
     /// 10^9 multiply-accumulates for each inference.
     pub gmacs: f64,
 }
@@ -47,7 +47,7 @@ pub struct NodeWork<'a> {
 /// What was seen of one core.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Work<'a> {
-    pub core: Core,
+    pub core: TiCore,
     pub load: Option<Ratio>,
     pub nodes: Vec<NodeWork<'a>>,
     /// The application's, for when no node has a rate of its own.
@@ -57,8 +57,8 @@ pub struct Work<'a> {
 impl<'a> Work<'a> {
     /// Of every core that has a load or a node.
     pub fn of_each_core(
-        loads: impl Iterator<Item = (Core, Ratio)>,
-        nodes: impl Iterator<Item = (Core, NodeWork<'a>)>,
+        loads: impl Iterator<Item = (TiCore, Ratio)>,
+        nodes: impl Iterator<Item = (TiCore, NodeWork<'a>)>,
         frame_rate: Option<PerSecond>,
     ) -> impl Iterator<Item = Self> {
         let work = |core, load| Self { core, load, nodes: Vec::new(), frame_rate };
@@ -108,8 +108,8 @@ impl Goal {
         let max_rate = (busy_a_frame > 0.0).then(|| 1.0 / busy_a_frame);
 
         let gmacs = self.models.iter().filter_map(|model| match &model.place {
-            Place::Core(core) => (*core == work.core).then_some(model.gmacs),
-            Place::Node(name) => {
+            Placement::Core(core) => (*core == work.core).then_some(model.gmacs),
+            Placement::Node(name) => {
                 work.nodes.iter().find(|node| node.name == name).map(|node| model.gmacs * runs_a_frame(node))
             }
         });
@@ -151,11 +151,11 @@ pub fn gmacs_in_import_log(line: &str) -> Option<f64> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Capacity, Core, Goal, Model, NodeWork, Place, Soc, Work, gmacs_in_import_log};
+    use super::{Capacity, Goal, Model, NodeWork, Placement, Soc, TiCore, Work, gmacs_in_import_log};
     use crate::model::units::{PerSecond, Ratio, Seconds, Unit};
 
     fn goal(gmacs: f64, wanted: f64) -> Goal {
-        let models = vec![Model { place: Place::Core(Core::FIRST_C7X), gmacs }];
+        let models = vec![Model { place: Placement::Core(TiCore::FIRST_C7X), gmacs }];
         Goal { models, wanted_rate: Some(PerSecond(wanted)), ..Goal::default() }
     }
 
@@ -164,7 +164,8 @@ mod tests {
     }
 
     fn assess(goal: &Goal, load: Option<f64>, frame_rate: Option<f64>, nodes: Vec<NodeWork>) -> Capacity {
-        let work = Work { core: Core::FIRST_C7X, load: load.map(Ratio), nodes, frame_rate: frame_rate.map(PerSecond) };
+        let work =
+            Work { core: TiCore::FIRST_C7X, load: load.map(Ratio), nodes, frame_rate: frame_rate.map(PerSecond) };
         goal.assess(Soc::from_name("J721S2"), &work)
     }
 
@@ -214,7 +215,7 @@ mod tests {
 
     #[test]
     fn models_count_at_the_rates_of_their_nodes() {
-        let model = |name: &str, gmacs| Model { place: Place::Node(name.into()), gmacs };
+        let model = |name: &str, gmacs| Model { place: Placement::Node(name.into()), gmacs };
         let goal =
             Goal { models: vec![model("fast", 1.0), model("slow", 12.0), model("absent", 5.0)], ..Goal::default() };
         let nodes = vec![node("fast", 0.005, Some(60.0)), node("slow", 0.030, Some(10.0))];
@@ -227,7 +228,7 @@ mod tests {
     #[test]
     fn the_peak_is_shared_among_the_cores_with_an_mma() {
         let peak = |soc, core, peak_tops| {
-            let work = Work { core: Core::from_name(core).unwrap(), load: None, nodes: vec![], frame_rate: None };
+            let work = Work { core: TiCore::from_name(core).unwrap(), load: None, nodes: vec![], frame_rate: None };
             Goal { peak_tops, ..Goal::default() }.assess(Soc::from_name(soc), &work).peak.map(|peak| peak.0 / 1e12)
         };
         assert_eq!(peak("J784S4", "c7x_3", None), Some(8.0));

@@ -12,11 +12,11 @@ mod soc;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use feed::Input as FeedInput;
-pub use soc::{Core, Soc};
+pub use feed::FeedInput;
+pub use soc::{Soc, TiCore};
 
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct TiSettings {
     pub devfs: PathBuf,
     /// Whether the load windows, which all readers share, are restarted after each reading.
     pub reset: bool,
@@ -27,7 +27,7 @@ pub struct Settings {
     pub goal: capacity::Goal,
 }
 
-impl Default for Settings {
+impl Default for TiSettings {
     fn default() -> Self {
         let feed_timeout = Duration::from_secs(10);
         Self { devfs: "/dev".into(), reset: true, feed: None, feed_timeout, goal: capacity::Goal::default() }

@@ -1,7 +1,7 @@
 //! The readings that RPMsg and the text feed have in common.
 
 use super::capacity::{Goal, Work};
-use super::{Core, Soc};
+use super::{Soc, TiCore};
 use crate::model::Readings;
 use crate::model::quantities::{
     DEVICE_INFO, DEVICE_UTILIZATION, TI_ATTAINABLE_OPERATIONS, TI_DDR_MAX, TI_DELIVERED_OPERATIONS, TI_FRAME_RATE,
@@ -41,13 +41,13 @@ pub fn core(out: &mut Readings, soc: Option<&Soc>, goal: &Goal, work: &Work) {
     }
 }
 
-pub fn interrupts(out: &mut Readings, core: Core, shares: Option<[Ratio; 2]>) {
+pub fn interrupts(out: &mut Readings, core: TiCore, shares: Option<[Ratio; 2]>) {
     for (interrupt, share) in ["hardware", "software"].into_iter().zip(shares.into_iter().flatten()) {
         out.put(&TI_INTERRUPT_UTILIZATION.of([core.name(), interrupt]), share);
     }
 }
 
-pub fn heap(out: &mut Readings, core: Core, name: &str, size: Bytes, free: Bytes) {
+pub fn heap(out: &mut Readings, core: TiCore, name: &str, size: Bytes, free: Bytes) {
     out.put(&TI_HEAP.of([core.name(), name]), size);
     out.put(&TI_HEAP_USED.of([core.name(), name]), Bytes(size.0 - free.0));
 }

@@ -4,14 +4,14 @@ use crate::model::units::PerSecond;
 
 /// A core, by the lower-case name that TI's tools give it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Core(&'static str);
+pub struct TiCore(&'static str);
 
 const CORE_NAMES: [&str; 16] = [
     "c7x_1", "c7x_2", "c7x_3", "c7x_4", "c6x_1", "c6x_2", "mcu1_0", "mcu1_1", "mcu2_0", "mcu2_1", "mcu3_0", "mcu3_1",
     "mcu4_0", "mcu4_1", "mcu_r5", "mpu1_0",
 ];
 
-impl Core {
+impl TiCore {
     /// Has an MMA on every SoC, and is where TIDL runs by default.
     pub const FIRST_C7X: Self = Self("c7x_1");
 
@@ -172,7 +172,7 @@ impl Soc {
     }
 
     /// TI's text never names the SoC, but the cores that it lists mostly tell.
-    pub fn from_cores(cores: impl Iterator<Item = Core> + Clone) -> Option<&'static Self> {
+    pub fn from_cores(cores: impl Iterator<Item = TiCore> + Clone) -> Option<&'static Self> {
         let has = |name: &str| cores.clone().any(|core| core.0 == name);
         Some(match () {
             () if has("c6x_1") || has("c6x_2") => &J721E,
@@ -186,30 +186,30 @@ impl Soc {
         })
     }
 
-    pub fn core_at(&self, platform_device: &str) -> Option<Core> {
-        self.devices.iter().find(|(device, _)| *device == platform_device).map(|(_, core)| Core(core))
+    pub fn core_at(&self, platform_device: &str) -> Option<TiCore> {
+        self.devices.iter().find(|(device, _)| *device == platform_device).map(|(_, core)| TiCore(core))
     }
 
     pub fn mma_count(&self) -> usize {
         self.mma_cores.len()
     }
 
-    pub fn drives_hwas(&self, core: Core) -> bool {
+    pub fn drives_hwas(&self, core: TiCore) -> bool {
         self.hwa_cores.contains(&core.0)
     }
 
     /// SDK 8.0 and earlier, which ran on the J721E alone, counted on another core.
-    pub fn counts_ddr(&self, core: Core, before_sdk_8_2: bool) -> bool {
+    pub fn counts_ddr(&self, core: TiCore, before_sdk_8_2: bool) -> bool {
         core.0 == if before_sdk_8_2 && *self == J721E { "mcu2_0" } else { self.ddr_core }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Core, Soc};
+    use super::{Soc, TiCore};
 
     fn soc_of(cores: &str) -> Option<&'static str> {
-        Soc::from_cores(cores.split(' ').map(|name| Core::from_name(name).unwrap())).map(|soc| soc.name)
+        Soc::from_cores(cores.split(' ').map(|name| TiCore::from_name(name).unwrap())).map(|soc| soc.name)
     }
 
     #[test]
@@ -226,7 +226,7 @@ mod tests {
 
     #[test]
     fn targets_map_to_the_cores_of_each_soc() {
-        let core = |target, soc| Core::of_target(target, Soc::from_name(soc)).map(Core::name);
+        let core = |target, soc| TiCore::of_target(target, Soc::from_name(soc)).map(TiCore::name);
         assert_eq!(core("DSP_C7-1_PRI_8", "unknown"), Some("c7x_1"));
         assert_eq!(core("DSP_C7-3", "TDA4VH"), Some("c7x_3"));
         assert_eq!(core("DSP-1", "tda4al"), Some("c7x_2"));

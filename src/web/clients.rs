@@ -14,7 +14,7 @@ use super::limits;
 use crate::limits::Limit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+pub enum HttpPhase {
     /// In the TLS handshake, or part of the way through a request.
     Receiving,
     Answering,
@@ -24,7 +24,7 @@ pub enum Phase {
     Idle,
 }
 
-impl Phase {
+impl HttpPhase {
     fn allowance(self) -> Duration {
         match self {
             Self::Receiving => limits::REQUEST_TIME,
@@ -35,20 +35,20 @@ impl Phase {
     }
 }
 
-/// A connection's phase and when it began, shared by its task and [`Clients`].
+/// A connection's phase and when it began, shared by its task and [`HttpClients`].
 #[derive(Clone)]
-pub struct Progress(Rc<Cell<(Phase, Instant)>>);
+pub struct PhaseTracker(Rc<Cell<(HttpPhase, Instant)>>);
 
-impl Progress {
+impl PhaseTracker {
     pub fn new() -> Self {
-        Self(Rc::new(Cell::new((Phase::Receiving, Instant::now()))))
+        Self(Rc::new(Cell::new((HttpPhase::Receiving, Instant::now()))))
     }
 
-    pub fn enter(&self, phase: Phase) {
+    pub fn enter(&self, phase: HttpPhase) {
         self.0.set((phase, Instant::now()));
     }
 
-    fn phase(&self) -> Phase {
+    fn phase(&self) -> HttpPhase {
         self.0.get().0
     }
 
@@ -57,17 +57,17 @@ impl Progress {
     }
 }
 
-struct Client {
-    progress: Progress,
+struct HttpClient {
+    progress: PhaseTracker,
     task: JoinHandle<()>,
 }
 
 #[derive(Default)]
-pub struct Clients {
-    open: Vec<Client>,
+pub struct HttpClients {
+    open: Vec<HttpClient>,
 }
 
-impl Clients {
+impl HttpClients {
     /// At a limit the connection that has kept us waiting longest gives way, so that stalled ones cannot lock a
     /// scraper out. False if every one is being answered.
     pub fn make_room(&mut self) -> bool {
@@ -77,22 +77,22 @@ impl Clients {
             return true;
         }
         Limit::HttpConnections.refuse(1);
-        self.close_oldest(|phase| phase != Phase::Answering)
+        self.close_oldest(|phase| phase != HttpPhase::Answering)
     }
 
-    pub fn add(&mut self, progress: Progress, task: JoinHandle<()>) {
-        self.open.push(Client { progress, task });
+    pub fn add(&mut self, progress: PhaseTracker, task: JoinHandle<()>) {
+        self.open.push(HttpClient { progress, task });
     }
 
     pub fn close_overdue(&mut self, now: Instant) {
-        self.open.retain(|Client { progress, task }| {
+        self.open.retain(|HttpClient { progress, task }| {
             if task.is_finished() {
                 return false;
             }
             let overdue = now.saturating_duration_since(progress.since()) > progress.phase().allowance();
             if overdue {
                 task.abort();
-                if progress.phase() != Phase::Idle {
+                if progress.phase() != HttpPhase::Idle {
                     Limit::HttpSlowClient.refuse(1);
                 }
             }
@@ -103,53 +103,53 @@ impl Clients {
 
     /// Waits for the responses that are under way.
     pub async fn finish(self) {
-        for client in self.open.into_iter().filter(|client| client.progress.phase() != Phase::Receiving) {
+        for client in self.open.into_iter().filter(|client| client.progress.phase() != HttpPhase::Receiving) {
             let _ended_either_way = client.task.await;
         }
     }
 
     fn close_excess_unread(&mut self) {
-        let unread = self.open.iter().filter(|client| client.progress.phase() == Phase::Unread).count();
+        let unread = self.open.iter().filter(|client| client.progress.phase() == HttpPhase::Unread).count();
         for _ in limits::UNREAD_RESPONSES..unread {
             Limit::HttpSlowClient.refuse(1);
-            self.close_oldest(|phase| phase == Phase::Unread);
+            self.close_oldest(|phase| phase == HttpPhase::Unread);
         }
     }
 
-    fn close_oldest(&mut self, eligible: impl Fn(Phase) -> bool) -> bool {
+    fn close_oldest(&mut self, eligible: impl Fn(HttpPhase) -> bool) -> bool {
         let candidates = self.open.iter().enumerate().filter(|(_, client)| eligible(client.progress.phase()));
         let oldest = candidates.min_by_key(|(_, client)| client.progress.since()).map(|(index, _)| index);
         oldest.map(|index| self.open.swap_remove(index).task.abort()).is_some()
     }
 }
 
-/// A stream that keeps its [`Progress`] up to date. hyper's own header timeout cannot tell a slow request from the
+/// A stream that keeps its [`PhaseTracker`] up to date. hyper's own header timeout cannot tell a slow request from the
 /// pause between two scrapes, and it has none for responses.
-pub struct Watched<S> {
+pub struct TrackedStream<S> {
     pub stream: S,
-    pub progress: Progress,
+    pub progress: PhaseTracker,
 }
 
-impl<S> Watched<S> {
+impl<S> TrackedStream<S> {
     fn note_stall<T>(&self, outcome: Poll<T>) -> Poll<T> {
-        if outcome.is_pending() && matches!(self.progress.phase(), Phase::Sending | Phase::Idle) {
-            self.progress.enter(Phase::Unread);
+        if outcome.is_pending() && matches!(self.progress.phase(), HttpPhase::Sending | HttpPhase::Idle) {
+            self.progress.enter(HttpPhase::Unread);
         }
         outcome
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for TrackedStream<S> {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         let outcome = Pin::new(&mut self.stream).poll_read(cx, buffer);
-        if outcome.is_ready() && self.progress.phase() == Phase::Idle {
-            self.progress.enter(Phase::Receiving);
+        if outcome.is_ready() && self.progress.phase() == HttpPhase::Idle {
+            self.progress.enter(HttpPhase::Receiving);
         }
         outcome
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for TrackedStream<S> {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
@@ -169,8 +169,8 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         let outcome = Pin::new(&mut self.stream).poll_flush(cx);
-        if outcome.is_ready() && matches!(self.progress.phase(), Phase::Sending | Phase::Unread) {
-            self.progress.enter(Phase::Idle);
+        if outcome.is_ready() && matches!(self.progress.phase(), HttpPhase::Sending | HttpPhase::Unread) {
+            self.progress.enter(HttpPhase::Idle);
         }
         self.note_stall(outcome)
     }
@@ -188,12 +188,12 @@ mod tests {
     use tokio::io::{AsyncWriteExt, duplex};
     use tokio::time::timeout;
 
-    use super::{Clients, Phase, Progress, Watched, limits};
+    use super::{HttpClients, HttpPhase, PhaseTracker, TrackedStream, limits};
 
-    fn clients_in(phases: impl IntoIterator<Item = Phase>) -> Clients {
-        let mut clients = Clients::default();
+    fn clients_in(phases: impl IntoIterator<Item = HttpPhase>) -> HttpClients {
+        let mut clients = HttpClients::default();
         for phase in phases {
-            let progress = Progress::new();
+            let progress = PhaseTracker::new();
             progress.enter(phase);
             clients.add(progress, tokio::spawn(pending()));
         }
@@ -202,17 +202,17 @@ mod tests {
 
     #[tokio::test]
     async fn each_phase_has_its_own_deadline() {
-        let mut clients = clients_in([Phase::Answering, Phase::Idle, Phase::Unread, Phase::Receiving]);
+        let mut clients = clients_in([HttpPhase::Answering, HttpPhase::Idle, HttpPhase::Unread, HttpPhase::Receiving]);
         for (seconds, left) in [(0, 4), (11, 3), (31, 2), (361, 1)] {
             clients.close_overdue(Instant::now() + Duration::from_secs(seconds));
             assert_eq!(clients.open.len(), left, "after {seconds} s");
         }
-        assert_eq!(clients.open[0].progress.phase(), Phase::Answering);
+        assert_eq!(clients.open[0].progress.phase(), HttpPhase::Answering);
     }
 
     #[tokio::test]
     async fn unread_responses_are_bounded() {
-        let mut clients = clients_in([Phase::Unread; 40].into_iter().chain([Phase::Idle]));
+        let mut clients = clients_in([HttpPhase::Unread; 40].into_iter().chain([HttpPhase::Idle]));
         assert!(clients.make_room());
         assert_eq!(clients.open.len(), limits::UNREAD_RESPONSES + 1);
     }
@@ -220,11 +220,11 @@ mod tests {
     #[tokio::test]
     async fn a_write_that_blocks_marks_the_response_unread() {
         let (stream, _reader) = duplex(8);
-        let mut watched = Watched { stream, progress: Progress::new() };
-        watched.progress.enter(Phase::Sending);
+        let mut watched = TrackedStream { stream, progress: PhaseTracker::new() };
+        watched.progress.enter(HttpPhase::Sending);
         assert!(timeout(Duration::ZERO, watched.write_all(&[0; 9])).await.is_err());
-        assert_eq!(watched.progress.phase(), Phase::Unread);
+        assert_eq!(watched.progress.phase(), HttpPhase::Unread);
         watched.flush().await.unwrap();
-        assert_eq!(watched.progress.phase(), Phase::Idle);
+        assert_eq!(watched.progress.phase(), HttpPhase::Idle);
     }
 }

@@ -11,21 +11,21 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 
-use super::clients::{Phase, Progress, Watched};
-use super::config::Settings;
+use super::clients::{HttpPhase, PhaseTracker, TrackedStream};
+use super::config::WebConfig;
 use super::limits;
 use super::routes::Routes;
 use crate::limits::Limit;
 
 pub async fn serve(
     stream: TcpStream,
-    progress: Progress,
-    mut updates: watch::Receiver<Rc<Settings>>,
+    progress: PhaseTracker,
+    mut updates: watch::Receiver<Rc<WebConfig>>,
     routes: Rc<Routes>,
 ) {
     let _merely_slower_without = stream.set_nodelay(true);
     let settings = Rc::clone(&updates.borrow_and_update());
-    let connection = Connection { progress, settings: &settings, updates, routes: &routes };
+    let connection = HttpConnection { progress, settings: &settings, updates, routes: &routes };
     match &settings.tls {
         None => connection.speak_http(stream).await,
         // Boxed, so that plain connections do not carry its size.
@@ -41,20 +41,20 @@ pub async fn serve(
     }
 }
 
-struct Connection<'a> {
-    progress: Progress,
-    settings: &'a Settings,
-    updates: watch::Receiver<Rc<Settings>>,
+struct HttpConnection<'a> {
+    progress: PhaseTracker,
+    settings: &'a WebConfig,
+    updates: watch::Receiver<Rc<WebConfig>>,
     routes: &'a Routes,
 }
 
-impl Connection<'_> {
+impl HttpConnection<'_> {
     async fn speak_http(self, stream: impl AsyncRead + AsyncWrite + Unpin) {
         let Self { ref progress, settings, mut updates, routes } = self;
         let service = service_fn(|request: hyper::Request<_>| async move {
-            progress.enter(Phase::Answering);
+            progress.enter(HttpPhase::Answering);
             let response = routes.answer(&request.into_parts().0, settings).await;
-            progress.enter(Phase::Sending);
+            progress.enter(HttpPhase::Sending);
             Ok::<_, Infallible>(response)
         });
         let mut http = pin!(
@@ -64,7 +64,7 @@ impl Connection<'_> {
                 .max_buf_size(2 * limits::HEADER_BYTES)
                 // `printf 'GET …' | nc`, the only client on many a board, closes its side after the request.
                 .half_close(true)
-                .serve_connection(TokioIo::new(Watched { stream, progress: progress.clone() }), service)
+                .serve_connection(TokioIo::new(TrackedStream { stream, progress: progress.clone() }), service)
         );
         let outcome = tokio::select! {
             biased;

@@ -4,7 +4,7 @@ use crate::exporter::Exporter;
 use crate::report;
 
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum ReportFormat {
     Page,
     Json,
 }
@@ -16,12 +16,12 @@ pub fn chosen_app(query: Option<&str>) -> Option<String> {
 }
 
 /// Slow. `None` if `app` is not known.
-pub fn make(exporter: &Exporter, app: Option<&str>, form: Form) -> anyhow::Result<Option<String>> {
+pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyhow::Result<Option<String>> {
     let Some(subject) = exporter.subject(app) else { return Ok(None) };
     let report = subject.explain();
     Ok(Some(match form {
-        Form::Json => report::json::render(&report),
-        Form::Page => {
+        ReportFormat::Json => report::json::render(&report),
+        ReportFormat::Page => {
             let apps = exporter.apps();
             report::html::render(&report, &subject, &apps.iter().map(AsRef::as_ref).collect::<Vec<_>>())
         }

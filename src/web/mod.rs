@@ -2,6 +2,7 @@
 
 mod address;
 mod batch;
+mod blocking_queue;
 mod clients;
 mod config;
 mod connection;
@@ -11,7 +12,6 @@ mod limits;
 mod live_report;
 mod negotiation;
 mod routes;
-mod slow_lane;
 
 use std::future::poll_fn;
 use std::io;
@@ -32,8 +32,8 @@ pub use address::ListenAddress;
 pub use routes::TelemetryPath;
 
 use crate::exporter::Exporter;
-use clients::{Clients, Progress};
-use config::{ConfigFile, Settings};
+use clients::{HttpClients, PhaseTracker};
+use config::{ConfigFile, WebConfig};
 use routes::Routes;
 
 /// How often deadlines and the configuration are checked.
@@ -46,7 +46,7 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 pub struct Server {
     listeners: Vec<std::net::TcpListener>,
     config_file: Option<ConfigFile>,
-    settings: Settings,
+    settings: WebConfig,
     telemetry_path: TelemetryPath,
 }
 
@@ -86,7 +86,7 @@ impl Server {
             tracing::info!(tls = settings.tls.is_some(), passwords = settings.passwords.is_some(), "web configuration");
         }
 
-        let mut clients = Clients::default();
+        let mut clients = HttpClients::default();
         // Connections close when this changes or is dropped.
         let settings = watch::Sender::new(Rc::new(settings));
         let mut housekeeping = interval(HOUSEKEEPING);
@@ -102,7 +102,7 @@ impl Server {
                     }
                 }
                 stream = accept(&mut listeners) => if clients.make_room() {
-                    let progress = Progress::new();
+                    let progress = PhaseTracker::new();
                     let task = connection::serve(stream, progress.clone(), settings.subscribe(), Rc::clone(&routes));
                     clients.add(progress, spawn_local(task));
                     // Lets a connection that gave way release its descriptor before the next is taken.
@@ -135,7 +135,7 @@ async fn accept(listeners: &mut [TcpListener]) -> TcpStream {
     }
 }
 
-fn reload(file: &mut ConfigFile, settings: &watch::Sender<Rc<Settings>>, routes: &Routes) {
+fn reload(file: &mut ConfigFile, settings: &watch::Sender<Rc<WebConfig>>, routes: &Routes) {
     let Some(outcome) = file.reload(&settings.borrow()) else { return };
     routes.set_config_valid(outcome.is_ok());
     match outcome {

@@ -24,26 +24,26 @@ pub fn content_type(format: Format) -> &'static str {
 }
 
 pub fn accepts_gzip(headers: &HeaderMap) -> bool {
-    let quality = |coding| entries(headers, ACCEPT_ENCODING).find(|entry| entry.is(coding)).map(Entry::quality);
+    let quality = |coding| entries(headers, ACCEPT_ENCODING).find(|entry| entry.is(coding)).map(Preference::quality);
     let gzip = quality("gzip").or_else(|| quality("*")).unwrap_or(0.0);
     gzip > 0.0 && gzip >= quality("identity").unwrap_or(0.0)
 }
 
-fn entries(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = Entry<'_>> {
+fn entries(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = Preference<'_>> {
     let values = headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
     values.flat_map(|value| value.split(',')).map(|entry| {
         let (name, parameters) = entry.split_once(';').unwrap_or((entry, ""));
-        Entry { name: name.trim(), parameters }
+        Preference { name: name.trim(), parameters }
     })
 }
 
 #[derive(Clone, Copy)]
-struct Entry<'a> {
+struct Preference<'a> {
     name: &'a str,
     parameters: &'a str,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> Preference<'a> {
     fn is(self, name: &str) -> bool {
         self.name.eq_ignore_ascii_case(name)
     }

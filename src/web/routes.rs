@@ -12,13 +12,13 @@ use hyper::http::request::Parts as Request;
 use hyper::{Method, StatusCode};
 
 use super::batch::Batches;
-use super::config::{Settings, Verdict};
+use super::blocking_queue::BlockingQueue;
+use super::config::{AuthResult, WebConfig};
 use super::gzip::Gzip;
 use super::landing;
 use super::limits;
-use super::live_report::{self, Form};
+use super::live_report::{self, ReportFormat};
 use super::negotiation;
-use super::slow_lane::SlowLane;
 use crate::exporter::Exporter;
 use crate::limits::Limit;
 use crate::metrics::Format;
@@ -63,8 +63,8 @@ pub struct Routes {
     gzip: RefCell<Gzip>,
     /// By format, and whether it is compressed.
     scrapes: Batches<(Format, bool), Response>,
-    password_checks: SlowLane,
-    reports: SlowLane,
+    password_checks: BlockingQueue,
+    reports: BlockingQueue,
 }
 
 impl Routes {
@@ -76,8 +76,8 @@ impl Routes {
             config_valid: Cell::new(None),
             gzip: RefCell::default(),
             scrapes: Batches::new(),
-            password_checks: SlowLane::new(limits::PASSWORD_CHECKS),
-            reports: SlowLane::new(limits::REPORTS),
+            password_checks: BlockingQueue::new(limits::PASSWORD_CHECKS),
+            reports: BlockingQueue::new(limits::REPORTS),
         }
     }
 
@@ -85,7 +85,7 @@ impl Routes {
         self.config_valid.set(Some(valid));
     }
 
-    pub async fn answer(&self, request: &Request, settings: &Settings) -> Response {
+    pub async fn answer(&self, request: &Request, settings: &WebConfig) -> Response {
         let mut response = match self.turn_away(request, settings).await {
             Some(refusal) => refusal,
             None => self.route(request).await,
@@ -94,15 +94,15 @@ impl Routes {
         response
     }
 
-    async fn turn_away(&self, request: &Request, settings: &Settings) -> Option<Response> {
+    async fn turn_away(&self, request: &Request, settings: &WebConfig) -> Option<Response> {
         if settings.rate_limit.as_ref().is_some_and(|limit| !limit.allows(Instant::now())) {
             return Some(refuse(Limit::HttpRate, "The web configuration's rate_limit was reached.\n"));
         }
         let authorization = request.headers.get(header::AUTHORIZATION);
         match settings.passwords.as_ref()?.check(authorization, &self.password_checks).await {
-            Verdict::Accepted => None,
-            Verdict::Busy => Some(refuse(Limit::HttpPasswordChecks, "Too many passwords are being checked.\n")),
-            Verdict::Refused => {
+            AuthResult::Accepted => None,
+            AuthResult::Busy => Some(refuse(Limit::HttpPasswordChecks, "Too many passwords are being checked.\n")),
+            AuthResult::Refused => {
                 let response = text(StatusCode::UNAUTHORIZED, "A user name and password are needed.\n");
                 Some(with(response, header::WWW_AUTHENTICATE, "Basic realm=\"accel-exporter\""))
             }
@@ -116,8 +116,8 @@ impl Routes {
         match request.uri.path() {
             path if path == self.telemetry_path.0 => self.metrics(request).await,
             LANDING => respond(StatusCode::OK, HTML, landing::render(&self.telemetry_path.0)),
-            REPORT_PAGE => self.report(request, Form::Page, HTML).await,
-            REPORT_JSON => self.report(request, Form::Json, JSON).await,
+            REPORT_PAGE => self.report(request, ReportFormat::Page, HTML).await,
+            REPORT_JSON => self.report(request, ReportFormat::Json, JSON).await,
             HEALTHY => text(StatusCode::OK, "Healthy.\n"),
             READY if self.exporter.is_ready() => text(StatusCode::OK, "Ready.\n"),
             READY => text(StatusCode::SERVICE_UNAVAILABLE, "Waiting for the first sample.\n"),
@@ -138,7 +138,7 @@ impl Routes {
         with(self.scrapes.share((format, gzip), scrape).await, header::VARY, "Accept, Accept-Encoding")
     }
 
-    async fn report(&self, request: &Request, form: Form, content_type: &'static str) -> Response {
+    async fn report(&self, request: &Request, form: ReportFormat, content_type: &'static str) -> Response {
         let (exporter, app) = (Arc::clone(&self.exporter), live_report::chosen_app(request.uri.query()));
         let Some(outcome) = self.reports.run(move || live_report::make(&exporter, app.as_deref(), form)).await else {
             return refuse(Limit::HttpReports, "Too many reports are being made.\n");

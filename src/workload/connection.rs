@@ -14,7 +14,7 @@ use crate::model::{Event, ProgramId, Time};
 const RECORDS_PER_SECOND: f64 = 100_000.0;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub struct Connection {
+pub struct ProbeConnection {
     stream: OwnedFd,
     pub peer: Peer,
     pub program: ProgramId,
@@ -29,12 +29,12 @@ pub struct Connection {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flow {
+pub enum ConnectionState {
     Open,
     Closed,
 }
 
-impl Connection {
+impl ProbeConnection {
     pub fn new(stream: OwnedFd, peer: Peer, now: Time) -> Self {
         Self {
             stream,
@@ -71,10 +71,10 @@ impl Connection {
         scratch: &mut [u8],
         events: &mut Vec<Event>,
         mut greeted: impl FnMut(&str, Option<i32>),
-    ) -> Flow {
+    ) -> ConnectionState {
         let size = match rustix::io::read(&self.stream, &mut *scratch) {
-            Err(Errno::AGAIN | Errno::INTR) => return Flow::Open,
-            Ok(0) | Err(_) => return Flow::Closed,
+            Err(Errno::AGAIN | Errno::INTR) => return ConnectionState::Open,
+            Ok(0) | Err(_) => return ConnectionState::Closed,
             Ok(size) => size,
         };
         self.partial.extend_from_slice(&scratch[..size]);
@@ -98,7 +98,7 @@ impl Connection {
             events.push(event);
         }
         self.partial = rest.to_vec();
-        Flow::Open
+        ConnectionState::Open
     }
 
     fn process_id(&self, claimed: u32) -> Option<i32> {
@@ -110,13 +110,13 @@ impl Connection {
     }
 }
 
-fn refuse(why: &str) -> Flow {
+fn refuse(why: &str) -> ConnectionState {
     Limit::ProbeProtocol.refuse(1);
     tracing::debug!("closed a probe's connection: {why}");
-    Flow::Closed
+    ConnectionState::Closed
 }
 
-impl AsFd for Connection {
+impl AsFd for ProbeConnection {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.stream.as_fd()
     }

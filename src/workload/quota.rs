@@ -15,11 +15,11 @@ const HOLD: Duration = Duration::from_millis(150);
 pub struct Quotas {
     /// `/sys/fs/cgroup`
     root: PathBuf,
-    groups: HashMap<PathBuf, Group>,
+    groups: HashMap<PathBuf, Cgroup>,
 }
 
 #[derive(Clone, Copy)]
-struct Group {
+struct Cgroup {
     read_at: Time,
     throttled_periods: Option<u64>,
     throttled_at: Option<Time>,
@@ -54,7 +54,7 @@ impl Quotas {
             let periods = throttled_periods(&folder);
             let rose = earlier.and_then(|group| Some(periods? > group.throttled_periods?)) == Some(true);
             let throttled_at = if rose { Some(now) } else { earlier.and_then(|group| group.throttled_at) };
-            Group { read_at: now, throttled_periods: periods, throttled_at }
+            Cgroup { read_at: now, throttled_periods: periods, throttled_at }
         });
         self.groups.insert(folder, group);
         group.throttled_periods.map(|_| group.throttled_at.is_some_and(|at| now.since(at) < HOLD))

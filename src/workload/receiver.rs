@@ -7,8 +7,8 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
-use super::Follower;
-use super::connection::{Connection, Flow};
+use super::ProcessSampler;
+use super::connection::{ConnectionState, ProbeConnection};
 use super::socket::{Peer, Socket};
 use crate::descriptors::Shares;
 use crate::limits::Limit;
@@ -22,7 +22,7 @@ const RECHECK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audience {
+pub enum AllowedPeers {
     /// Any program, each at a limited rate.
     Anyone,
     /// This user's programs and root's, at any rate.
@@ -36,11 +36,17 @@ pub struct Receiver {
 }
 
 impl Receiver {
-    pub fn start(sockets: Vec<Socket>, audience: Audience, follower: Follower, sink: EventSink) -> io::Result<Self> {
+    pub fn start(
+        sockets: Vec<Socket>,
+        allowed: AllowedPeers,
+        sampler: ProcessSampler,
+        sink: EventSink,
+    ) -> io::Result<Self> {
         let (stopped, stop) = io::pipe()?;
         let room = Shares::now().probe_connections;
-        let mut desk = Desk { sockets, audience, follower, sink, room, connections: Vec::new(), scratch: Vec::new() };
-        let thread = std::thread::Builder::new().name("probes".into()).spawn(move || desk.serve(&stopped))?;
+        let mut poll_loop =
+            PollLoop { sockets, allowed, sampler, sink, room, connections: Vec::new(), scratch: Vec::new() };
+        let thread = std::thread::Builder::new().name("probes".into()).spawn(move || poll_loop.serve(&stopped))?;
         Ok(Self { stop: Some(stop), thread: Some(thread) })
     }
 }
@@ -54,18 +60,18 @@ impl Drop for Receiver {
     }
 }
 
-struct Desk {
+struct PollLoop {
     sockets: Vec<Socket>,
-    audience: Audience,
-    follower: Follower,
+    allowed: AllowedPeers,
+    sampler: ProcessSampler,
     sink: EventSink,
     /// For this many connections.
     room: usize,
-    connections: Vec<Connection>,
+    connections: Vec<ProbeConnection>,
     scratch: Vec<u8>,
 }
 
-impl Desk {
+impl PollLoop {
     fn serve(&mut self, stopped: &PipeReader) {
         let mut drain_until = None;
         loop {
@@ -78,7 +84,7 @@ impl Desk {
                 self.accept(index, now);
             }
             if stopping {
-                let limit = if self.audience == Audience::OwnPrograms { DRAIN_LIMIT } else { Duration::ZERO };
+                let limit = if self.allowed == AllowedPeers::OwnPrograms { DRAIN_LIMIT } else { Duration::ZERO };
                 if !ready.contains(&true) || now >= *drain_until.get_or_insert(now + limit) {
                     break;
                 }
@@ -92,7 +98,7 @@ impl Desk {
     /// Which of the stop pipe, the sockets and the connections can be read, in that order.
     fn wait(&mut self, stopped: &PipeReader, draining: bool) -> Vec<bool> {
         let now = Time::now();
-        let limited = self.audience == Audience::Anyone && !draining;
+        let limited = self.allowed == AllowedPeers::Anyone && !draining;
         let paused: Vec<bool> = self.connections.iter_mut().map(|each| limited && each.is_over_its_rate(now)).collect();
         let mut watched = vec![PollFd::new(stopped, PollFlags::IN)];
         watched.extend(self.sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
@@ -111,27 +117,27 @@ impl Desk {
         let mut events = Vec::new();
         for (mut connection, &ready) in std::mem::take(&mut self.connections).into_iter().zip(ready) {
             let program = connection.program;
-            let mut flow = Flow::Open;
+            let mut flow = ConnectionState::Open;
             if ready {
                 self.scratch.resize(TURN_BYTES, 0);
                 flow = connection.read(&mut self.scratch, &mut events, |app, pid| {
                     if let Some(pid) = pid {
-                        self.follower.follow(program, app, pid);
+                        self.sampler.follow(program, app, pid);
                     }
                 });
                 (self.sink)(program, &events);
                 events.clear();
-                if self.audience == Audience::Anyone && connection.is_over_its_rate(now) {
+                if self.allowed == AllowedPeers::Anyone && connection.is_over_its_rate(now) {
                     Limit::ProbeRate.refuse(1);
                 }
             }
-            if flow == Flow::Open && connection.is_overdue(now) {
+            if flow == ConnectionState::Open && connection.is_overdue(now) {
                 Limit::ProbeProtocol.refuse(1);
-                flow = Flow::Closed;
+                flow = ConnectionState::Closed;
             }
             match flow {
-                Flow::Open => self.connections.push(connection),
-                Flow::Closed => self.end(&connection),
+                ConnectionState::Open => self.connections.push(connection),
+                ConnectionState::Closed => self.end(&connection),
             }
         }
     }
@@ -139,7 +145,9 @@ impl Desk {
     fn accept(&mut self, socket: usize, now: Time) {
         for _ in 0..self.room {
             match self.sockets[socket].accept() {
-                Ok((stream, peer)) if self.admits(peer) => self.connections.push(Connection::new(stream, peer, now)),
+                Ok((stream, peer)) if self.admits(peer) => {
+                    self.connections.push(ProbeConnection::new(stream, peer, now))
+                }
                 Ok(_) => Limit::ProbeConnections.refuse(1),
                 Err(Errno::AGAIN) => return,
                 // Out of descriptors, most likely; the socket stays readable, so do not spin on it.
@@ -150,17 +158,17 @@ impl Desk {
 
     fn admits(&self, peer: Peer) -> bool {
         let Peer::Process { uid, .. } = peer else {
-            return self.audience == Audience::Anyone && self.connections.len() < self.room;
+            return self.allowed == AllowedPeers::Anyone && self.connections.len() < self.room;
         };
         let own = rustix::process::geteuid().as_raw();
-        (self.audience == Audience::Anyone || uid == own || uid == 0 || own == 0)
+        (self.allowed == AllowedPeers::Anyone || uid == own || uid == 0 || own == 0)
             && self.connections.len() < self.room
             && self.connections.iter().filter(|each| each.peer == peer).count() < MAX_CONNECTIONS_PER_PROCESS
     }
 
-    fn end(&self, connection: &Connection) {
+    fn end(&self, connection: &ProbeConnection) {
         if connection.is_greeted() {
-            self.follower.forget(connection.program);
+            self.sampler.forget(connection.program);
             (self.sink)(connection.program, &[Event::Ended]);
         }
     }

@@ -10,20 +10,20 @@ use crate::model::{ThreadUsage, Time};
 const MAX_THREADS: usize = 1024;
 
 #[derive(Default)]
-pub struct ThreadWatch {
+pub struct ThreadSampler {
     /// When the process was last read, and its CPU time then in clock ticks.
     last: Option<(Time, u64)>,
-    threads: HashMap<i32, Spent>,
+    threads: HashMap<i32, SchedStat>,
 }
 
 /// In nanoseconds.
 #[derive(Clone, Copy, Default)]
-struct Spent {
+struct SchedStat {
     running: u64,
     queued: u64,
 }
 
-impl ThreadWatch {
+impl ThreadSampler {
     /// The usage since the last call; nothing at the first.
     pub fn read(&mut self, process: &Process, now: Time) -> Option<ThreadUsage> {
         let stat = process.stat().ok()?;
@@ -48,13 +48,13 @@ impl ThreadWatch {
     }
 }
 
-fn spent(task: &Task) -> Option<Spent> {
+fn spent(task: &Task) -> Option<SchedStat> {
     match task.schedstat() {
-        Ok(stat) => Some(Spent { running: stat.sum_exec_runtime, queued: stat.run_delay }),
+        Ok(stat) => Some(SchedStat { running: stat.sum_exec_runtime, queued: stat.run_delay }),
         // Kernels without scheduler statistics still say where a thread ran.
         Err(_) => {
             let stat = task.stat().ok()?;
-            Some(Spent { running: from_ticks(stat.utime + stat.stime).as_nanos() as u64, queued: 0 })
+            Some(SchedStat { running: from_ticks(stat.utime + stat.stime).as_nanos() as u64, queued: 0 })
         }
     }
 }

@@ -22,7 +22,7 @@ use crate::explain::Subject;
 use crate::hardware::Sampler;
 use crate::launcher::{self, ProbeSettings};
 use crate::workload::frame_logs::{Backlog, FrameLogs};
-use crate::workload::{Audience, Follower, Receiver};
+use crate::workload::{AllowedPeers, ProcessSampler, Receiver};
 
 #[derive(clap::Args)]
 pub struct RunFlags {
@@ -62,14 +62,14 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let private = Address::Abstract(format!("accel-exporter-run-{:016x}", fastrand::u64(..)));
     let environment =
         launcher::environment(&ProbeSettings { run_address: Some(private.clone()), ..flags.probe.settings() })?;
-    let mut audiences = vec![(vec![bind(&private)?], Audience::OwnPrograms)];
+    let mut audiences = vec![(vec![bind(&private)?], AllowedPeers::OwnPrograms)];
     if !flags.listen_addresses.is_empty() {
-        audiences.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, Audience::Anyone));
+        audiences.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, AllowedPeers::Anyone));
     }
 
     let mut observer = Observer::new(flags.frame_kernel.clone(), flags.record.as_deref());
     let settings = flags.hardware.settings();
-    let follower = Follower::start(&settings.sysfs, observer.event_sink(), observer.sample_sink())?;
+    let follower = ProcessSampler::start(&settings.sysfs, observer.event_sink(), observer.sample_sink())?;
     let sampler = Sampler::start(settings, observer.sample_sink())?;
     let start = |(sockets, audience)| Receiver::start(sockets, audience, follower.clone(), observer.event_sink());
     let receivers = audiences.into_iter().map(start).collect::<Result<Vec<_>, _>>()?;

@@ -34,10 +34,10 @@ pub struct BusyTimes {
     period: Duration,
     due: Time,
     /// By number.
-    cpus: Vec<Cpu>,
+    cpus: Vec<BusyTime>,
 }
 
-struct Cpu {
+struct BusyTime {
     number: u32,
     signal: Signal<Seconds>,
     counter: Counter,
@@ -47,7 +47,7 @@ struct Cpu {
 
 impl BusyTimes {
     pub fn new(host: &Host, cpus: &BTreeSet<u32>) -> Self {
-        let cpu = |&number: &u32| Cpu {
+        let cpu = |&number: &u32| BusyTime {
             number,
             signal: CPU_BUSY.of([&number.to_string()]),
             counter: Counter::default(),

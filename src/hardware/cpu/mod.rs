@@ -23,7 +23,7 @@ pub static DRIVER: Driver = Driver::new("cpu", "Clock, limit, busy time and kind
 
 fn discover(host: &Host) -> Sources {
     let base = host.sys("devices/system/cpu");
-    // First, since the first looks are repeated most often: an offline CPU hides its files.
+    // First, since the first accesses are repeated most often: an offline CPU hides its files.
     let mut cpus = read_list(&base, "online").unwrap_or_default();
     cpus.extend(read_list(&base, "present").unwrap_or_default());
     let policies = Policies::discover(host, &cpus);

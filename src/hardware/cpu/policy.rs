@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::topology::{MOST_CPUS, Online, cpu_folder, read_list};
-use crate::hardware::cooling::{CoolingDevice, Target};
-use crate::hardware::{Attribute, Clock, ClockState, Cooling, Host, Node, Stopwatch, Throttles, Verdict};
+use crate::hardware::cooling::{CoolingDevice, CoolingTarget};
+use crate::hardware::{Attribute, Clock, ClockState, Cooling, Host, Node, Stopwatch, ThrottleState, Throttles};
 use crate::model::ThrottleReason::{Cap, Thermal};
 use crate::model::quantities::{
     CPU_CYCLES, CPU_FREQUENCY, CPU_FREQUENCY_LIMIT, CPU_FREQUENCY_MAX, CPU_FREQUENCY_SOURCE,
@@ -33,7 +33,7 @@ pub struct Policies {
 
 struct Policy {
     name: String,
-    members: Vec<Member>,
+    members: Vec<PolicyCpu>,
     current: Attribute,
     limit: Attribute,
     max: Attribute,
@@ -44,7 +44,7 @@ struct Policy {
     throttles: Throttles,
 }
 
-struct Member {
+struct PolicyCpu {
     cpu: u32,
     clock: Clock,
     cycles: Signal<Count>,
@@ -58,7 +58,7 @@ impl Policies {
             policies: Vec::with_capacity(folders.len()),
             by_cpu: BTreeMap::new(),
             source: CPU_FREQUENCY_SOURCE.of(["cpufreq"]),
-            unnamed_cooling: Cooling::among(&coolers, |_| false, Some(Target::SomeCpu)),
+            unnamed_cooling: Cooling::among(&coolers, |_| false, Some(CoolingTarget::SomeCpu)),
             stopwatch: Stopwatch::default(),
         };
         for (number, folder) in folders.iter().filter(|(number, _)| *number < MOST_CPUS) {
@@ -99,14 +99,18 @@ impl Policies {
         let name = format!("policy{number}");
         let steps = folder.numbers::<u32>("scaling_available_frequencies");
         self.policies.push(Policy {
-            members: cpus.iter().map(|cpu| Member::new(*cpu)).collect(),
+            members: cpus.iter().map(|cpu| PolicyCpu::new(*cpu)).collect(),
             current,
             limit,
             max,
             last_limit: None,
             residency: Residency { file: folder.open("stats/time_in_state"), last: None },
             steps: steps.into_iter().map(|kilohertz| Hertz(f64::from(kilohertz) * 1e3)).collect(),
-            cooling: Cooling::among(coolers, |target| matches!(target, Target::Cpu(cpu) if cpus.contains(cpu)), None),
+            cooling: Cooling::among(
+                coolers,
+                |target| matches!(target, CoolingTarget::Cpu(cpu) if cpus.contains(cpu)),
+                None,
+            ),
             throttles: Throttles::new(&name, &[Thermal, Cap]),
             name,
         });
@@ -131,7 +135,7 @@ impl Policies {
         let mut unnamed_states = None;
         for policy in &mut self.policies {
             if !policy.members.iter().any(|member| online.has(member.cpu)) {
-                policy.throttles.put(out, Verdict::Free);
+                policy.throttles.put(out, ThrottleState::Unthrottled);
                 continue;
             }
             let (last_limit, state) = (policy.last_limit, policy.read());
@@ -147,8 +151,8 @@ impl Policies {
                 let states = unnamed_states.get_or_insert_with(|| self.unnamed_cooling.unnamed_states());
                 states.iter().any(|state| steps_down.is_none_or(|steps_down| steps_down == *state))
             };
-            let verdict = policy.verdict(state, explains);
-            policy.throttles.put(out, verdict);
+            let throttle = policy.throttle_state(state, explains);
+            policy.throttles.put(out, throttle);
         }
     }
 }
@@ -170,18 +174,18 @@ impl Policy {
     }
 
     /// `explains` says whether an unnamed cooling device accounts for a limit so many steps down, if that is known.
-    fn verdict(&mut self, state: ClockState, explains: impl FnOnce(Option<usize>) -> bool) -> Verdict {
+    fn throttle_state(&mut self, state: ClockState, explains: impl FnOnce(Option<usize>) -> bool) -> ThrottleState {
         let above_limit = self.steps.iter().filter(|step| state.limit.is_some_and(|limit| **step > limit)).count();
         let steps_down = (!self.steps.is_empty()).then_some(above_limit);
         // The maximum can include boost, which the limit never does with some drivers: the top step is no cap.
         let at_top = steps_down == Some(0);
         let state = if at_top { ClockState { max: state.limit, ..state } } else { state.on_steps(&self.steps) };
         let by_unnamed = || (state.is_held_back() == Some(true) && explains(steps_down)).then_some(Thermal);
-        state.verdict(self.cooling.reason().or_else(by_unnamed))
+        state.throttle_state(self.cooling.reason().or_else(by_unnamed))
     }
 }
 
-impl Member {
+impl PolicyCpu {
     fn new(cpu: u32) -> Self {
         let label = [&*cpu.to_string()];
         let (now, limit, max) = (CPU_FREQUENCY.of(label), CPU_FREQUENCY_LIMIT.of(label), CPU_FREQUENCY_MAX.of(label));

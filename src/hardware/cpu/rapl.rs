@@ -14,17 +14,17 @@ pub static DRIVER: Driver =
 fn discover(host: &Host) -> Sources {
     // `intel-rapl-mmio:0` repeats the package.
     let zones = host.sys("class/powercap").children().into_iter().filter(|zone| zone.name().starts_with("intel-rapl:"));
-    sources(zones.filter_map(|zone| Zone::new(&zone)))
+    sources(zones.filter_map(|zone| RaplZone::new(&zone)))
 }
 
-struct Zone {
+struct RaplZone {
     energy: Attribute,
     counter: Counter,
     signal: Signal<Joules>,
     limits: Vec<(Attribute, Signal<Watts>)>,
 }
 
-impl Zone {
+impl RaplZone {
     fn new(folder: &Node) -> Option<Self> {
         let name = folder.text("name")?;
         let limit = |index: u32| {
@@ -42,7 +42,7 @@ impl Zone {
     }
 }
 
-impl Source for Zone {
+impl Source for RaplZone {
     fn sample(&mut self, _: Time, out: &mut Readings) -> anyhow::Result<()> {
         let increase = self.counter.increase(self.energy.number());
         out.put(&self.signal, increase.map(|microjoules| Joules(microjoules as f64 / 1e6)));

@@ -4,26 +4,26 @@ use std::collections::BTreeMap;
 
 /// One open handle on a GPU or NPU.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Client<'a> {
+pub struct DrmClient<'a> {
     pub driver: &'a str,
     pub pci_address: Option<&'a str>,
     /// Shared by all copies of the descriptor, in any process.
     pub id: Option<u64>,
-    pub engines: Vec<Engine<'a>>,
+    pub engines: Vec<DrmEngine<'a>>,
     /// In the device's own memory if it has any, else in the system's.
     pub memory_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Engine<'a> {
+pub struct DrmEngine<'a> {
     pub name: &'a str,
     /// How many identical engines share the name; at least 1.
     pub capacity: u64,
-    pub usage: Usage,
+    pub usage: EngineUsage,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Usage {
+pub enum EngineUsage {
     Nanoseconds(u64),
     /// `total` is the GPU's own timestamp, in the same ticks.
     Cycles {
@@ -41,8 +41,8 @@ struct EngineKeys {
 }
 
 /// `None` if the descriptor is not a DRM client's.
-pub fn parse(text: &str) -> Option<Client<'_>> {
-    let mut client = Client::default();
+pub fn parse(text: &str) -> Option<DrmClient<'_>> {
+    let mut client = DrmClient::default();
     let mut engines = BTreeMap::<&str, EngineKeys>::new();
     let mut regions = BTreeMap::new();
     for (key, value) in text.lines().filter_map(|line| line.strip_prefix("drm-")?.split_once(':')) {
@@ -72,9 +72,9 @@ pub fn parse(text: &str) -> Option<Client<'_>> {
     };
     client.memory_bytes = sum(|name| name.starts_with("vram") || name.starts_with("local")).or_else(|| sum(|_| true));
     client.engines.extend(engines.into_iter().filter_map(|(name, keys)| {
-        let cycles = || Some(Usage::Cycles { busy: keys.cycles?, total: keys.total_cycles? });
-        let usage = keys.nanoseconds.map(Usage::Nanoseconds).or_else(cycles)?;
-        Some(Engine { name, capacity: keys.capacity.unwrap_or(1).max(1), usage })
+        let cycles = || Some(EngineUsage::Cycles { busy: keys.cycles?, total: keys.total_cycles? });
+        let usage = keys.nanoseconds.map(EngineUsage::Nanoseconds).or_else(cycles)?;
+        Some(DrmEngine { name, capacity: keys.capacity.unwrap_or(1).max(1), usage })
     }));
     (!client.driver.is_empty()).then_some(client)
 }
@@ -93,7 +93,7 @@ fn bytes(value: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Engine, Usage, parse};
+    use super::{DrmEngine, EngineUsage, parse};
 
     #[test]
     fn capacities_and_timestamps_are_not_engines_or_memory() {
@@ -103,8 +103,8 @@ mod tests {
         )
         .unwrap();
         let expected = [
-            Engine { name: "rcs", capacity: 1, usage: Usage::Cycles { busy: 7, total: 90 } },
-            Engine { name: "video-enhance", capacity: 2, usage: Usage::Nanoseconds(5) },
+            DrmEngine { name: "rcs", capacity: 1, usage: EngineUsage::Cycles { busy: 7, total: 90 } },
+            DrmEngine { name: "video-enhance", capacity: 2, usage: EngineUsage::Nanoseconds(5) },
         ];
         assert_eq!((client.engines.as_slice(), client.memory_bytes), (expected.as_slice(), None));
     }

@@ -39,7 +39,7 @@ const THERMAL_BITS: u64 = (0xffff << 32) & !(HOTSPOT_BIT | 1 << 33 | 1 << 46);
 /// `None` for a version whose layout is unknown.
 pub fn parse(bytes: &[u8]) -> Option<GpuMetrics> {
     let &[size_low, size_high, format, content] = bytes.first_chunk()?;
-    let table = Table(bytes.get(..usize::from(u16::from_le_bytes([size_low, size_high])))?);
+    let table = MetricsTable(bytes.get(..usize::from(u16::from_le_bytes([size_low, size_high])))?);
     Some(match (format, content) {
         (1, 0) => table.discrete(16, 28, 34, None),
         (1, 1 | 2) => table.discrete(4, 16, 22, None),
@@ -71,9 +71,9 @@ pub fn parse(bytes: &[u8]) -> Option<GpuMetrics> {
     })
 }
 
-struct Table<'a>(&'a [u8]);
+struct MetricsTable<'a>(&'a [u8]);
 
-impl Table<'_> {
+impl MetricsTable<'_> {
     /// A field of all ones is one that the chip does not support.
     fn field<const N: usize>(&self, offset: usize) -> Option<[u8; N]> {
         self.0.get(offset..)?.first_chunk().copied().filter(|bytes| *bytes != [0xff; N])

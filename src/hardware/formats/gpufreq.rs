@@ -23,7 +23,7 @@ pub fn parse_steps(text: &str) -> Vec<Hertz> {
 
 /// `gpufreq_status`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Status {
+pub struct GpufreqStatus {
     /// The shader cores' clock.
     pub clock: Option<Hertz>,
     /// The fastest step allowed.
@@ -32,9 +32,9 @@ pub struct Status {
     pub limiter: Option<u32>,
 }
 
-pub fn parse_status(text: &str) -> Status {
+pub fn parse_status(text: &str) -> GpufreqStatus {
     let value = |heading: &str, key: &str| number_after(text.lines().find(|line| line.starts_with(heading))?, key);
-    Status {
+    GpufreqStatus {
         clock: value("[STACK OPP]", "Freq").or_else(|| value("[GPU   OPP]", "Freq")).map(kilohertz),
         ceiling: value("[PPM Ceiling]", "LimitIndex"),
         limiter: value("[PPM Ceiling]", "Limiter"),
@@ -79,7 +79,7 @@ pub fn parse_busy_total(text: &str) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Status, parse_busy_total, parse_limiters, parse_status, parse_steps};
+    use super::{GpufreqStatus, parse_busy_total, parse_limiters, parse_status, parse_steps};
     use crate::model::ThrottleReason;
     use crate::model::units::Hertz;
 
@@ -93,12 +93,15 @@ mod tests {
     #[test]
     fn the_shader_clock_wins_on_chips_with_two_rails() {
         let one_rail = "[GPU   OPP]      Index:  2, Freq:  700000, Volt: 1\n";
-        assert_eq!(parse_status(one_rail), Status { clock: Some(Hertz(7e8)), ..Status::default() });
+        assert_eq!(parse_status(one_rail), GpufreqStatus { clock: Some(Hertz(7e8)), ..GpufreqStatus::default() });
         let two_rails = format!(
             "{one_rail}[STACK OPP]      Index:  2, Freq:  650000, Volt: 1\n\
              [PPM Ceiling]    LimitIndex:  2, Limiter: 11, Priority:  6\n"
         );
-        assert_eq!(parse_status(&two_rails), Status { clock: Some(Hertz(6.5e8)), ceiling: Some(2), limiter: Some(11) });
+        assert_eq!(
+            parse_status(&two_rails),
+            GpufreqStatus { clock: Some(Hertz(6.5e8)), ceiling: Some(2), limiter: Some(11) }
+        );
     }
 
     #[test]

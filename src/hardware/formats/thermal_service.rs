@@ -3,15 +3,15 @@
 use crate::model::units::Celsius;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Dump<'a> {
+pub struct ThermalDump<'a> {
     /// From 0 (none) to 6 (shutdown). Absent if it was set by hand, or if no HAL stands behind it.
     pub status: Option<u8>,
     /// The HAL's current readings. The cached ones are left out, as they can be hours old.
-    pub sensors: Vec<Sensor<'a>>,
+    pub sensors: Vec<AndroidSensor<'a>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Sensor<'a> {
+pub struct AndroidSensor<'a> {
     pub name: &'a str,
     pub status: u8,
     /// Absent for the battery's voltage, current and charge, which the service lists among the temperatures.
@@ -23,11 +23,11 @@ pub struct Sensor<'a> {
 const HIGHEST_STATUS: u8 = 6;
 
 /// `None` if this is not the service's output, as when permission is denied.
-pub fn parse(text: &str) -> Option<Dump<'_>> {
+pub fn parse(text: &str) -> Option<ThermalDump<'_>> {
     let value = |key: &str| text.lines().find_map(|line| line.strip_prefix(key)).map(str::trim);
     let status = value("Thermal Status:")?;
     if value("HAL Ready:") != Some("true") {
-        return Some(Dump::default());
+        return Some(ThermalDump::default());
     }
     let thresholds: Vec<_> = block(text, "Temperature static thresholds from HAL:").filter_map(threshold).collect();
     let mut sensors: Vec<_> = block(text, "Current temperatures from HAL:").filter_map(sensor).collect();
@@ -35,7 +35,7 @@ pub fn parse(text: &str) -> Option<Dump<'_>> {
         sensor.threshold = thresholds.iter().find(|(name, _)| *name == sensor.name).map(|(_, degrees)| *degrees);
     }
     let status = parse_status(status).filter(|_| value("IsStatusOverride:") != Some("true"));
-    Some(Dump { status, sensors })
+    Some(ThermalDump { status, sensors })
 }
 
 /// The indented lines under a heading.
@@ -53,13 +53,13 @@ fn parse_status(text: &str) -> Option<u8> {
 }
 
 /// `None` for a dead sensor too.
-fn sensor(line: &str) -> Option<Sensor<'_>> {
+fn sensor(line: &str) -> Option<AndroidSensor<'_>> {
     let value: f64 = between(line, "mValue=", ",")?.parse().ok()?;
     let is_temperature = !matches!(between(line, "mType=", ",")?, "6" | "7" | "8");
     if is_temperature && !(value.is_finite() && value > -40.0 && value != 0.0) {
         return None;
     }
-    Some(Sensor {
+    Some(AndroidSensor {
         name: between(line, "mName=", ", mStatus=")?,
         status: parse_status(between(line, ", mStatus=", "}")?)?,
         temperature: is_temperature.then_some(Celsius(value)),
@@ -77,7 +77,7 @@ fn threshold(line: &str) -> Option<(&str, Celsius)> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Dump, Sensor, parse};
+    use super::{AndroidSensor, ThermalDump, parse};
     use crate::model::units::Celsius;
 
     const DUMP: &str = "IsStatusOverride: false\nThermal Status: 1\nCached temperatures:\n\
@@ -92,10 +92,15 @@ mod tests {
     #[test]
     fn only_current_readings_of_live_sensors_count() {
         let sensors = vec![
-            Sensor { name: "back, left", status: 2, temperature: Some(Celsius(41.5)), threshold: Some(Celsius(40.0)) },
-            Sensor { name: "vbat", status: 0, temperature: None, threshold: None },
+            AndroidSensor {
+                name: "back, left",
+                status: 2,
+                temperature: Some(Celsius(41.5)),
+                threshold: Some(Celsius(40.0)),
+            },
+            AndroidSensor { name: "vbat", status: 0, temperature: None, threshold: None },
         ];
-        let expected = Some(Dump { status: Some(1), sensors });
+        let expected = Some(ThermalDump { status: Some(1), sensors });
         assert_eq!(parse(DUMP), expected);
         assert_eq!(parse(&DUMP.replace('\n', "\r\n")), expected);
     }
@@ -103,7 +108,7 @@ mod tests {
     #[test]
     fn a_status_with_nothing_behind_it_is_absent() {
         assert_eq!(parse(&DUMP.replace("Override: false", "Override: true")).unwrap().status, None);
-        assert_eq!(parse(&DUMP.replace("Ready: true", "Ready: false")), Some(Dump::default()));
+        assert_eq!(parse(&DUMP.replace("Ready: true", "Ready: false")), Some(ThermalDump::default()));
         assert_eq!(parse("Permission Denial: can't dump ThermalManagerService\n"), None);
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustix::io::{Errno, Result};
 
-use super::Round;
+use super::SampleRound;
 use super::files::{Files, KeptFile};
 use super::read;
 use super::slow::{SLOW_READ, STREAK};
@@ -18,9 +18,9 @@ const SELDOM: Duration = Duration::from_secs(1);
 
 /// Gives `None` whenever the file is missing, fails, blocks or is empty. The default is a missing file.
 #[derive(Default)]
-pub struct Attribute(Option<Box<Found>>);
+pub struct Attribute(Option<Box<AttributeFile>>);
 
-struct Found {
+struct AttributeFile {
     files: Arc<Files>,
     path: Arc<Path>,
     kept: Option<KeptFile>,
@@ -34,7 +34,7 @@ struct Found {
 impl Attribute {
     pub(super) fn new(files: Arc<Files>, path: Arc<Path>) -> Self {
         let (kept, content, period, due, slow_reads) = Default::default();
-        Self(Some(Box::new(Found { files, path, kept, content, period, due, slow_reads })))
+        Self(Some(Box::new(AttributeFile { files, path, kept, content, period, due, slow_reads })))
     }
 
     /// Whether the file could be opened at discovery.
@@ -67,7 +67,7 @@ impl Attribute {
 
     pub fn bytes(&mut self) -> Option<&[u8]> {
         let found = self.0.as_mut()?;
-        let now = Round::current().now;
+        let now = SampleRound::current().now;
         if now >= found.due {
             let result = found.refresh();
             found.files.write_journal(&found.path, || result.map(|()| found.content.clone()));
@@ -76,7 +76,7 @@ impl Attribute {
             }
             found.due = now + if found.content.is_empty() { found.period.min(SELDOM) } else { found.period };
         }
-        Round::count(!found.content.is_empty());
+        SampleRound::count(!found.content.is_empty());
         Some(&found.content[..]).filter(|content| !content.is_empty())
     }
 
@@ -104,7 +104,7 @@ pub(super) fn trim(text: &str) -> &str {
     text.trim_matches(|letter: char| letter.is_ascii_whitespace() || letter == '\0')
 }
 
-impl Found {
+impl AttributeFile {
     fn refresh(&mut self) -> Result<()> {
         if let Some(latest) = self.files.slow.latest(&self.path) {
             self.kept = None;

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use rustix::io::{Errno, Result};
 
-use super::footprint::{Footprint, Look, Question, children, digest, target};
+use super::access_log::{Access, AccessKind, AccessLog, children, digest, target};
 use super::machine::Machine;
-use crate::hardware::Settings;
+use crate::hardware::HardwareSettings;
 
 /// Something that keeps a reading from the user, and what would put it right.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,22 +20,22 @@ pub struct Advice {
 
 /// Cheap to clone, and may be kept by a source.
 #[derive(Clone)]
-pub struct Host(Arc<Survey>);
+pub struct Host(Arc<Discovery>);
 
-struct Survey {
+struct Discovery {
     machine: Arc<Machine>,
     driver: &'static str,
-    footprint: Mutex<Footprint>,
+    access_log: Mutex<AccessLog>,
     advice: Mutex<Vec<Advice>>,
 }
 
 impl Host {
     pub(in crate::hardware) fn new(machine: &Arc<Machine>, driver: &'static str) -> Self {
-        let (footprint, advice) = Default::default();
-        Self(Arc::new(Survey { machine: machine.clone(), driver, footprint, advice }))
+        let (access_log, advice) = Default::default();
+        Self(Arc::new(Discovery { machine: machine.clone(), driver, access_log, advice }))
     }
 
-    pub fn settings(&self) -> &Settings {
+    pub fn settings(&self) -> &HardwareSettings {
         &self.0.machine.settings
     }
 
@@ -57,11 +57,11 @@ impl Host {
     }
 
     /// Runs a discovery, noting what it looks at. Its claims replace the driver's earlier ones.
-    pub(in crate::hardware) fn survey<T>(&self, discover: impl FnOnce(&Self) -> T) -> T {
+    pub(in crate::hardware) fn discover<T>(&self, discover: impl FnOnce(&Self) -> T) -> T {
         self.0.machine.claims.lock().retain(|_, driver| *driver != self.0.driver);
         let found = discover(self);
         if !self.0.machine.thorough {
-            self.0.footprint.lock().close();
+            self.0.access_log.lock().close();
         }
         found
     }
@@ -74,25 +74,25 @@ impl Host {
         self.0.machine.claims.lock().get(path).is_some_and(|driver| *driver != self.0.driver)
     }
 
-    pub(super) fn noted<T: Hash>(&self, question: Question, path: &Arc<Path>, answer: Result<T>) -> Result<T> {
-        self.0.footprint.lock().note(question, path, &answer);
+    pub(super) fn noted<T: Hash>(&self, kind: AccessKind, path: &Arc<Path>, answer: Result<T>) -> Result<T> {
+        self.0.access_log.lock().note(kind, path, &answer);
         answer
     }
 
-    pub(in crate::hardware) fn looks(&self) -> Vec<Look> {
-        self.0.footprint.lock().looks.clone()
+    pub(in crate::hardware) fn accesses(&self) -> Vec<Access> {
+        self.0.access_log.lock().accesses.clone()
     }
 
     pub(in crate::hardware) fn has_changed(&self) -> bool {
-        let looks = self.0.footprint.lock().next_looks();
+        let accesses = self.0.access_log.lock().next_batch();
         let files = &self.machine().files;
-        looks.iter().any(|Look { question, path, answer }| {
-            let again = match question {
-                Question::Opens => digest(&files.probe(path)),
-                Question::Content => digest(&files.read_once(path)),
-                Question::Children => digest(&children(path)),
-                Question::Target => digest(&target(path)),
-                Question::Claimed => digest(&Ok(self.claimed_by_another(path))),
+        accesses.iter().any(|Access { kind, path, answer }| {
+            let again = match kind {
+                AccessKind::Opens => digest(&files.probe(path)),
+                AccessKind::Content => digest(&files.read_once(path)),
+                AccessKind::Children => digest(&children(path)),
+                AccessKind::Target => digest(&target(path)),
+                AccessKind::Claimed => digest(&Ok(self.claimed_by_another(path))),
             };
             // Running out of descriptors for a moment says nothing about the hardware.
             again != *answer && !matches!(again, Err(Errno::MFILE | Errno::NFILE))

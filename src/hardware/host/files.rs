@@ -13,7 +13,7 @@ use rustix::io::{Errno, Result};
 
 use super::read::{fill, open, read_to_end, read_whole};
 use super::slow::SlowFiles;
-use super::{Round, Watch};
+use super::{SampleRound, ThreadWatch};
 use crate::descriptors::Shares;
 use crate::model::Time;
 
@@ -43,12 +43,12 @@ impl Files {
     /// Runs `access`, which may block, in the watchdog's sight. Also gives the time that it took.
     pub fn watched<T>(&self, path: &Arc<Path>, access: impl FnOnce() -> Result<T>) -> (Result<T>, Duration) {
         let began = Time::now();
-        if !Watch::enter(path, began) {
+        if !ThreadWatch::enter(path, began) {
             return (Err(Errno::CANCELED), Duration::ZERO);
         }
         let result = access();
         let took = Time::now().since(began);
-        if !Watch::leave() {
+        if !ThreadWatch::leave() {
             self.slow.note_unblocked(path, took);
         }
         (result, took)
@@ -86,16 +86,16 @@ impl Files {
         let kind = rustix::fs::fstatfs(&descriptor)?.f_type as u32;
         let granted = self.budget.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
         let (sysfs, procfs, debugfs) = (0x6265_6572, 0x9fa0, 0x6462_6720);
-        let lease =
-            (![sysfs, procfs, debugfs].contains(&kind)).then(|| (version(&descriptor), Round::current().now + LEASE));
+        let lease = (![sysfs, procfs, debugfs].contains(&kind))
+            .then(|| (version(&descriptor), SampleRound::current().now + LEASE));
         Ok(granted.then(|| KeptFile { descriptor, lease, files: self.clone() }))
     }
 }
 
 /// Moves when the file is renamed or removed.
-type Version = Option<(i64, i64)>;
+type FileVersion = Option<(i64, i64)>;
 
-fn version(descriptor: &OwnedFd) -> Version {
+fn version(descriptor: &OwnedFd) -> FileVersion {
     let status = rustix::fs::fstat(descriptor).ok().filter(|status| status.st_nlink > 0)?;
     Some((status.st_ctime as _, status.st_ctime_nsec as _))
 }
@@ -103,14 +103,14 @@ fn version(descriptor: &OwnedFd) -> Version {
 pub struct KeptFile {
     descriptor: OwnedFd,
     /// The kernel's own files fail once removed. Any other goes on giving its old content, so it is checked.
-    lease: Option<(Version, Time)>,
+    lease: Option<(FileVersion, Time)>,
     files: Arc<Files>,
 }
 
 impl KeptFile {
     pub fn may_be_replaced(&self) -> bool {
         self.lease.is_some_and(|(opened, ends)| {
-            Round::current().now >= ends || opened.is_none() || version(&self.descriptor) != opened
+            SampleRound::current().now >= ends || opened.is_none() || version(&self.descriptor) != opened
         })
     }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::attribute::trim;
-use super::{Attribute, Host, Question, footprint};
+use super::{AccessKind, Attribute, Host, access_log};
 
 #[derive(Clone)]
 pub struct Node {
@@ -53,7 +53,7 @@ impl Node {
 
     /// With every link followed; `None` if nothing is there.
     pub fn resolve(&self) -> Option<Self> {
-        let target = self.host.noted(Question::Target, &self.path, footprint::target(&self.path));
+        let target = self.host.noted(AccessKind::Target, &self.path, access_log::target(&self.path));
         Some(Self::new(self.host.clone(), target.ok()?))
     }
 
@@ -68,7 +68,7 @@ impl Node {
     }
 
     fn list(&self) -> rustix::io::Result<Vec<Self>> {
-        let names = self.host.noted(Question::Children, &self.path, footprint::children(&self.path))?;
+        let names = self.host.noted(AccessKind::Children, &self.path, access_log::children(&self.path))?;
         Ok(names.iter().map(|name| self.join(name)).collect())
     }
 
@@ -101,7 +101,7 @@ impl Node {
     /// A file to read in every sample. Opening reads nothing, so it wakes nothing.
     pub fn open(&self, file: impl AsRef<Path>) -> Attribute {
         let (path, files) = (self.path.join(file).into(), &self.host.machine().files);
-        match self.host.noted(Question::Opens, &path, files.probe(&path)) {
+        match self.host.noted(AccessKind::Opens, &path, files.probe(&path)) {
             Ok(()) => Attribute::new(files.clone(), path),
             Err(_) => Attribute::default(),
         }
@@ -111,7 +111,7 @@ impl Node {
     /// seconds, and a change repeats the discovery: use `snapshot` for a file that moves or wakes a device.
     pub fn text(&self, file: impl AsRef<Path>) -> Option<String> {
         let path = self.path.join(file).into();
-        let content = self.host.noted(Question::Content, &path, self.host.machine().files.read_once(&path)).ok()?;
+        let content = self.host.noted(AccessKind::Content, &path, self.host.machine().files.read_once(&path)).ok()?;
         Some(trim(&String::from_utf8_lossy(&content)).to_owned()).filter(|text| !text.is_empty())
     }
 
@@ -130,7 +130,7 @@ impl Node {
         let (path, files) = (self.path.join(file).into(), &self.host.machine().files);
         let content = files.read_once(&path);
         let opens = if content.is_ok() { Ok(()) } else { files.probe(&path) };
-        self.host.noted(Question::Opens, &path, opens).and(content).ok()
+        self.host.noted(AccessKind::Opens, &path, opens).and(content).ok()
     }
 
     /// Where a link points, as written, such as a descriptor's `/dev/dri/card0`.
@@ -162,6 +162,6 @@ impl Node {
     /// Whether another driver has claimed this.
     pub fn is_claimed(&self) -> bool {
         let path = self.resolve().map_or_else(|| self.path.clone(), |resolved| resolved.path);
-        self.host.noted(Question::Claimed, &path, Ok(self.host.claimed_by_another(&path))) == Ok(true)
+        self.host.noted(AccessKind::Claimed, &path, Ok(self.host.claimed_by_another(&path))) == Ok(true)
     }
 }

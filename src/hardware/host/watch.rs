@@ -12,19 +12,19 @@ use super::slow::SlowFiles;
 use crate::model::Time;
 
 thread_local! {
-    static WATCH: RefCell<Option<Arc<Watch>>> = const { RefCell::new(None) };
-    static ROUND: Cell<Round> = const { Cell::new(Round { now: Time(0), answered: 0, failed: 0 }) };
+    static WATCH: RefCell<Option<Arc<ThreadWatch>>> = const { RefCell::new(None) };
+    static ROUND: Cell<SampleRound> = const { Cell::new(SampleRound { now: Time(0), answered: 0, failed: 0 }) };
 }
 
 /// The sample that this thread is taking.
 #[derive(Clone, Copy)]
-pub struct Round {
+pub struct SampleRound {
     pub now: Time,
     pub answered: u32,
     pub failed: u32,
 }
 
-impl Round {
+impl SampleRound {
     pub fn begin(now: Time) {
         ROUND.set(Self { now, answered: 0, failed: 0 });
     }
@@ -42,13 +42,13 @@ impl Round {
 }
 
 #[derive(Default)]
-pub struct Watch {
-    state: Mutex<State>,
+pub struct ThreadWatch {
+    state: Mutex<ThreadState>,
     thread: OnceLock<Pid>,
 }
 
 #[derive(Default)]
-enum State {
+enum ThreadState {
     #[default]
     Elsewhere,
     Waiting {
@@ -59,7 +59,7 @@ enum State {
     Abandoned,
 }
 
-impl Watch {
+impl ThreadWatch {
     pub fn attach_to_this_thread(self: &Arc<Self>) {
         self.thread.get_or_init(gettid);
         WATCH.set(Some(self.clone()));
@@ -73,40 +73,40 @@ impl Watch {
 
     pub fn waiting_since(&self) -> Option<Time> {
         match *self.state.lock() {
-            State::Waiting { since, .. } => Some(since),
+            ThreadState::Waiting { since, .. } => Some(since),
             _ => None,
         }
     }
 
     pub fn is_abandoned(&self) -> bool {
-        matches!(*self.state.lock(), State::Abandoned)
+        matches!(*self.state.lock(), ThreadState::Abandoned)
     }
 
     /// Gives the thread up and quarantines its file, if it is still in the wait that began at `began`.
     pub fn abandon(&self, began: Time, slow: &SlowFiles) -> Option<Arc<Path>> {
         let mut state = self.state.lock();
-        let State::Waiting { path, since } = &*state else { return None };
+        let ThreadState::Waiting { path, since } = &*state else { return None };
         let path = (*since == began).then(|| path.clone())?;
         slow.note_blocked(&path);
-        *state = State::Abandoned;
+        *state = ThreadState::Abandoned;
         Some(path)
     }
 
     /// False if this thread was abandoned, and must touch nothing more.
     pub(super) fn enter(path: &Arc<Path>, since: Time) -> bool {
-        Self::change_to(State::Waiting { path: path.clone(), since })
+        Self::change_to(ThreadState::Waiting { path: path.clone(), since })
     }
 
     /// False if this thread was abandoned while it waited.
     pub(super) fn leave() -> bool {
-        Self::change_to(State::Elsewhere)
+        Self::change_to(ThreadState::Elsewhere)
     }
 
-    fn change_to(next: State) -> bool {
+    fn change_to(next: ThreadState) -> bool {
         WATCH.with_borrow(|watch| {
             let Some(watch) = watch else { return true };
             let mut state = watch.state.lock();
-            let in_service = !matches!(*state, State::Abandoned);
+            let in_service = !matches!(*state, ThreadState::Abandoned);
             if in_service {
                 *state = next;
             }
@@ -119,11 +119,11 @@ impl Watch {
 mod tests {
     use std::sync::{Arc, mpsc};
 
-    use super::Watch;
+    use super::ThreadWatch;
 
     #[test]
     fn a_thread_is_runnable_until_it_sleeps() {
-        let (watch, (wake, woken)) = (Arc::<Watch>::default(), mpsc::channel::<()>());
+        let (watch, (wake, woken)) = (Arc::<ThreadWatch>::default(), mpsc::channel::<()>());
         let (own, (tell, told)) = (watch.clone(), mpsc::channel());
         let thread = std::thread::spawn(move || {
             own.attach_to_this_thread();

@@ -17,14 +17,14 @@ const MOST_APPS: usize = 64;
 pub struct Apps {
     device: String,
     host: Host,
-    apps: BTreeMap<String, App>,
+    apps: BTreeMap<String, NvmlApp>,
     /// By process id.
     names: HashMap<u32, AppName>,
     /// In the driver's microseconds.
     last_sample: Option<u64>,
 }
 
-struct App {
+struct NvmlApp {
     busy: Signal<Seconds>,
     /// `None` where the GPU does not tell.
     share: Option<f64>,
@@ -48,7 +48,7 @@ impl Apps {
         self.names.retain(|pid, _| processes.contains_key(pid));
         for (pid, memory) in processes {
             let name = self.name(pid);
-            let app = self.apps.entry(name).or_insert_with_key(|name| App {
+            let app = self.apps.entry(name).or_insert_with_key(|name| NvmlApp {
                 busy: DEVICE_APP_BUSY.of([name, &self.device, "core"]),
                 share: None,
                 memory: DEVICE_APP_MEMORY.of([name, &self.device]),

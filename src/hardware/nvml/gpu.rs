@@ -7,7 +7,7 @@ use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, Nvml};
 
 use super::apps::Apps;
-use super::throttle::Slowdowns;
+use super::throttle::NvmlThrottles;
 use crate::hardware::{Clock, ClockState, Engine, Host, Sensor, Stopwatch, Trip, TripKind};
 use crate::model::quantities::{
     DEVICE_ENERGY, DEVICE_INFO, DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT,
@@ -17,7 +17,7 @@ use crate::model::{Readings, Signal, Time};
 
 const SLOW_PERIOD: Duration = Duration::from_millis(950);
 
-pub struct Gpu {
+pub struct NvmlGpu {
     pub id: String,
     pub info: Signal<Present>,
     index: u32,
@@ -28,7 +28,7 @@ pub struct Gpu {
     power: Signal<Watts>,
     energy: Signal<Joules>,
     stopwatch: Stopwatch,
-    slowdowns: Slowdowns,
+    slowdowns: NvmlThrottles,
     apps: Apps,
     slow_due: Time,
     memory_used: (Signal<Bytes>, Option<Bytes>),
@@ -51,7 +51,7 @@ fn address(device: &Device) -> Option<String> {
     Some(format!("{:04x}:{rest}", u32::from_str_radix(domain, 16).ok()?))
 }
 
-impl Gpu {
+impl NvmlGpu {
     /// Takes the GPU out of `known` if it is there. One that NVML has lost stays, so that it shows as a failure.
     pub fn find(library: &Nvml, index: u32, known: &mut Vec<Self>, host: &Host) -> Option<Self> {
         let device = library.device_by_index(index).ok();
@@ -82,7 +82,7 @@ impl Gpu {
             power: DEVICE_POWER.of([&id]),
             energy: DEVICE_ENERGY.of([&id]),
             stopwatch: Stopwatch::default(),
-            slowdowns: Slowdowns::new(&id),
+            slowdowns: NvmlThrottles::new(&id),
             apps: Apps::new(&id, host),
             slow_due: Time(0),
             memory_used: (DEVICE_MEMORY_USED.of([&id]), None),

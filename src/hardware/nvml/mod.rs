@@ -10,8 +10,8 @@ use anyhow::anyhow;
 use nvml_wrapper::Nvml;
 use nvml_wrapper::error::NvmlError;
 
-use self::gpu::Gpu;
-use super::{Driver, Host, Node, SleepGuard, Source, Sources, Wakefulness, sources};
+use self::gpu::NvmlGpu;
+use super::{Driver, Host, Node, SleepGuard, SleepState, Source, Sources, sources};
 use crate::model::quantities::DEVICE_INFO;
 use crate::model::units::Present;
 use crate::model::{Readings, Signal, Time};
@@ -27,7 +27,7 @@ fn discover(host: &Host) -> Sources {
     // Looked at so that loading the driver later repeats this discovery.
     let has_driver = host.proc("driver/nvidia").exists();
     let bound = host.sys("bus/pci/drivers/nvidia").children().into_iter().filter(|entry| entry.name().contains(':'));
-    let slots: Vec<_> = bound.map(|device| Slot::new(&device)).collect();
+    let slots: Vec<_> = bound.map(|device| PciDevice::new(&device)).collect();
     let expected = has_driver || !slots.is_empty();
     let mut nvidia = Nvidia { host: host.clone(), slots, library: None, gpus: Vec::new(), due: Time(0), failure: None };
     if !expected {
@@ -38,14 +38,14 @@ fn discover(host: &Host) -> Sources {
 }
 
 /// A GPU as the kernel sees it, which tells whether it sleeps without waking it.
-struct Slot {
+struct PciDevice {
     id: String,
     sleep: SleepGuard,
-    state: Wakefulness,
+    state: SleepState,
     info: Signal<Present>,
 }
 
-impl Slot {
+impl PciDevice {
     fn new(device: &Node) -> Self {
         let id = device.device_id();
         let report = || device.host().proc("driver/nvidia/gpus").join(&id).snapshot("power");
@@ -53,7 +53,7 @@ impl Slot {
         let can_sleep = device.text("power/control").as_deref() == Some("auto")
             && (is_asleep() || report().is_none_or(|report| has_runtime_d3(&String::from_utf8_lossy(&report))));
         let sleep = SleepGuard::with_delay(device, can_sleep.then_some(TIME_TO_SLEEP));
-        Self { info: DEVICE_INFO.of([&id, "gpu", "nvidia", ""]), id, sleep, state: Wakefulness::Awake }
+        Self { info: DEVICE_INFO.of([&id, "gpu", "nvidia", ""]), id, sleep, state: SleepState::Awake }
     }
 }
 
@@ -63,9 +63,9 @@ fn has_runtime_d3(report: &str) -> bool {
 
 struct Nvidia {
     host: Host,
-    slots: Vec<Slot>,
+    slots: Vec<PciDevice>,
     library: Option<Nvml>,
-    gpus: Vec<Gpu>,
+    gpus: Vec<NvmlGpu>,
     due: Time,
     failure: Option<String>,
 }
@@ -96,10 +96,10 @@ impl Nvidia {
             None => self.load().map_err(|error| anyhow!("NVML does not start: {error}"))?,
         };
         let count = library.device_count().map_err(|error| anyhow!("NVML cannot count GPUs: {error}"))?;
-        let all_awake = self.slots.iter().all(|slot| slot.state == Wakefulness::Awake);
+        let all_awake = self.slots.iter().all(|slot| slot.state == SleepState::Awake);
         if all_awake || self.gpus.is_empty() {
             let mut known = std::mem::take(&mut self.gpus);
-            self.gpus.extend((0..count).filter_map(|index| Gpu::find(&library, index, &mut known, &self.host)));
+            self.gpus.extend((0..count).filter_map(|index| NvmlGpu::find(&library, index, &mut known, &self.host)));
         }
         self.library = Some(library);
         Ok(())
@@ -109,7 +109,7 @@ impl Nvidia {
 impl Source for Nvidia {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         self.slots.iter_mut().for_each(|slot| slot.state = slot.sleep.put(out, now));
-        if !self.slots.is_empty() && self.slots.iter().all(|slot| slot.state != Wakefulness::Awake) {
+        if !self.slots.is_empty() && self.slots.iter().all(|slot| slot.state != SleepState::Awake) {
             // An open library can keep a GPU awake.
             (self.library, self.due, self.failure) = (None, now, None);
         } else if now >= self.due {
@@ -121,9 +121,9 @@ impl Source for Nvidia {
         for gpu in &mut self.gpus {
             out.put(&gpu.info, Present);
             let slot = self.slots.iter().find(|slot| slot.id == gpu.id);
-            match (&self.library, slot.map_or(Wakefulness::Awake, |slot| slot.state)) {
-                (_, Wakefulness::Asleep) => gpu.put_asleep(out, now),
-                (Some(library), Wakefulness::Awake) => match gpu.put(library, out, now) {
+            match (&self.library, slot.map_or(SleepState::Awake, |slot| slot.state)) {
+                (_, SleepState::Asleep) => gpu.put_asleep(out, now),
+                (Some(library), SleepState::Awake) => match gpu.put(library, out, now) {
                     Ok(is_busy) => slot.filter(|_| is_busy).into_iter().for_each(|slot| slot.sleep.note_busy(now)),
                     Err(error) => outcome = Err(anyhow!("GPU {}: {error}", gpu.id)),
                 },
@@ -131,7 +131,7 @@ impl Source for Nvidia {
             }
         }
         let unopened = self.slots.iter().filter(|slot| self.gpus.iter().all(|gpu| gpu.id != slot.id));
-        unopened.filter(|slot| slot.state != Wakefulness::Awake).for_each(|slot| out.put(&slot.info, Present));
+        unopened.filter(|slot| slot.state != SleepState::Awake).for_each(|slot| out.put(&slot.info, Present));
         outcome
     }
 }

@@ -14,12 +14,12 @@ use crate::model::{Readings, Signal};
 const LONGEST_LEAD: f64 = 2.0;
 
 /// The flags are cheap and say when. The driver's counters are dear, and add what fell between two samples.
-pub struct Slowdowns {
-    reasons: [Reason; 3],
+pub struct NvmlThrottles {
+    reasons: [NvmlReason; 3],
     worked_since_count: bool,
 }
 
-struct Reason {
+struct NvmlReason {
     reason: ThrottleReason,
     state: Signal<bool>,
     time: Signal<Seconds>,
@@ -39,13 +39,13 @@ fn is_active(flags: Flags, reason: ThrottleReason) -> bool {
         }
 }
 
-impl Slowdowns {
+impl NvmlThrottles {
     pub fn new(device: &str) -> Self {
         let policies =
             [(Thermal, Some(PerformancePolicy::Thermal)), (Power, Some(PerformancePolicy::Power)), (Cap, None)];
         let reasons = policies.map(|(reason, policy)| {
             let (state, time) = (THROTTLED.of([device, reason.name()]), THROTTLED_TIME.of([device, reason.name()]));
-            Reason { reason, state, time, policy, nanoseconds: Counter::default(), lead: 0.0 }
+            NvmlReason { reason, state, time, policy, nanoseconds: Counter::default(), lead: 0.0 }
         });
         Self { reasons, worked_since_count: false }
     }
@@ -72,7 +72,7 @@ impl Slowdowns {
     }
 }
 
-impl Reason {
+impl NvmlReason {
     /// The seconds that the driver has counted and the samples have not.
     fn missed(&mut self, device: &Device) -> f64 {
         let total = self.policy.and_then(|policy| device.violation_status(policy).ok());

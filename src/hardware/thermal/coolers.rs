@@ -1,6 +1,6 @@
 //! The states of cooling devices. The clocks that they lower report the throttle themselves.
 
-use crate::hardware::cooling::{CoolingDevice, Target};
+use crate::hardware::cooling::{CoolingDevice, CoolingTarget};
 use crate::hardware::{Attribute, Source, Sources, Throttles, sources};
 use crate::model::quantities::{COOLING_STATE, COOLING_STATE_MAX};
 use crate::model::units::Count;
@@ -9,7 +9,7 @@ use crate::model::{Readings, Signal, ThrottleReason, Time};
 pub fn discover(devices: &[CoolingDevice]) -> Sources {
     let cooler = |device: &CoolingDevice| {
         let labels = [device.node.name(), &device.kind, &device.component().unwrap_or_default()];
-        let slows_all = device.target == Target::AllCpus;
+        let slows_all = device.target == CoolingTarget::AllCpus;
         Some(Cooler {
             file: device.state().found()?,
             state: COOLING_STATE.of(labels),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Sensor, Trip, TripKind, zones};
-use crate::hardware::{Attribute, Driver, Host, Node, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::hardware::{Attribute, Driver, Host, Node, SleepGuard, SleepState, Source, Sources, sources};
 use crate::model::units::Celsius;
 use crate::model::{Readings, Time};
 
@@ -21,10 +21,10 @@ fn discover(host: &Host) -> Sources {
 
 struct Chip {
     sleep: Option<SleepGuard>,
-    inputs: Vec<Input>,
+    inputs: Vec<TemperatureInput>,
 }
 
-struct Input {
+struct TemperatureInput {
     file: Attribute,
     fault: Attribute,
     sensor: Sensor,
@@ -54,7 +54,7 @@ impl Chip {
             let limit = |&(ending, kind): &(&str, TripKind)| {
                 Some((kind, folder.open(format!("temp{channel}_{ending}")).found()?.every(LIMIT_PERIOD), None))
             };
-            Some(Input {
+            Some(TemperatureInput {
                 file: file.every(period(&chip)),
                 fault: folder.open(format!("temp{channel}_fault")).every(period(&chip)),
                 sensor: Sensor::new(&id, &name, accelerator.clone().or(package)),
@@ -104,14 +104,14 @@ fn limits(chip: &str) -> &'static [(&'static str, TripKind)] {
 
 impl Source for Chip {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
-        if self.sleep.as_mut().is_none_or(|sleep| sleep.check(now) == Wakefulness::Awake) {
+        if self.sleep.as_mut().is_none_or(|sleep| sleep.check(now) == SleepState::Awake) {
             self.inputs.iter_mut().for_each(|input| input.put(out));
         }
         Ok(())
     }
 }
 
-impl Input {
+impl TemperatureInput {
     fn put(&mut self, out: &mut Readings) {
         let mut changed = false;
         for (_, file, last) in &mut self.limits {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Sensor, Trip, TripKind, coolers};
-use crate::hardware::cooling::{CoolingDevice, Target};
+use crate::hardware::cooling::{CoolingDevice, CoolingTarget};
 use crate::hardware::{Attribute, Driver, Host, Node, Source, Sources, sources};
 use crate::model::units::Celsius;
 use crate::model::{Readings, Time};
@@ -21,7 +21,7 @@ fn discover(host: &Host) -> Sources {
     found
 }
 
-struct Zone {
+struct ThermalZone {
     file: Attribute,
     sensor: Sensor,
     placeholder: Option<i64>,
@@ -36,7 +36,7 @@ pub fn all(host: &Host) -> Vec<(Node, String)> {
     host.sys("class/thermal").numbered("thermal_zone", "temp").into_iter().map(named).collect()
 }
 
-fn zones(host: &Host, coolers: &[CoolingDevice]) -> Vec<Zone> {
+fn zones(host: &Host, coolers: &[CoolingDevice]) -> Vec<ThermalZone> {
     let zones = all(host);
     let is_qualcomm =
         zones.iter().any(|(_, name)| ["-usr", "-lvl", "cpuss", "gpuss"].iter().any(|mark| name.contains(mark)));
@@ -59,7 +59,7 @@ fn zones(host: &Host, coolers: &[CoolingDevice]) -> Vec<Zone> {
         if !name.ends_with("-lowf") && !name.ends_with("-lowc") {
             sensor.set_trips(&trips);
         }
-        Some(Zone { file, sensor, placeholder: placeholder(name) })
+        Some(ThermalZone { file, sensor, placeholder: placeholder(name) })
     };
     zones.iter().filter_map(zone).collect()
 }
@@ -88,7 +88,7 @@ fn read_trips(folder: &Node, coolers: &[CoolingDevice], trips: &mut Vec<Trip>, c
         (0..MOST_BINDINGS).map_while(|index| Some((index, folder.join(format!("cdev{index}")).resolve()?)))
     {
         if let Some(cooler) =
-            coolers.iter().find(|cooler| cooler.node.name() == link.name() && cooler.target != Target::Other)
+            coolers.iter().find(|cooler| cooler.node.name() == link.name() && cooler.target != CoolingTarget::Other)
         {
             components.extend(cooler.component());
             slowing_trips.extend(folder.number::<u32>(format!("cdev{binding}_trip_point")));
@@ -106,7 +106,7 @@ fn read_trips(folder: &Node, coolers: &[CoolingDevice], trips: &mut Vec<Trip>, c
     }
 }
 
-impl Source for Zone {
+impl Source for ThermalZone {
     fn sample(&mut self, _: Time, out: &mut Readings) -> anyhow::Result<()> {
         let millidegrees = self.file.number().filter(|value| Some(*value) != self.placeholder);
         self.sensor.put(out, millidegrees.and_then(Celsius::from_millidegrees));

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::drm::msm_gpu;
-use super::soc::{Scaled, Scaling, SocDevice, highest, lowest, parse_percent};
+use super::soc::{ScaledDevice, Scaling, SocDevice, highest, lowest, parse_percent};
 use crate::hardware::{Attribute, ClockState, Counter, Driver, Host, Node, Sensor, Source, Sources, sources};
 use crate::model::quantities::DEVICE_MEMORY_USED;
 use crate::model::units::{Bytes, Celsius, Hertz, Ratio, Seconds};
@@ -45,7 +45,8 @@ impl Kgsl {
         let node = host.sys("class/kgsl/kgsl-3d0");
         let witnesses = ["gpu_model", "gpuclk", "max_gpuclk", "gpu_clock_stats", "gpubusy"];
         witnesses.iter().find(|file| node.open(file).exists())?;
-        let scaled = Scaled::find(host, &["3d00000.qcom,kgsl-3d0"], |scaled| scaled.node.name().ends_with("kgsl-3d0"));
+        let scaled =
+            ScaledDevice::find(host, &["3d00000.qcom,kgsl-3d0"], |scaled| scaled.node.name().ends_with("kgsl-3d0"));
         let device = node.join("device").resolve().or_else(|| Some(scaled.as_ref()?.device.clone()));
         let device = device.unwrap_or_else(|| node.clone());
         let mut gpu = SocDevice::new(&device, "gpu", "kgsl", node.text("gpu_model").as_deref().unwrap_or("Adreno"));

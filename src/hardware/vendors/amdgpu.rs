@@ -6,8 +6,8 @@ use super::drm::Card;
 use super::soc::{highest, parse_percent};
 use crate::hardware::formats::gpu_metrics::{self, GpuMetrics, Throttling};
 use crate::hardware::{
-    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Sensor, SleepGuard, Source, Sources, Throttles,
-    Verdict, Wakefulness, sources,
+    Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Sensor, SleepGuard, SleepState, Source, Sources,
+    ThrottleState, Throttles, sources,
 };
 use crate::model::ThrottleReason::{Power, Thermal};
 use crate::model::quantities::{DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT};
@@ -27,7 +27,7 @@ const NEAR_HOTSPOT_LIMIT: f64 = 5.0;
 const USUAL_HOTSPOT_LIMIT: Celsius = Celsius(110.0);
 
 fn discover(host: &Host) -> Sources {
-    sources(Card::gpus(host).iter().filter(|card| card.driver == "amdgpu").map(Gpu::new))
+    sources(Card::gpus(host).iter().filter(|card| card.driver == "amdgpu").map(AmdGpu::new))
 }
 
 /// The current and the highest clock in a `pp_dpm_*` file. Real ones are unsorted, and can star no row or several.
@@ -41,7 +41,7 @@ pub fn parse_levels(text: &str) -> ClockState {
     ClockState { now: starred.next().filter(|_| starred.next().is_none()), limit: None, max: highest(&levels) }
 }
 
-struct Gpu {
+struct AmdGpu {
     info: Signal<Present>,
     sleep: SleepGuard,
     table: Attribute,
@@ -77,7 +77,7 @@ impl ClockFiles {
     }
 }
 
-impl Gpu {
+impl AmdGpu {
     fn new(card: &Card) -> Self {
         let (Card { device, id, .. }, chip) = (card, card.hwmon());
         let clock = |name, measured, levels| ClockFiles {
@@ -153,18 +153,21 @@ impl Gpu {
     }
 }
 
-impl Source for Gpu {
+impl Source for AmdGpu {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         out.put(&self.info, Present);
         for (signal, file) in &mut self.memory {
             out.put(signal, file.scaled(1.0).map(Bytes));
         }
         match self.sleep.put(out, now) {
-            Wakefulness::Awake => self.sample_awake(now, out),
+            SleepState::Awake => self.sample_awake(now, out),
             state => {
-                self.engine.put_utilization(out, now, (state == Wakefulness::Asleep).then_some(Ratio(0.0)));
+                self.engine.put_utilization(out, now, (state == SleepState::Asleep).then_some(Ratio(0.0)));
                 self.residencies = [Counter::wrapping_at(1 << 32); 2];
-                self.throttles.put(out, if self.reports_throttling { Verdict::Free } else { Verdict::Unknown });
+                self.throttles.put(
+                    out,
+                    if self.reports_throttling { ThrottleState::Unthrottled } else { ThrottleState::Unknown },
+                );
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use crate::hardware::formats::thermal_service::{self, Dump};
+use crate::hardware::formats::thermal_service::{self, ThermalDump};
 use crate::hardware::{Driver, Host, Sensor, Source, Sources, Trip, TripKind, sources};
 use crate::model::quantities::{ANDROID_SENSOR_STATUS, ANDROID_STATUS, THROTTLED};
 use crate::model::units::{Celsius, Count};
@@ -67,7 +67,7 @@ impl Source for ThermalService {
     }
 }
 
-fn put(dump: &Dump, out: &mut Readings) {
+fn put(dump: &ThermalDump, out: &mut Readings) {
     let level = |status: u8| Count(status.into());
     out.put(&ANDROID_STATUS.of([]), dump.status.map(level));
     let mut namesakes = HashMap::<&str, u32>::new();

@@ -22,13 +22,13 @@ const ALARMS: [(&str, &str, ThrottleReason); 4] = [
 ];
 
 #[derive(Default)]
-struct Parts {
+struct FpgaFolders {
     manager: Option<Node>,
     chips: Vec<Node>,
 }
 
 fn discover(host: &Host) -> Sources {
-    let mut cards = BTreeMap::<String, Parts>::new();
+    let mut cards = BTreeMap::<String, FpgaFolders>::new();
     for (_, manager) in host.sys("class/fpga_manager").numbered("fpga", "state") {
         let device = manager.join("device").resolve().unwrap_or_else(|| manager.clone());
         cards.entry(card_id(&device)).or_default().manager.get_or_insert(manager);
@@ -59,7 +59,7 @@ struct Fpga {
 }
 
 impl Fpga {
-    fn new(id: String, parts: &Parts) -> Self {
+    fn new(id: String, parts: &FpgaFolders) -> Self {
         let manager = parts.manager.as_ref();
         let of_manager = |file| manager.map(|manager| manager.open(file)).unwrap_or_default();
         let sensor = |file| parts.chips.iter().find_map(|chip| chip.open(file).found()).unwrap_or_default();

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::drm::Card;
 use crate::hardware::{
-    Attribute, Clock, ClockState, Counter, Driver, Host, Node, SleepGuard, Source, Sources, Stopwatch, Throttles,
-    Verdict, Wakefulness, sources,
+    Attribute, Clock, ClockState, Counter, Driver, Host, Node, SleepGuard, SleepState, Source, Sources, Stopwatch,
+    ThrottleState, Throttles, sources,
 };
 use crate::model::ThrottleReason::{Cap, Power, Thermal};
 use crate::model::quantities::{DEVICE_AWAKE, DEVICE_ENERGY, DEVICE_POWER, DEVICE_POWER_LIMIT};
@@ -22,7 +22,7 @@ const IDLE: f64 = 0.1;
 const REASONS: [&str; 8] = ["pl1", "pl2", "pl4", "vr_tdc", "thermal", "prochot", "ratl", "vr_thermalert"];
 
 fn discover(host: &Host) -> Sources {
-    sources(Card::gpus(host).iter().filter(|card| matches!(&*card.driver, "i915" | "xe")).map(Gpu::new))
+    sources(Card::gpus(host).iter().filter(|card| matches!(&*card.driver, "i915" | "xe")).map(IntelGpu::new))
 }
 
 fn reason_named(name: &str) -> ThrottleReason {
@@ -30,7 +30,7 @@ fn reason_named(name: &str) -> ThrottleReason {
 }
 
 /// Where a driver keeps the files of one GT: a group of engines on one clock.
-struct Layout {
+struct GtFiles {
     actual: &'static str,
     limit: &'static str,
     max: &'static str,
@@ -40,7 +40,7 @@ struct Layout {
     reason_prefix: &'static str,
 }
 
-const I915: Layout = Layout {
+const I915: GtFiles = GtFiles {
     actual: "rps_act_freq_mhz",
     limit: "rps_max_freq_mhz",
     max: "rps_RP0_freq_mhz",
@@ -49,14 +49,14 @@ const I915: Layout = Layout {
     throttle_status: "throttle_reason_status",
     reason_prefix: "throttle_reason_",
 };
-const OLD_I915: Layout = Layout {
+const OLD_I915: GtFiles = GtFiles {
     actual: "gt_act_freq_mhz",
     limit: "gt_max_freq_mhz",
     max: "gt_RP0_freq_mhz",
     idle: "power/rc6_residency_ms",
     ..I915
 };
-const XE: Layout = Layout {
+const XE: GtFiles = GtFiles {
     actual: "freq0/act_freq",
     limit: "freq0/max_freq",
     max: "freq0/rp0_freq",
@@ -66,7 +66,7 @@ const XE: Layout = Layout {
     reason_prefix: "reason_",
 };
 
-fn find_gts(card: &Card) -> (Vec<(u32, Node)>, &'static Layout) {
+fn find_gts(card: &Card) -> (Vec<(u32, Node)>, &'static GtFiles) {
     if card.driver == "xe" {
         let tiles = card.device.numbered("tile", "gt0/freq0/act_freq");
         return (tiles.iter().flat_map(|(_, tile)| tile.numbered("gt", XE.actual)).collect(), &XE);
@@ -85,7 +85,7 @@ struct Gt {
 }
 
 impl Gt {
-    fn new(device: &str, number: u32, folder: &Node, layout: &Layout) -> Self {
+    fn new(device: &str, number: u32, folder: &Node, layout: &GtFiles) -> Self {
         let throttle = folder.join(layout.throttle_folder);
         let children = throttle.children();
         let listed = children.iter().filter_map(|child| child.name().strip_prefix(layout.reason_prefix));
@@ -120,7 +120,7 @@ impl Gt {
 }
 
 /// Time out of deep idle.
-struct Awake {
+struct AwakeTime {
     signal: Signal<Seconds>,
     idle_time: Attribute,
     idle_total: Counter,
@@ -129,7 +129,7 @@ struct Awake {
     carried: f64,
 }
 
-impl Awake {
+impl AwakeTime {
     /// Also gives the share of the time since the last sample.
     fn sample(&mut self, out: &mut Readings, now: Time) -> Option<f64> {
         let idle = self.idle_total.increase(self.idle_time.number())? as f64 / 1e3;
@@ -147,7 +147,7 @@ impl Awake {
 }
 
 /// Discrete cards count their energy.
-struct Meter {
+struct EnergyCounter {
     energy: (Signal<Joules>, Attribute),
     total: Counter,
     stopwatch: Stopwatch,
@@ -155,7 +155,7 @@ struct Meter {
     limit: (Signal<Watts>, Attribute),
 }
 
-impl Meter {
+impl EnergyCounter {
     fn sample(&mut self, out: &mut Readings, now: Time) {
         out.put(&self.limit.0, self.limit.1.scaled(1e-6).filter(|watts| *watts > 0.0).map(Watts));
         let Some(microjoules) = self.total.increase(self.energy.1.number()) else { return };
@@ -165,16 +165,16 @@ impl Meter {
     }
 }
 
-struct Gpu {
+struct IntelGpu {
     info: Signal<Present>,
     sleep: SleepGuard,
     gts: Vec<Gt>,
-    awake: Awake,
-    meter: Meter,
+    awake: AwakeTime,
+    meter: EnergyCounter,
     throttles: Throttles,
 }
 
-impl Gpu {
+impl IntelGpu {
     fn new(card: &Card) -> Self {
         let (id, chip, (folders, layout)) = (&card.id, card.hwmon(), find_gts(card));
         let gts: Vec<_> = folders.iter().map(|(number, folder)| Gt::new(id, *number, folder, layout)).collect();
@@ -189,14 +189,14 @@ impl Gpu {
             info: card.info("gpu", "Intel", None),
             sleep: SleepGuard::new(&card.device),
             gts,
-            awake: Awake {
+            awake: AwakeTime {
                 signal: DEVICE_AWAKE.of([id]),
                 idle_time: first.map(|(_, folder)| folder.open(layout.idle)).unwrap_or_default(),
                 idle_total: Counter::wrapping_at(1 << 32),
                 stopwatch: Stopwatch::default(),
                 carried: 0.0,
             },
-            meter: Meter {
+            meter: EnergyCounter {
                 energy: (DEVICE_ENERGY.of([id]), channel("energy", "input")),
                 total: Counter::default(),
                 stopwatch: Stopwatch::default(),
@@ -208,12 +208,12 @@ impl Gpu {
     }
 }
 
-impl Source for Gpu {
+impl Source for IntelGpu {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         out.put(&self.info, Present);
-        if self.sleep.put(out, now) != Wakefulness::Awake {
+        if self.sleep.put(out, now) != SleepState::Awake {
             self.awake.pause(out);
-            self.throttles.put(out, Verdict::Free);
+            self.throttles.put(out, ThrottleState::Unthrottled);
             return Ok(());
         }
         let (mut active, mut known, mut running) = (Vec::new(), false, false);

@@ -14,10 +14,10 @@ use crate::model::{Readings, Signal, Time};
 pub static DRIVER: Driver = Driver::new("intel_npu", "Intel NPUs", discover).every(Duration::from_secs(1));
 
 fn discover(host: &Host) -> Sources {
-    sources(Card::npus(host).iter().filter(|card| card.driver == "intel_vpu").map(Npu::new))
+    sources(Card::npus(host).iter().filter(|card| card.driver == "intel_vpu").map(IntelNpu::new))
 }
 
-struct Npu {
+struct IntelNpu {
     info: Signal<Present>,
     sleep: SleepGuard,
     busy_time: Attribute,
@@ -30,7 +30,7 @@ struct Npu {
     memory_used: Signal<Bytes>,
 }
 
-impl Npu {
+impl IntelNpu {
     fn new(card: &Card) -> Self {
         let Card { device, id, .. } = card;
         device.claim();
@@ -50,7 +50,7 @@ impl Npu {
     }
 }
 
-impl Source for Npu {
+impl Source for IntelNpu {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         out.put(&self.info, Present);
         self.sleep.put(out, now);

@@ -1,6 +1,6 @@
 //! NVIDIA Jetson: the Tegra GPU, and the over-current alarms that slow the whole module.
 
-use super::soc::{Scaled, SocDevice, parse_per_mille};
+use super::soc::{ScaledDevice, SocDevice, parse_per_mille};
 use crate::hardware::{Attribute, Counter, Driver, Host, Node, Source, Sources, sources};
 use crate::model::quantities::{THROTTLE_EVENTS, THROTTLED};
 use crate::model::units::Count;
@@ -29,8 +29,9 @@ fn find_gpu(host: &Host) -> Option<Node> {
             && device.driver().is_none_or(|driver| matches!(&*driver, "gk20a" | "nvgpu"))
     };
     // Rockchip's devfreq node has a `load` too, so a node that stands in for its device does not count.
-    let is_scaled_tegra = |Scaled { node, device }: &Scaled| node.path() != device.path() && is_tegra(device);
-    let scaled = Scaled::find(host, &["17000000.gpu", "17000000.ga10b"], is_scaled_tegra);
+    let is_scaled_tegra =
+        |ScaledDevice { node, device }: &ScaledDevice| node.path() != device.path() && is_tegra(device);
+    let scaled = ScaledDevice::find(host, &["17000000.gpu", "17000000.ga10b"], is_scaled_tegra);
     let mut older = ["devices/gpu.0", "devices/platform/gpu.0"].into_iter().filter_map(|path| host.sys(path).resolve());
     scaled.map(|scaled| scaled.device).or_else(|| older.find(is_tegra))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::soc::{Scaled, SocDevice, parse_percent};
+use super::soc::{ScaledDevice, SocDevice, parse_percent};
 use crate::hardware::{Attribute, Driver, Engine, Host, Node, Source, Sources, sources};
 use crate::model::units::Ratio;
 use crate::model::{Readings, Time};
@@ -18,7 +18,7 @@ const USUAL_NAMES: [&str; 3] = ["fdab0000.npu", "27700000.npu", "fde40000.npu"];
 fn discover(host: &Host) -> Sources {
     let folders = [host.proc("rknpu"), host.sys("kernel/debug/rknpu")];
     let open_load = || folders.iter().find_map(|folder| folder.open("load").found()).unwrap_or_default();
-    let scaled = Scaled::find(host, &USUAL_NAMES, |Scaled { node, device }| {
+    let scaled = ScaledDevice::find(host, &USUAL_NAMES, |ScaledDevice { node, device }| {
         node.name().ends_with(".npu")
             && (device.driver().as_deref() == Some("RKNPU")
                 || node.text("governor").as_deref() == Some("rknpu_ondemand")
@@ -43,7 +43,7 @@ fn discover(host: &Host) -> Sources {
             "mount -t debugfs none /sys/kernel/debug, and run as root or with CAP_DAC_READ_SEARCH",
         );
     }
-    sources([Npu { npu, load, cores: Vec::new() }])
+    sources([RockchipNpu { npu, load, cores: Vec::new() }])
 }
 
 /// The load of each core: `NPU load:  Core0: 86%, Core1:  4%,` or `NPU load: 37%`.
@@ -52,13 +52,13 @@ pub fn parse_loads(text: &str) -> Vec<Option<Ratio>> {
     cores.map(|core| parse_percent(core.rsplit(':').next()?.trim())).collect()
 }
 
-struct Npu {
+struct RockchipNpu {
     npu: SocDevice,
     load: Attribute,
     cores: Vec<Engine>,
 }
 
-impl Source for Npu {
+impl Source for RockchipNpu {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         let loads = self.load.text().map(parse_loads).unwrap_or_default();
         for index in self.cores.len()..loads.len() {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::hardware::{
-    Attribute, Clock, ClockState, Devfreq, Engine, Host, Node, SleepGuard, Source, Throttles, Verdict, Wakefulness,
+    Attribute, Clock, ClockState, Devfreq, Engine, Host, Node, SleepGuard, SleepState, Source, ThrottleState, Throttles,
 };
 use crate::model::ThrottleReason::{Cap, Thermal};
 use crate::model::quantities::{DEVICE_BUSY, DEVICE_INFO, DEVICE_UTILIZATION};
@@ -36,13 +36,13 @@ pub fn lowest(limits: impl IntoIterator<Item = Option<Hertz>>) -> Option<Hertz> 
 }
 
 /// A node under devfreq, and the device that it scales.
-pub struct Scaled {
+pub struct ScaledDevice {
     pub node: Node,
     /// The node itself where the link is hidden; the two have the same name.
     pub device: Node,
 }
 
-impl Scaled {
+impl ScaledDevice {
     /// Where the folder may not be listed, `usual_names` are tried.
     pub fn find(host: &Host, usual_names: &[&str], is_wanted: impl Fn(&Self) -> bool) -> Option<Self> {
         let folder = host.sys("class/devfreq");
@@ -69,15 +69,15 @@ pub trait Scaling: Send {
     fn read(&mut self, idle: bool) -> (ClockState, Option<ThrottleReason>);
 }
 
-type Reader<U> = Box<dyn FnMut() -> Option<U> + Send>;
+type ReadFn<U> = Box<dyn FnMut() -> Option<U> + Send>;
 
 pub struct SocDevice {
     pub id: String,
     info: Signal<Present>,
     sleep: SleepGuard,
     last_awake: Option<Time>,
-    gauge: Option<Reader<Ratio>>,
-    busy_time: Option<Reader<Seconds>>,
+    gauge: Option<ReadFn<Ratio>>,
+    busy_time: Option<ReadFn<Seconds>>,
     engine: Engine,
     utilization: Signal<Ratio>,
     busy: Signal<Seconds>,
@@ -156,29 +156,29 @@ impl SocDevice {
         asleep || share == Some(Ratio(0.0))
     }
 
-    fn read_clock(&mut self, idle: bool) -> (ClockState, Verdict) {
+    fn read_clock(&mut self, idle: bool) -> (ClockState, ThrottleState) {
         let (own, stated) = self.scaling.as_mut().map(|scaling| scaling.read(idle)).unwrap_or_default();
-        let Some(devfreq) = &mut self.devfreq else { return (own, own.verdict(stated)) };
+        let Some(devfreq) = &mut self.devfreq else { return (own, own.throttle_state(stated)) };
         let generic = devfreq.read();
         let limit = lowest([own.limit, generic.limit]);
         let state = ClockState { now: own.now.or(generic.now), limit, max: own.max.or(generic.max) };
         // A vendor's limiter that names no cause may be passing on a cooling device's.
         let has_cause = stated.is_some_and(|reason| reason != Cap);
-        (state, if has_cause { state.verdict(stated) } else { devfreq.verdict(state) })
+        (state, if has_cause { state.throttle_state(stated) } else { devfreq.throttle_state(state) })
     }
 }
 
 impl Source for SocDevice {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         out.put(&self.info, Present);
-        if self.sleep.put(out, now) != Wakefulness::Asleep {
+        if self.sleep.put(out, now) != SleepState::Asleep {
             self.last_awake = Some(now);
         }
         let asleep = self.last_awake.is_none_or(|last| now.since(last) >= LONGEST_NAP);
         let idle = self.put_load(out, now, asleep);
-        let (state, verdict) = self.read_clock(idle);
+        let (state, throttle) = self.read_clock(idle);
         self.clock.put(out, state);
-        self.throttles.put(out, if asleep && verdict != Verdict::Unknown { Verdict::Free } else { verdict });
+        self.throttles.put(out, throttle.unless_asleep(asleep));
         Ok(())
     }
 }

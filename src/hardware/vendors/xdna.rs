@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::drm::Card;
 use crate::hardware::formats::gpu_metrics;
-use crate::hardware::{Attribute, Driver, Engine, Host, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::hardware::{Attribute, Driver, Engine, Host, SleepGuard, SleepState, Source, Sources, sources};
 use crate::model::units::{Present, Ratio};
 use crate::model::{Readings, Signal, Time};
 
@@ -13,7 +13,7 @@ pub static DRIVER: Driver = Driver::new("xdna", "AMD XDNA NPUs", discover).every
 fn discover(host: &Host) -> Sources {
     sources(Card::npus(host).iter().filter(|card| card.driver == "amdxdna").map(|card| {
         let gpus = Card::gpus(host).into_iter().filter(|gpu| gpu.driver == "amdgpu");
-        Npu {
+        XdnaNpu {
             info: card.info("npu", "AMD", card.device.text("vbnv")),
             sleep: SleepGuard::with_delay(&card.device, None),
             gpus: gpus.map(|gpu| (SleepGuard::new(&gpu.device), gpu.device.open("gpu_metrics"))).collect(),
@@ -22,7 +22,7 @@ fn discover(host: &Host) -> Sources {
     }))
 }
 
-struct Npu {
+struct XdnaNpu {
     info: Signal<Present>,
     sleep: SleepGuard,
     /// Those that may be in the package: only a GPU's table tells, and only while it is awake.
@@ -30,11 +30,11 @@ struct Npu {
     engine: Engine,
 }
 
-impl Npu {
+impl XdnaNpu {
     fn activity(&mut self, now: Time) -> Option<Ratio> {
         let mut activity = None;
         self.gpus.retain_mut(|(sleep, table)| {
-            let awake = sleep.check(now) == Wakefulness::Awake;
+            let awake = sleep.check(now) == SleepState::Awake;
             let Some(bytes) = awake.then(|| table.bytes()).flatten() else { return true };
             let reported = gpu_metrics::parse(bytes).and_then(|metrics| metrics.npu_activity);
             activity = activity.or(reported);
@@ -44,10 +44,10 @@ impl Npu {
     }
 }
 
-impl Source for Npu {
+impl Source for XdnaNpu {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         out.put(&self.info, Present);
-        let asleep = self.sleep.put(out, now) == Wakefulness::Asleep;
+        let asleep = self.sleep.put(out, now) == SleepState::Asleep;
         let load = if asleep { Some(Ratio(0.0)) } else { self.activity(now) };
         self.engine.put_utilization(out, now, load);
         Ok(())

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use maud::{Markup, html};
 
-use super::series::device_name;
+use super::layers::device_name;
 use crate::explain::{KernelSummary, Report};
 use crate::report::sentences;
 use crate::report::words::{bytes, count, duration, percent};

@@ -11,7 +11,7 @@ pub fn section(report: &Report) -> Markup {
     let is_slower = !report.slowdowns.is_empty();
     let is_steady = !is_slower && !throttled_throughout && report.app.is_some();
     html! {
-        section.verdict.slower[is_slower].steady[is_steady] {
+        section.summary.slower[is_slower].steady[is_steady] {
             @if !is_slower { h1 { (sentences::all_clear(report)) } }
             @if report.app.is_none() && report.kernels.is_empty() && report.notes.is_empty() {
                 p { "Frames and kernels show here for programs started with " code { "accel-exporter run" } "." }

@@ -1,26 +1,26 @@
-//! Throttles, as named lanes above the charts and as shading behind them.
+//! Throttles, as named rows above the charts and as shading behind them.
 
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
 use super::columns::{COLUMNS, Columns};
-use super::series::device_name;
+use super::layers::device_name;
 use crate::explain::Report;
 use crate::model::{Span, ThrottleReason, quantities as q, within};
 use crate::timeline::{Join, Program, Throttle};
 
-const MOST_LANES: usize = 8;
+const MOST_ROWS: usize = 8;
 
-pub struct Throttles {
+pub struct ThrottleChart {
     /// Those that the program felt first, then the longest.
-    lanes: Vec<Lane>,
+    rows: Vec<ThrottleRow>,
     by_reason: BTreeMap<ThrottleReason, Columns>,
     limits_known: bool,
 }
 
 /// One reason on one kind of part.
-struct Lane {
+struct ThrottleRow {
     part: String,
     reason: ThrottleReason,
     felt: bool,
@@ -29,30 +29,31 @@ struct Lane {
     share: f64,
 }
 
-impl Throttles {
-    /// Throttles on hardware that the program did not use get a lane, but no shading.
+impl ThrottleChart {
+    /// Throttles on hardware that the program did not use get a row, but no shading.
     pub fn during(program: Option<&Program>, join: &Join, window: Span, report: &Report) -> Self {
-        let (mut lanes, mut by_reason) = (BTreeMap::new(), BTreeMap::new());
+        let (mut rows, mut by_reason) = (BTreeMap::new(), BTreeMap::new());
         for throttle in join.history.throttles().filter(|throttle| throttle.seconds_within(window) > 0.0) {
             let (part, reason) = (part_name(join, &throttle.component), throttle.reason);
             let felt =
                 program.is_none_or(|program| join.reaches(throttle, program, window)) || is_blamed(report, throttle);
-            let lane = lanes.entry((part.clone(), reason, felt));
-            let lane = lane.or_insert_with(|| Lane { part, reason, felt, episodes: Columns::new(window), share: 0.0 });
-            lane.share = lane.share.max(throttle.share_of(&[window]));
+            let row = rows.entry((part.clone(), reason, felt));
+            let row =
+                row.or_insert_with(|| ThrottleRow { part, reason, felt, episodes: Columns::new(window), share: 0.0 });
+            row.share = row.share.max(throttle.share_of(&[window]));
             let shading = by_reason.entry(reason).or_insert_with(|| Columns::new(window));
             for (&episode, _) in within(&throttle.episodes, window) {
-                lane.episodes.add_level(episode, 1.0);
+                row.episodes.add_level(episode, 1.0);
                 if felt {
                     shading.add_level(episode, 1.0);
                 }
             }
         }
-        let mut lanes: Vec<Lane> = lanes.into_values().collect();
-        lanes.sort_by(|a, b| b.felt.cmp(&a.felt).then(b.share.total_cmp(&a.share)));
+        let mut rows: Vec<ThrottleRow> = rows.into_values().collect();
+        rows.sort_by(|a, b| b.felt.cmp(&a.felt).then(b.share.total_cmp(&a.share)));
         let limits_known = join.cores.values().any(|core| core.limit.is_some())
             || !join.history.tracks(&q::DEVICE_FREQUENCY_LIMIT).is_empty();
-        Self { lanes, by_reason, limits_known }
+        Self { rows, by_reason, limits_known }
     }
 
     /// Fills a chart's height.
@@ -66,24 +67,24 @@ impl Throttles {
     }
 
     pub fn figure(&self) -> Markup {
-        if self.lanes.is_empty() {
+        if self.rows.is_empty() {
             let but = if self.limits_known { "" } else { ", but no clock limit could be read" };
             return html! { p.note { "No throttle was seen in this time" (but) "." } };
         }
         html! {
             figure {
                 figcaption { h3 { "Throttles" } span.note { "shaded on every chart" } }
-                @for Lane { part, reason, felt, episodes, share } in self.lanes.iter().take(MOST_LANES) {
-                    p.lane {
+                @for ThrottleRow { part, reason, felt, episodes, share } in self.rows.iter().take(MOST_ROWS) {
+                    p.row {
                         (part) ": " (held_back_by(*reason)) " for "
                         @if *share < 0.01 { "under 1" } @else { (format!("{:.0}", share * 100.0)) } " % of the time"
                         @if !felt { " (not used by this program, so not shaded)" }
                     }
-                    svg.plot.lane viewBox={ "0 0 " (COLUMNS) " 1" } preserveAspectRatio="none" aria-hidden="true" {
+                    svg.plot.row viewBox={ "0 0 " (COLUMNS) " 1" } preserveAspectRatio="none" aria-hidden="true" {
                         (bars(*reason, episodes))
                     }
                 }
-                @if self.lanes.len() > MOST_LANES { p.note { "The " (MOST_LANES) " foremost of " (self.lanes.len()) "." } }
+                @if self.rows.len() > MOST_ROWS { p.note { "The " (MOST_ROWS) " foremost of " (self.rows.len()) "." } }
             }
         }
     }

@@ -4,9 +4,9 @@ use maud::{Markup, html};
 
 use super::axis::time_ticks;
 use super::columns::share;
-use super::series::charts;
+use super::layers::charts;
 use super::summary::unbroken;
-use super::throttles::Throttles;
+use super::throttles::ThrottleChart;
 use crate::explain::{Report, Slowdown};
 use crate::model::{Span, Time, quantities as q, within};
 use crate::report::sentences;
@@ -19,7 +19,7 @@ const TOOLTIPS: u32 = 80;
 pub fn section(program: Option<&Program>, join: &Join, report: &Report) -> Markup {
     let window = program.and_then(Program::span).or_else(|| sampled(join));
     let Some(window) = window.filter(|window| window.end > window.start) else { return html! {} };
-    let throttles = Throttles::during(program, join, window, report);
+    let throttles = ThrottleChart::during(program, join, window, report);
     let behind = html! { (throttles.shading()) (time_axis(window)) };
     let in_front = |is_main_chart: bool| {
         html! {

@@ -5,22 +5,22 @@ mod record;
 mod scan;
 mod tables;
 
-pub use self::record::{Direction, NodeName, Record, Timing, frame_rate};
+pub use self::record::{ConsoleRecord, DdrDirection, NodeName, Timing, frame_rate};
 
 /// Several times TI's longest line. Searching a line takes quadratic time at worst.
 const MAX_LINE_BYTES: usize = 512;
 const MAX_NODES_IN_A_GRAPH: usize = 256;
 
 #[derive(Default)]
-pub struct Parser {
+pub struct ConsoleParser {
     tables: tables::Tables,
     graph: String,
     nodes_of_graph: Vec<String>,
 }
 
-impl Parser {
+impl ConsoleParser {
     /// `None` for prompts, chatter and damaged lines.
-    pub fn line(&mut self, line: &str) -> Option<Record> {
+    pub fn line(&mut self, line: &str) -> Option<ConsoleRecord> {
         let line = line.replace('\t', " ");
         let line = if line.contains(char::is_control) { strip_ansi_escapes::strip_str(line) } else { line };
         if line.len() > MAX_LINE_BYTES {
@@ -28,11 +28,11 @@ impl Parser {
         }
         let mut record = printed::parse(&line).or_else(|| self.tables.parse(&line))?;
         match &mut record {
-            Record::Graph { name, .. } => {
+            ConsoleRecord::Graph { name, .. } => {
                 self.graph.clone_from(name);
                 self.nodes_of_graph.clear();
             }
-            Record::Node { name, .. } => self.place_in_graph(name)?,
+            ConsoleRecord::Node { name, .. } => self.place_in_graph(name)?,
             _ => self.nodes_of_graph.clear(),
         }
         Some(record)
@@ -56,8 +56,8 @@ impl Parser {
 }
 
 /// Every record in a whole text.
-pub fn parse(text: &str) -> Vec<Record> {
-    let mut parser = Parser::default();
+pub fn parse(text: &str) -> Vec<ConsoleRecord> {
+    let mut parser = ConsoleParser::default();
     text.split(['\r', '\n']).filter_map(|line| parser.line(line)).collect()
 }
 

@@ -1,15 +1,15 @@
 //! What TI's tools report.
 
 use crate::model::units::{Bytes, Celsius, PerSecond, Ratio, Seconds};
-use crate::ti::soc::{Core, Soc};
+use crate::ti::soc::{Soc, TiCore};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Direction {
+pub enum DdrDirection {
     Read,
     Write,
 }
 
-impl Direction {
+impl DdrDirection {
     pub const ALL: [Self; 2] = [Self::Read, Self::Write];
 
     pub fn name(self) -> &'static str {
@@ -40,26 +40,26 @@ pub struct NodeName {
 impl NodeName {
     /// The core that it runs on, or else its target in lower case.
     pub fn device(&self, soc: Option<&Soc>) -> String {
-        Core::of_target(&self.target, soc).map_or_else(|| self.target.to_lowercase(), |core| core.name().to_owned())
+        TiCore::of_target(&self.target, soc).map_or_else(|| self.target.to_lowercase(), |core| core.name().to_owned())
     }
 }
 
 /// What one line says.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Record {
+pub enum ConsoleRecord {
     /// `interrupts` is the share of hardware, then of software interrupts.
     Load {
-        core: Core,
+        core: TiCore,
         total: Ratio,
         interrupts: Option<[Ratio; 2]>,
     },
     Task {
-        core: Core,
+        core: TiCore,
         name: String,
         load: Ratio,
     },
     Heap {
-        core: Core,
+        core: TiCore,
         name: String,
         size: Bytes,
         free: Bytes,
@@ -72,7 +72,7 @@ pub enum Record {
         pixels: PerSecond,
     },
     Ddr {
-        direction: Direction,
+        direction: DdrDirection,
         mean: PerSecond,
         peak: Option<PerSecond>,
     },

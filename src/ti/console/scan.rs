@@ -1,8 +1,8 @@
 //! The fields that TI's formats share, and a matcher for lines whose blanks cannot be relied on.
 
-use super::{Direction, NodeName, Record, Timing};
+use super::{ConsoleRecord, DdrDirection, NodeName, Timing};
 use crate::model::units::{Bytes, Celsius, PerSecond, Ratio, Seconds};
-use crate::ti::soc::Core;
+use crate::ti::soc::TiCore;
 
 const MAX_NAME_BYTES: usize = 64;
 
@@ -62,13 +62,13 @@ pub fn timing([mean, min, max]: [&str; 3], executions: &str) -> Option<Timing> {
     Some(Timing { mean: seconds(mean)?, min: seconds(min)?, max: seconds(max)?, executions: integer(executions)? })
 }
 
-pub fn task(core: Core, task: &str, load: &str) -> Option<Record> {
-    Some(Record::Task { core, name: name(task)?, load: percent(load)? })
+pub fn task(core: TiCore, task: &str, load: &str) -> Option<ConsoleRecord> {
+    Some(ConsoleRecord::Task { core, name: name(task)?, load: percent(load)? })
 }
 
-pub fn heap(core: Core, heap: &str, size: &str, free: &str) -> Option<Record> {
+pub fn heap(core: TiCore, heap: &str, size: &str, free: &str) -> Option<ConsoleRecord> {
     let (size, free) = (integer(size)?, integer(free)?);
-    (free <= size).then_some(Record::Heap {
+    (free <= size).then_some(ConsoleRecord::Heap {
         core,
         name: name(heap)?,
         size: Bytes(size as f64),
@@ -76,10 +76,10 @@ pub fn heap(core: Core, heap: &str, size: &str, free: &str) -> Option<Record> {
     })
 }
 
-pub fn hwa(hwa: &str, load: &str, megapixels: &str) -> Option<Record> {
+pub fn hwa(hwa: &str, load: &str, megapixels: &str) -> Option<ConsoleRecord> {
     let is_word = (1..=12).contains(&hwa.len()) && hwa.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
     let name = hwa.to_ascii_lowercase().replace("blnf", "nf");
-    (is_word && Core::from_name(hwa).is_none()).then_some(Record::Hwa {
+    (is_word && TiCore::from_name(hwa).is_none()).then_some(ConsoleRecord::Hwa {
         name,
         load: percent(load)?,
         pixels: millions(megapixels)?,
@@ -87,22 +87,25 @@ pub fn hwa(hwa: &str, load: &str, megapixels: &str) -> Option<Record> {
 }
 
 /// The total is left out: its peak is the sum of two separate peaks, not a measurement.
-pub fn ddr(direction: &str, mean: &str, peak: Option<&str>) -> Option<Record> {
-    let direction = Direction::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(direction))?;
-    Some(Record::Ddr { direction, mean: millions(mean)?, peak: peak.and_then(millions) })
+pub fn ddr(direction: &str, mean: &str, peak: Option<&str>) -> Option<ConsoleRecord> {
+    let direction = DdrDirection::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(direction))?;
+    Some(ConsoleRecord::Ddr { direction, mean: millions(mean)?, peak: peak.and_then(millions) })
 }
 
-pub fn node(node: &str, target: &str, timing: Timing) -> Option<Record> {
-    Some(Record::Node { name: NodeName { graph: String::new(), node: name(node)?, target: name(target)? }, timing })
+pub fn node(node: &str, target: &str, timing: Timing) -> Option<ConsoleRecord> {
+    Some(ConsoleRecord::Node {
+        name: NodeName { graph: String::new(), node: name(node)?, target: name(target)? },
+        timing,
+    })
 }
 
-pub fn point_rate(point: &str, rate: &str) -> Option<Record> {
-    Some(Record::PointRate { name: name(point)?, rate: PerSecond(hundredths(rate)? / 100.0) })
+pub fn point_rate(point: &str, rate: &str) -> Option<ConsoleRecord> {
+    Some(ConsoleRecord::PointRate { name: name(point)?, rate: PerSecond(hundredths(rate)? / 100.0) })
 }
 
 /// `zone` is a bare name, or `thermal_zone0(DDR)`.
-pub fn temperature(zone: &str, value: &str) -> Option<Record> {
+pub fn temperature(zone: &str, value: &str) -> Option<ConsoleRecord> {
     let value = Celsius::sensed(value.parse().ok()?)?;
     let (zone, label) = fields(zone, ["(", ")"]).map_or((zone, zone), |([zone, label], _)| (zone, label));
-    Some(Record::Temperature { zone: name(zone)?, name: name(label)?, value })
+    Some(ConsoleRecord::Temperature { zone: name(zone)?, name: name(label)?, value })
 }

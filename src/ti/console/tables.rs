@@ -1,17 +1,17 @@
 //! The Markdown tables that `appPerfStatsExportAll` and `tivx_utils_graph_perf_export` write.
 
-use super::Record;
+use super::ConsoleRecord;
 use super::scan::{self, after, fields};
-use crate::ti::soc::Core;
+use crate::ti::soc::TiCore;
 
 /// Given the core whose section this is, and a row's first cell and the rest of it.
-type Row = fn(Option<Core>, &str, &str) -> Option<Record>;
+type RowFormat = fn(Option<TiCore>, &str, &str) -> Option<ConsoleRecord>;
 
 /// Each table, by the start of its header.
-const TABLES: [(&str, Row); 10] = [
+const TABLES: [(&str, RowFormat); 10] = [
     ("CPU | TOTAL", |_, core, rest| {
         let total = rest.strip_suffix('%').map_or_else(|| scan::bare_percent(rest), |load| scan::percent(load.trim()));
-        Some(Record::Load { core: Core::from_name(core)?, total: total?, interrupts: None })
+        Some(ConsoleRecord::Load { core: TiCore::from_name(core)?, total: total?, interrupts: None })
     }),
     ("HWA | LOAD", |_, name, rest| {
         fields(rest, ["% (", "MP/s"]).and_then(|([load, megapixels], _)| scan::hwa(name, load, megapixels))
@@ -24,10 +24,10 @@ const TABLES: [(&str, Row); 10] = [
     ("HEAP | Size", |core, name, rest| {
         fields(rest, ["B |", "B"]).and_then(|([size, free], _)| scan::heap(core?, name, size, free))
     }),
-    ("PERF | avg", |_, name, rest| Some(Record::PointTime { name: scan::name(name)?, timing: timing(rest)? })),
+    ("PERF | avg", |_, name, rest| Some(ConsoleRecord::PointTime { name: scan::name(name)?, timing: timing(rest)? })),
     ("PERF | Frames", |_, name, rest| scan::point_rate(name, rest)),
     ("Total Nodes | Total", |_, _, rest| {
-        Some(Record::Graph { name: scan::name("")?, executions: scan::integer(rest)? })
+        Some(ConsoleRecord::Graph { name: scan::name("")?, executions: scan::integer(rest)? })
     }),
     ("NODE | avg", |_, title, rest| {
         let (name, target) = title.strip_suffix(')')?.rsplit_once('(')?;
@@ -42,15 +42,15 @@ fn timing(cells: &str) -> Option<super::Timing> {
 
 #[derive(Default)]
 pub struct Tables {
-    core: Option<Core>,
-    row: Option<Row>,
+    core: Option<TiCore>,
+    row: Option<RowFormat>,
 }
 
 impl Tables {
-    pub fn parse(&mut self, line: &str) -> Option<Record> {
+    pub fn parse(&mut self, line: &str) -> Option<ConsoleRecord> {
         if let Some(heading) = after(line, "#") {
             if let Some(core) = after(heading.trim_start_matches('#'), "CPU:") {
-                self.core = Core::from_name(core);
+                self.core = TiCore::from_name(core);
             }
             self.row = None;
             return None;

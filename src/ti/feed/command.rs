@@ -10,14 +10,14 @@ use crate::text::wait_readable;
 /// Leads the command's process group, and ends it when its own input closes: also when the exporter is killed.
 const GUARD: &str = "read line; trap '' TERM; kill -s TERM 0; sleep 1; kill -s KILL 0";
 
-pub struct Running {
+pub struct FeedCommand {
     guard: Child,
     command: Child,
     output: ChildStdout,
     longest_silence: Duration,
 }
 
-impl Running {
+impl FeedCommand {
     pub fn start(command: &str, longest_silence: Duration) -> io::Result<Self> {
         let shell = |script: &str, group: u32| {
             let mut shell = Command::new("sh");
@@ -42,7 +42,7 @@ impl Running {
     }
 }
 
-impl Read for Running {
+impl Read for FeedCommand {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if !wait_readable(&self.output, self.longest_silence)? {
             return Err(io::Error::other(format!("it printed nothing for {:?}", self.longest_silence)));
@@ -51,7 +51,7 @@ impl Read for Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for FeedCommand {
     fn drop(&mut self) {
         let _ = self.finish();
     }

@@ -12,11 +12,11 @@ use anyhow::{Context, bail};
 use parking_lot::Mutex;
 use rustix::termios::{ControlModes, OptionalActions, tcgetattr, tcsetattr};
 
-use super::Board;
-use super::command::Running;
+use super::FeedValues;
+use super::command::FeedCommand;
 use crate::model::Time;
 use crate::text::{Change, Lines, Tail};
-use crate::ti::console::Parser;
+use crate::ti::console::ConsoleParser;
 
 const FILE_POLL: Duration = Duration::from_millis(100);
 /// Of a log that is already long, only this much of its end is read.
@@ -29,14 +29,14 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const TIMEOUTS_TO_RESTART: u32 = 3;
 
 /// What the reading thread and the sampler share. The thread ends once the sampler has let go of it.
-pub struct Shared {
-    pub board: Board,
+pub struct FeedState {
+    pub values: FeedValues,
     /// Why the input cannot be read.
     pub trouble: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Input {
+pub enum FeedInput {
     Stdin,
     /// A file, a FIFO or a serial device. `baud` is for the last.
     Path {
@@ -47,40 +47,40 @@ pub enum Input {
     Command(String),
 }
 
-pub struct Reader {
-    shared: Weak<Mutex<Shared>>,
+pub struct FeedReader {
+    shared: Weak<Mutex<FeedState>>,
     timeout: Duration,
-    parser: Parser,
+    parser: ConsoleParser,
     had_records: bool,
 }
 
-impl Reader {
-    pub fn new(shared: Weak<Mutex<Shared>>, timeout: Duration) -> Self {
-        Self { shared, timeout, parser: Parser::default(), had_records: false }
+impl FeedReader {
+    pub fn new(shared: Weak<Mutex<FeedState>>, timeout: Duration) -> Self {
+        Self { shared, timeout, parser: ConsoleParser::default(), had_records: false }
     }
 
-    pub fn keep_reading(mut self, input: &Input) {
+    pub fn keep_reading(mut self, input: &FeedInput) {
         let mut pause = SHORTEST_PAUSE;
         while self.is_wanted() {
             let result = match input {
-                Input::Stdin => self.read_stdin(),
-                Input::Path { path, baud } => {
+                FeedInput::Stdin => self.read_stdin(),
+                FeedInput::Path { path, baud } => {
                     self.read_path(path, *baud).with_context(|| format!("cannot read the feed {}", path.display()))
                 }
-                Input::Command(command) => self.read_command(command),
+                FeedInput::Command(command) => self.read_command(command),
             };
             let Err(error) = result else { continue };
             if let Some(shared) = self.shared.upgrade() {
                 shared.lock().trouble = Some(format!("{error:#}"));
             }
-            if *input == Input::Stdin {
+            if *input == FeedInput::Stdin {
                 return;
             }
             pause = if std::mem::take(&mut self.had_records) { SHORTEST_PAUSE } else { pause };
             tracing::debug!("{error:#}; trying again in {pause:?}");
             sleep(pause);
             // Looking for a file costs nothing, unlike a login.
-            if matches!(input, Input::Command(_)) {
+            if matches!(input, FeedInput::Command(_)) {
                 pause = (pause * 2).min(LONGEST_PAUSE);
             }
         }
@@ -93,7 +93,7 @@ impl Reader {
     fn line(&mut self, line: &str) {
         if let Some((record, shared)) = self.parser.line(line).zip(self.shared.upgrade()) {
             let mut shared = shared.lock();
-            shared.board.apply(Time::now(), record);
+            shared.values.apply(Time::now(), record);
             shared.trouble = None;
             self.had_records = true;
         }
@@ -116,7 +116,7 @@ impl Reader {
     }
 
     fn read_command(&mut self, command: &str) -> anyhow::Result<()> {
-        let mut running = Running::start(command, self.timeout * TIMEOUTS_TO_RESTART).context("cannot start sh")?;
+        let mut running = FeedCommand::start(command, self.timeout * TIMEOUTS_TO_RESTART).context("cannot start sh")?;
         self.read_stream(&mut running).context("the feed command was stopped")?;
         bail!("the feed command ended ({})", running.finish()?)
     }

@@ -1,9 +1,9 @@
 //! Follows the text of TI's tools, and keeps its latest values.
 
-mod board;
 mod command;
 mod input;
 mod nodes;
+mod values;
 
-pub use board::Board;
-pub use input::{Input, Reader, Shared};
+pub use input::{FeedInput, FeedReader, FeedState};
+pub use values::FeedValues;

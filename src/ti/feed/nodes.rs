@@ -12,7 +12,7 @@ use crate::model::units::{Count, PerSecond, Seconds};
 use crate::model::{Readings, Time};
 use crate::ti::capacity::NodeWork;
 use crate::ti::console::{NodeName, Timing};
-use crate::ti::{Core, Soc};
+use crate::ti::{Soc, TiCore};
 
 const MAX_ENTRIES: usize = 256;
 /// Lines that come closer together were held up in a buffer, and count as having come with the last of them.
@@ -37,7 +37,7 @@ impl Executions {
 }
 
 #[derive(Default)]
-struct Node {
+struct NodeTotals {
     executions: Executions,
     timing: Option<Timing>,
     /// The highest total so far: the mean is cut to whole microseconds, so the product can fall.
@@ -48,7 +48,7 @@ struct Node {
     rate: Option<PerSecond>,
 }
 
-impl Node {
+impl NodeTotals {
     fn update(&mut self, at: Time, timing: Timing) {
         let last = (self.executions.at, self.executions.count);
         let base_is_spent = self.rate_base.is_none_or(|(then, _)| last.0.since(then) >= SHORTEST_RATE_WINDOW);
@@ -71,7 +71,7 @@ impl Node {
 #[derive(Default)]
 pub struct Graphs {
     graphs: BTreeMap<String, Executions>,
-    nodes: BTreeMap<NodeName, Node>,
+    nodes: BTreeMap<NodeName, NodeTotals>,
 }
 
 /// When the map is full, what has expired makes room.
@@ -100,10 +100,10 @@ impl Graphs {
         }
     }
 
-    pub fn work(&self, fresh_from: Time, soc: Option<&Soc>) -> impl Iterator<Item = (Core, NodeWork<'_>)> {
+    pub fn work(&self, fresh_from: Time, soc: Option<&Soc>) -> impl Iterator<Item = (TiCore, NodeWork<'_>)> {
         self.nodes.iter().filter(move |(_, node)| node.executions.at >= fresh_from).filter_map(move |(name, node)| {
             let work = NodeWork { name: &name.node, mean: node.timing?.mean, rate: node.rate };
-            Some((Core::of_target(&name.target, soc)?, work))
+            Some((TiCore::of_target(&name.target, soc)?, work))
         })
     }
 

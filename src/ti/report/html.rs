@@ -2,21 +2,21 @@
 
 use maud::{Markup, html};
 
-use super::model::{Answer, CoreAnswer, Verdict};
+use super::model::{CoreReport, Sufficiency, TiReport};
 use super::words;
 use crate::report::html::page;
 
-fn class(verdict: Verdict) -> &'static str {
+fn class(verdict: Sufficiency) -> &'static str {
     match verdict {
-        Verdict::Enough => "good",
-        Verdict::Tight => "tight",
-        Verdict::NotEnough => "bad",
-        Verdict::Idle | Verdict::Unknown => "plain",
+        Sufficiency::Enough => "good",
+        Sufficiency::Tight => "tight",
+        Sufficiency::NotEnough => "bad",
+        Sufficiency::Idle | Sufficiency::Unknown => "plain",
     }
 }
 
 /// How much of a DSP the wanted rate takes, or else the present one.
-fn bar(core: &CoreAnswer) -> Option<Markup> {
+fn bar(core: &CoreReport) -> Option<Markup> {
     let used = 1.0 - core.headroom_ratio?;
     Some(html! {
         span { (words::title(core)) }
@@ -25,7 +25,7 @@ fn bar(core: &CoreAnswer) -> Option<Markup> {
     })
 }
 
-impl Answer {
+impl TiReport {
     pub fn html(&self) -> String {
         let bars: Vec<_> = self.cores.iter().filter_map(bar).collect();
         let body = html! {

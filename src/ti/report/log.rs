@@ -2,29 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use super::model::{Accelerator, Answer, CoreAnswer, Ddr, Node, Verdict};
+use super::model::{Accelerator, CoreReport, Ddr, NodeReport, Sufficiency, TiReport};
 use crate::model::units::{PerSecond, Ratio};
-use crate::ti::capacity::{Goal, IDLE_BELOW, NodeWork, Place, Work};
-use crate::ti::console::{self, Direction, NodeName, Parser, Record, Timing};
-use crate::ti::{Core, Soc};
+use crate::ti::capacity::{Goal, IDLE_BELOW, NodeWork, Placement, Work};
+use crate::ti::console::{self, ConsoleParser, ConsoleRecord, DdrDirection, NodeName, Timing};
+use crate::ti::{Soc, TiCore};
 
 const MAX_NAMES: usize = 256;
 
 #[derive(Default)]
-pub struct Log {
-    parser: Parser,
-    loads: BTreeMap<Core, Series>,
-    hwas: BTreeMap<String, Series>,
-    points: BTreeMap<String, Series>,
-    ddr: BTreeMap<Direction, Series>,
+pub struct TiLog {
+    parser: ConsoleParser,
+    loads: BTreeMap<TiCore, Samples>,
+    hwas: BTreeMap<String, Samples>,
+    points: BTreeMap<String, Samples>,
+    ddr: BTreeMap<DdrDirection, Samples>,
     /// The last of each, since they are totals.
     nodes: BTreeMap<NodeName, Option<Timing>>,
 }
 
 #[derive(Default)]
-struct Series(Vec<f64>);
+struct Samples(Vec<f64>);
 
-impl Series {
+impl Samples {
     fn median_from(&self, lowest: f64) -> Option<f64> {
         let mut values: Vec<f64> = self.0.iter().copied().filter(|value| *value >= lowest).collect();
         let middle = values.len() / 2;
@@ -43,15 +43,15 @@ fn keep<K: Ord, V: Default>(map: &mut BTreeMap<K, V>, key: K, update: impl FnOnc
     }
 }
 
-impl Log {
+impl TiLog {
     pub fn line(&mut self, line: &str) {
-        let push = |value| move |series: &mut Series| series.0.push(value);
+        let push = |value| move |series: &mut Samples| series.0.push(value);
         match self.parser.line(line) {
-            Some(Record::Load { core, total, .. }) => keep(&mut self.loads, core, push(total.0)),
-            Some(Record::Hwa { name, load, .. }) => keep(&mut self.hwas, name, push(load.0)),
-            Some(Record::PointRate { name, rate }) => keep(&mut self.points, name, push(rate.0)),
-            Some(Record::Ddr { direction, mean, .. }) => keep(&mut self.ddr, direction, push(mean.0)),
-            Some(Record::Node { name, timing }) if timing.executions > 0 => {
+            Some(ConsoleRecord::Load { core, total, .. }) => keep(&mut self.loads, core, push(total.0)),
+            Some(ConsoleRecord::Hwa { name, load, .. }) => keep(&mut self.hwas, name, push(load.0)),
+            Some(ConsoleRecord::PointRate { name, rate }) => keep(&mut self.points, name, push(rate.0)),
+            Some(ConsoleRecord::Ddr { direction, mean, .. }) => keep(&mut self.ddr, direction, push(mean.0)),
+            Some(ConsoleRecord::Node { name, timing }) if timing.executions > 0 => {
                 keep(&mut self.nodes, name, |last| *last = Some(timing));
             }
             _ => {}
@@ -59,7 +59,7 @@ impl Log {
     }
 
     /// `None` if the text holds no core's load and no node.
-    pub fn answer(&self, goal: &Goal) -> Option<Answer> {
+    pub fn answer(&self, goal: &Goal) -> Option<TiReport> {
         if self.loads.is_empty() && self.nodes.is_empty() {
             return None;
         }
@@ -67,7 +67,7 @@ impl Log {
         let timings = || self.nodes.iter().filter_map(|(name, timing)| Some((name, (*timing)?)));
         let loads = self.loads.iter().map(|(core, loads)| (*core, Ratio(loads.typical(IDLE_BELOW.0))));
         let node_work = timings().filter_map(|(name, timing)| {
-            Some((Core::of_target(&name.target, soc)?, NodeWork { name: &name.node, mean: timing.mean, rate: None }))
+            Some((TiCore::of_target(&name.target, soc)?, NodeWork { name: &name.node, mean: timing.mean, rate: None }))
         });
         let rates = self.points.iter().map(|(name, rates)| (&**name, PerSecond(rates.typical(f64::MIN_POSITIVE))));
         let work: Vec<_> = Work::of_each_core(loads, node_work, console::frame_rate(rates)).collect();
@@ -75,8 +75,8 @@ impl Log {
         cores.sort_by_key(|core| (!core.has_mma, core.verdict.is_none()));
 
         let accelerator =
-            |(name, loads): (&String, &Series)| Accelerator { device: name.clone(), load_ratio: loads.typical(0.0) };
-        let node = |(name, timing): (&NodeName, Timing)| Node {
+            |(name, loads): (&String, &Samples)| Accelerator { device: name.clone(), load_ratio: loads.typical(0.0) };
+        let node = |(name, timing): (&NodeName, Timing)| NodeReport {
             graph: name.graph.clone(),
             name: name.node.clone(),
             device: name.device(soc),
@@ -86,34 +86,34 @@ impl Log {
             max_seconds: timing.max.0,
         };
         let traffic = |direction| self.ddr.get(&direction).map(|rates| rates.typical(0.0));
-        Some(Answer {
+        Some(TiReport {
             soc: soc.map(|soc| soc.name),
-            verdict: cores.iter().filter_map(|core| core.verdict).max().unwrap_or(Verdict::Unknown),
+            verdict: cores.iter().filter_map(|core| core.verdict).max().unwrap_or(Sufficiency::Unknown),
             wanted_fps: goal.wanted_rate.map(|rate| rate.0),
             notes: notes(goal, &work, &cores),
             cores,
             accelerators: self.hwas.iter().map(accelerator).collect(),
             nodes: timings().map(node).collect(),
             ddr: Ddr {
-                read_bytes_per_second: traffic(Direction::Read),
-                write_bytes_per_second: traffic(Direction::Write),
+                read_bytes_per_second: traffic(DdrDirection::Read),
+                write_bytes_per_second: traffic(DdrDirection::Write),
                 max_bytes_per_second: soc.map(|soc| soc.ddr_max.0),
             },
         })
     }
 
-    fn core_answer(&self, goal: &Goal, soc: Option<&Soc>, work: &Work) -> CoreAnswer {
+    fn core_answer(&self, goal: &Goal, soc: Option<&Soc>, work: &Work) -> CoreReport {
         let is_dsp = work.core.is_dsp();
         let capacity = if is_dsp { goal.assess(soc, work) } else { Default::default() };
         let headroom = capacity.headroom.map(|headroom| headroom.0);
         let is_idle = work.nodes.is_empty() && work.load.is_some_and(|load| load < IDLE_BELOW);
         let loads = self.loads.get(&work.core).map_or(&[][..], |loads| &loads.0);
         let tops = |operations: Option<PerSecond>| operations.map(|operations| operations.0 / 1e12);
-        CoreAnswer {
+        CoreReport {
             device: work.core.name(),
             model: work.core.kind_and_model(soc).1,
             has_mma: work.core.has_mma(soc),
-            verdict: is_dsp.then(|| if is_idle { Verdict::Idle } else { Verdict::of_headroom(headroom) }),
+            verdict: is_dsp.then(|| if is_idle { Sufficiency::Idle } else { Sufficiency::of_headroom(headroom) }),
             readings: loads.len(),
             load_ratio: work.load.map(|load| load.0),
             highest_load_ratio: loads.iter().copied().reduce(f64::max),
@@ -127,8 +127,8 @@ impl Log {
     }
 }
 
-fn notes(goal: &Goal, work: &[Work], cores: &[CoreAnswer]) -> Vec<String> {
-    let at_work = || cores.iter().filter(|core| core.has_mma && core.verdict != Some(Verdict::Idle));
+fn notes(goal: &Goal, work: &[Work], cores: &[CoreReport]) -> Vec<String> {
+    let at_work = || cores.iter().filter(|core| core.has_mma && core.verdict != Some(Sufficiency::Idle));
     let mut notes = Vec::new();
     let mut note = |applies: bool, text: &str| notes.extend(applies.then(|| text.to_owned()));
     note(at_work().any(|core| core.fps.is_none()), "The log has no frame rate: give it with --ti.current-fps.");
@@ -146,8 +146,8 @@ fn notes(goal: &Goal, work: &[Work], cores: &[CoreAnswer]) -> Vec<String> {
     );
     for model in &goal.models {
         let (name, found) = match &model.place {
-            Place::Core(core) => (core.name(), work.iter().any(|work| work.core == *core)),
-            Place::Node(name) => (&**name, work.iter().flat_map(|work| &work.nodes).any(|node| node.name == name)),
+            Placement::Core(core) => (core.name(), work.iter().any(|work| work.core == *core)),
+            Placement::Node(name) => (&**name, work.iter().flat_map(|work| &work.nodes).any(|node| node.name == name)),
         };
         note(!found, &format!("The log has no core or node {name:?}, so the model on it is not counted."));
     }

@@ -5,10 +5,10 @@ mod log;
 mod model;
 mod words;
 
-pub use self::log::Log;
-pub use self::model::Answer;
+pub use self::log::TiLog;
+pub use self::model::TiReport;
 
-impl Answer {
+impl TiReport {
     /// In the shape of every report, though TI's text has no single frames and no kernels.
     pub fn json(&self) -> serde_json::Value {
         serde_json::json!({

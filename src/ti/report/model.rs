@@ -8,7 +8,7 @@ const COMFORTABLE_HEADROOM: f64 = 0.1;
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Sufficiency {
     Idle,
     Enough,
     Unknown,
@@ -18,27 +18,27 @@ pub enum Verdict {
 
 /// Its fields are those of the JSON report's `ti`.
 #[derive(Debug, Serialize)]
-pub struct Answer {
+pub struct TiReport {
     pub soc: Option<&'static str>,
     /// The worst of the DSPs' verdicts.
-    pub verdict: Verdict,
+    pub verdict: Sufficiency,
     pub wanted_fps: Option<f64>,
     /// Those with an MMA first.
-    pub cores: Vec<CoreAnswer>,
+    pub cores: Vec<CoreReport>,
     pub accelerators: Vec<Accelerator>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NodeReport>,
     pub ddr: Ddr,
     /// What is missing for a fuller answer, and how to supply it.
     pub notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct CoreAnswer {
+pub struct CoreReport {
     pub device: &'static str,
     pub model: &'static str,
     pub has_mma: bool,
     /// Only DSPs have one.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<Sufficiency>,
     pub readings: usize,
     /// The median of the readings in which the core was at work.
     pub load_ratio: Option<f64>,
@@ -58,7 +58,7 @@ pub struct Accelerator {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Node {
+pub struct NodeReport {
     pub graph: String,
     pub name: String,
     pub device: String,
@@ -75,7 +75,7 @@ pub struct Ddr {
     pub max_bytes_per_second: Option<f64>,
 }
 
-impl Verdict {
+impl Sufficiency {
     pub fn of_headroom(headroom: Option<f64>) -> Self {
         match headroom {
             None => Self::Unknown,

@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Display};
 
-use super::model::{Answer, CoreAnswer, Verdict};
+use super::model::{CoreReport, Sufficiency, TiReport};
 
 const NO_MMA_COUNTER: &str = "TI's firmware has no MMA counter: the C7x's load is an upper bound on the MMA's.";
 
 /// A table's title, its header, and its rows. The first two columns are text.
-pub struct Table {
+pub struct TextTable {
     pub title: &'static str,
     pub header: &'static [&'static str],
     pub rows: Vec<Vec<String>>,
@@ -28,13 +28,13 @@ fn fps(rate: f64) -> String {
     format!("{} fps", figure(rate, 2))
 }
 
-pub fn title(core: &CoreAnswer) -> String {
+pub fn title(core: &CoreReport) -> String {
     format!("{}{}", core.device, if core.has_mma { " (with MMA)" } else { "" })
 }
 
-fn verdict(core: &CoreAnswer, wanted: Option<f64>) -> String {
+fn verdict(core: &CoreReport, wanted: Option<f64>) -> String {
     let mut text = title(core);
-    if core.verdict == Some(Verdict::Idle) {
+    if core.verdict == Some(Sufficiency::Idle) {
         return text + " is idle: no model ran on it while this log was taken.";
     }
     text += &match (core.load_ratio, core.max_fps) {
@@ -50,10 +50,12 @@ fn verdict(core: &CoreAnswer, wanted: Option<f64>) -> String {
         None => String::new(),
     };
     text += &match core.verdict {
-        Some(Verdict::Enough) => format!(": enough{purpose}"),
-        Some(Verdict::Tight) if wanted.is_none() => ": nearly full, so it may be what limits the frame rate".to_owned(),
-        Some(Verdict::Tight) => format!(": only just enough{purpose}"),
-        Some(Verdict::NotEnough) => format!(": not enough{purpose}"),
+        Some(Sufficiency::Enough) => format!(": enough{purpose}"),
+        Some(Sufficiency::Tight) if wanted.is_none() => {
+            ": nearly full, so it may be what limits the frame rate".to_owned()
+        }
+        Some(Sufficiency::Tight) => format!(": only just enough{purpose}"),
+        Some(Sufficiency::NotEnough) => format!(": not enough{purpose}"),
         _ if wanted.is_some() => format!(": the log does not say whether that is enough{purpose}"),
         _ => String::new(),
     };
@@ -66,7 +68,7 @@ fn verdict(core: &CoreAnswer, wanted: Option<f64>) -> String {
     text + "."
 }
 
-fn headroom(core: &CoreAnswer, wanted: Option<f64>) -> Option<String> {
+fn headroom(core: &CoreReport, wanted: Option<f64>) -> Option<String> {
     let (wanted, left) = wanted.zip(core.headroom_ratio)?;
     Some(if left >= 0.0 {
         format!("At {wanted} fps, {} of {} is left.", percent(left), core.device)
@@ -76,7 +78,7 @@ fn headroom(core: &CoreAnswer, wanted: Option<f64>) -> Option<String> {
     })
 }
 
-fn tops(core: &CoreAnswer) -> Option<String> {
+fn tops(core: &CoreReport) -> Option<String> {
     let attainable = core.attainable_tops?;
     let now = core.delivered_tops.map(|tops| format!(" delivers {} TOPS now and", figure(tops, 3))).unwrap_or_default();
     let of_peak = match core.peak_tops {
@@ -88,24 +90,24 @@ fn tops(core: &CoreAnswer) -> Option<String> {
 }
 
 /// The verdict first, a sentence a line.
-pub fn findings(answer: &Answer) -> Vec<String> {
+pub fn findings(report: &TiReport) -> Vec<String> {
     let mut lines = Vec::new();
-    let with_mma = || answer.cores.iter().filter(|core| core.has_mma);
-    let any_at_work = with_mma().any(|core| core.verdict != Some(Verdict::Idle));
-    for core in with_mma().filter(|core| !any_at_work || core.verdict != Some(Verdict::Idle)) {
-        lines.push(verdict(core, answer.wanted_fps));
-        lines.extend(headroom(core, answer.wanted_fps).into_iter().chain(tops(core)));
+    let with_mma = || report.cores.iter().filter(|core| core.has_mma);
+    let any_at_work = with_mma().any(|core| core.verdict != Some(Sufficiency::Idle));
+    for core in with_mma().filter(|core| !any_at_work || core.verdict != Some(Sufficiency::Idle)) {
+        lines.push(verdict(core, report.wanted_fps));
+        lines.extend(headroom(core, report.wanted_fps).into_iter().chain(tops(core)));
     }
     if lines.is_empty() {
         lines.push("The log has no line for a C7x with an MMA.".to_owned());
     }
     let highest_load = with_mma().filter_map(|core| core.load_ratio).fold(0.0, f64::max);
-    for core in answer.cores.iter().filter(|core| !core.has_mma && core.verdict > Some(Verdict::Idle)) {
+    for core in report.cores.iter().filter(|core| !core.has_mma && core.verdict > Some(Sufficiency::Idle)) {
         let is_busier = core.load_ratio.is_some_and(|load| load > highest_load);
-        if is_busier || core.verdict >= Some(Verdict::Tight) || core.attainable_tops.is_some() {
+        if is_busier || core.verdict >= Some(Sufficiency::Tight) || core.attainable_tops.is_some() {
             let first =
                 if is_busier && any_at_work { " It fills up first, and more TOPS would not change that." } else { "" };
-            lines.push(verdict(core, answer.wanted_fps) + first);
+            lines.push(verdict(core, report.wanted_fps) + first);
             lines.extend(tops(core));
         }
     }
@@ -113,40 +115,40 @@ pub fn findings(answer: &Answer) -> Vec<String> {
 }
 
 /// What follows the tables.
-pub fn remarks(answer: &Answer) -> impl Iterator<Item = String> {
-    let soc = answer.soc.map(|soc| format!("SoC: {soc}."));
-    soc.into_iter().chain(ddr(answer)).chain(answer.notes.iter().cloned()).chain([NO_MMA_COUNTER.to_owned()])
+pub fn remarks(report: &TiReport) -> impl Iterator<Item = String> {
+    let soc = report.soc.map(|soc| format!("SoC: {soc}."));
+    soc.into_iter().chain(ddr(report)).chain(report.notes.iter().cloned()).chain([NO_MMA_COUNTER.to_owned()])
 }
 
-fn ddr(answer: &Answer) -> Option<String> {
-    let (read, write) = answer.ddr.read_bytes_per_second.zip(answer.ddr.write_bytes_per_second)?;
+fn ddr(report: &TiReport) -> Option<String> {
+    let (read, write) = report.ddr.read_bytes_per_second.zip(report.ddr.write_bytes_per_second)?;
     let gigabytes = |rate: f64| format!("{} GB/s", figure(rate / 1e9, 3));
     let share = |max| format!(", {} of the nominal {}", percent((read + write) / max), gigabytes(max));
-    let share = answer.ddr.max_bytes_per_second.map(share).unwrap_or_default();
+    let share = report.ddr.max_bytes_per_second.map(share).unwrap_or_default();
     Some(format!("DDR: {} read and {} written{share}.", gigabytes(read), gigabytes(write)))
 }
 
-pub fn tables(answer: &Answer) -> impl Iterator<Item = Table> {
+pub fn tables(report: &TiReport) -> impl Iterator<Item = TextTable> {
     let load = |ratio: Option<f64>| ratio.map(|ratio| format!("{:.2} %", ratio * 100.0)).unwrap_or_default();
-    let cores = answer.cores.iter().map(|core| {
+    let cores = report.cores.iter().map(|core| {
         let max = core.max_fps.map(fps).unwrap_or_default();
         vec![core.device.into(), core.model.into(), load(core.load_ratio), load(core.highest_load_ratio), max]
     });
-    let accelerators = answer
+    let accelerators = report
         .accelerators
         .iter()
         .map(|hwa| vec![hwa.device.clone(), "accelerator".into(), load(Some(hwa.load_ratio))]);
-    let nodes = answer.nodes.iter().map(|node| {
+    let nodes = report.nodes.iter().map(|node| {
         let [mean, max] = [node.mean_seconds, node.max_seconds].map(|seconds| format!("{:.2} ms", seconds * 1e3));
         vec![node.name.clone(), node.device.clone(), mean, max, node.executions.to_string()]
     });
     let tables = [
-        Table {
+        TextTable {
             title: "Load",
             header: &["Device", "Kind", "Median", "Highest", "Full at"],
             rows: cores.chain(accelerators).collect(),
         },
-        Table {
+        TextTable {
             title: "OpenVX nodes",
             header: &["Node", "Device", "Mean", "Longest", "Executions"],
             rows: nodes.collect(),
@@ -155,7 +157,7 @@ pub fn tables(answer: &Answer) -> impl Iterator<Item = Table> {
     tables.into_iter().filter(|table| !table.rows.is_empty())
 }
 
-impl Display for Table {
+impl Display for TextTable {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let header = self.header.iter().map(|title| (*title).to_owned()).collect();
         let rows = || [&header].into_iter().chain(&self.rows);
@@ -171,7 +173,7 @@ impl Display for Table {
     }
 }
 
-impl Display for Answer {
+impl Display for TiReport {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         findings(self).iter().try_for_each(|line| writeln!(f, "{line}"))?;
         tables(self).try_for_each(|table| write!(f, "\n{table}"))?;

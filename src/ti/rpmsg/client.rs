@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::time::{Duration, Instant};
 
 use super::endpoint::Endpoint;
-use super::protocol::{BUFFER_BYTES, Command, Rejection, Request};
+use super::protocol::{BUFFER_BYTES, PerfCommand, Rejection, Request};
 use crate::text::wait_readable;
 
 /// Firmware answers within a millisecond or so, even during inference.
@@ -31,23 +31,23 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-pub struct Client {
+pub struct RpmsgClient {
     endpoint: Endpoint,
     /// `None` for a command that the firmware lacks. Each refusal adds to the core's log, so none is repeated.
-    sizes: BTreeMap<Command, Option<usize>>,
+    sizes: BTreeMap<PerfCommand, Option<usize>>,
 }
 
-impl Client {
+impl RpmsgClient {
     pub fn new(endpoint: Endpoint) -> Self {
         Self { endpoint, sizes: BTreeMap::new() }
     }
 
-    pub fn size_of(&self, command: Command) -> Option<usize> {
+    pub fn size_of(&self, command: PerfCommand) -> Option<usize> {
         self.sizes.get(&command).copied().flatten()
     }
 
     /// The reply's payload, or `None` if the firmware refuses the command.
-    pub fn ask(&mut self, command: Command) -> Result<Option<Vec<u8>>, Failure> {
+    pub fn ask(&mut self, command: PerfCommand) -> Result<Option<Vec<u8>>, Failure> {
         if let Some(known) = self.sizes.get(&command) {
             return known.map_or(Ok(None), |size| self.exchange(&Request::new(command, size)));
         }

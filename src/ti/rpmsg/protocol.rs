@@ -24,7 +24,7 @@ const HWA_NAMES: [&str; 13] =
     ["viss", "ldc", "nf", "msc0", "msc1", "dof", "sde", "", "viss_1", "ldc_1", "nf_1", "msc0_1", "msc1_1"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Command {
+pub enum PerfCommand {
     ResetLoad = 1,
     Load = 2,
     Tasks = 3,
@@ -35,7 +35,7 @@ pub enum Command {
     DdrCounters = 9,
 }
 
-impl Command {
+impl PerfCommand {
     /// The payload sizes that SDKs have used, the most likely first.
     pub fn sizes(self) -> &'static [usize] {
         match self {
@@ -62,20 +62,20 @@ pub enum Rejection {
 pub struct Request(Vec<u8>);
 
 impl Request {
-    pub fn new(command: Command, payload_bytes: usize) -> Self {
+    pub fn new(command: PerfCommand, payload_bytes: usize) -> Self {
         let mut message = SERVICE.to_vec();
         message.resize(64, 0);
         let no_flags = 0;
         let header = [command as u32, no_flags, payload_bytes as u32, UNWRITTEN_STATUS];
         message.extend(header.into_iter().flat_map(u32::to_le_bytes));
         message.resize(HEADER_BYTES + payload_bytes, UNWRITTEN);
-        let is_paged = command == Command::Tasks && payload_bytes == PAGED_TASKS;
+        let is_paged = command == PerfCommand::Tasks && payload_bytes == PAGED_TASKS;
         if is_paged { Self(message).starting_at_task(0) } else { Self(message) }
     }
 
     /// Only past a full page: an index beyond the last task makes the firmware read beyond its table.
     pub fn second_page_of_tasks() -> Self {
-        Self::new(Command::Tasks, PAGED_TASKS).starting_at_task(TASKS_A_PAGE)
+        Self::new(PerfCommand::Tasks, PAGED_TASKS).starting_at_task(TASKS_A_PAGE)
     }
 
     fn starting_at_task(mut self, first: usize) -> Self {
@@ -190,11 +190,11 @@ pub fn ddr_accesses(payload: &[u8]) -> Option<[u32; 2]> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Command, Rejection, Request, ddr_accesses, ddr_peaks, heaps, hwas, load, tasks};
+    use super::{PerfCommand, Rejection, Request, ddr_accesses, ddr_peaks, heaps, hwas, load, tasks};
 
     #[test]
     fn a_load_request_has_the_documented_layout() {
-        let request = Request::new(Command::Load, 12);
+        let request = Request::new(PerfCommand::Load, 12);
         assert_eq!(&request.bytes()[..18], b"com.ti.perf_stats\0");
         assert_eq!(request.bytes()[64..76], [2, 0, 0, 0, 0, 0, 0, 0, 12, 0, 0, 0]);
         assert_eq!(request.bytes()[80..], [0xFF; 12]);
@@ -202,7 +202,7 @@ mod tests {
 
     #[test]
     fn only_a_written_reply_to_the_same_request_is_taken() {
-        let request = Request::new(Command::Load, 12);
+        let request = Request::new(PerfCommand::Load, 12);
         let mut reply = request.bytes().to_vec();
         assert_eq!(request.payload_of(&reply), Err(Rejection::Echoed));
         reply[76..80].fill(0xFF);
@@ -212,7 +212,7 @@ mod tests {
         reply[80..].fill(0);
         assert_eq!(request.payload_of(&reply), Ok(&[0; 12][..]));
         assert_eq!(request.payload_of(&reply[..91]), Err(Rejection::Unrelated));
-        assert_eq!(Request::new(Command::Tasks, 12).payload_of(&reply), Err(Rejection::Unrelated));
+        assert_eq!(Request::new(PerfCommand::Tasks, 12).payload_of(&reply), Err(Rejection::Unrelated));
     }
 
     #[test]

@@ -3,23 +3,23 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::client::{Client, Failure};
-use super::protocol::{self, BYTES_A_DDR_ACCESS, Command, HwaCounters, Request};
+use super::client::{Failure, RpmsgClient};
+use super::protocol::{self, BYTES_A_DDR_ACCESS, HwaCounters, PerfCommand, Request};
 use crate::model::quantities::{DEVICE_BUSY, TI_DDR_BYTES, TI_DDR_PEAK, TI_DDR_RATE, TI_PIXELS, TI_TASK_UTILIZATION};
 use crate::model::units::{Bytes, Count, PerSecond, Ratio, Seconds};
 use crate::model::{Readings, Time};
 use crate::ti::capacity::Work;
-use crate::ti::console::Direction;
+use crate::ti::console::DdrDirection;
 use crate::ti::publish::{self, ENGINE};
-use crate::ti::{Core, Settings, Soc};
+use crate::ti::{Soc, TiCore, TiSettings};
 
 /// The firmware divides by the window's length, and underflows over a few milliseconds.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(100);
 
 pub struct Statistics {
-    client: Client,
+    client: RpmsgClient,
     soc: &'static Soc,
-    core: Core,
+    core: TiCore,
     /// When this client last reset the load.
     window_start: Option<Time>,
     hwas_read_at: Option<Time>,
@@ -29,34 +29,37 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    pub fn new(client: Client, soc: &'static Soc, core: Core) -> Self {
+    pub fn new(client: RpmsgClient, soc: &'static Soc, core: TiCore) -> Self {
         Self { client, soc, core, window_start: None, hwas_read_at: None, hwas: BTreeMap::new(), ddr_accesses: None }
     }
 
-    pub fn read(&mut self, settings: &Settings, now: Time, out: &mut Readings) -> Result<(), Failure> {
+    pub fn read(&mut self, settings: &TiSettings, now: Time, out: &mut Readings) -> Result<(), Failure> {
         if self.window_start.is_some_and(|start| now.since(start) < SHORTEST_WINDOW) {
             return Ok(());
         }
         self.read_loads(settings, now, out)?;
-        for heap in protocol::heaps(&self.client.ask(Command::Heaps)?.unwrap_or_default()) {
+        for heap in protocol::heaps(&self.client.ask(PerfCommand::Heaps)?.unwrap_or_default()) {
             publish::heap(out, self.core, &heap.name, heap.size, heap.free);
         }
         if self.soc.drives_hwas(self.core) {
             self.read_hwas(now, out)?;
         }
         // Any other core would reprogram the DDR controller's counters when asked.
-        if self.soc.counts_ddr(self.core, self.client.size_of(Command::Tasks) == Some(protocol::TASKS_BEFORE_SDK_8_2)) {
+        if self
+            .soc
+            .counts_ddr(self.core, self.client.size_of(PerfCommand::Tasks) == Some(protocol::TASKS_BEFORE_SDK_8_2))
+        {
             self.read_ddr(settings, now, out)?;
         }
         Ok(())
     }
 
-    fn read_loads(&mut self, settings: &Settings, now: Time, out: &mut Readings) -> Result<(), Failure> {
-        let load = self.client.ask(Command::Load)?.and_then(|payload| protocol::load(&payload));
+    fn read_loads(&mut self, settings: &TiSettings, now: Time, out: &mut Readings) -> Result<(), Failure> {
+        let load = self.client.ask(PerfCommand::Load)?.and_then(|payload| protocol::load(&payload));
         let tasks = self.ask_tasks()?;
         let window = self.window_start.take().map(|start| now.seconds_since(start));
         if settings.reset {
-            self.window_start = self.client.ask(Command::ResetLoad)?.map(|_| now);
+            self.window_start = self.client.ask(PerfCommand::ResetLoad)?.map(|_| now);
         }
         // Before the first reset, the figures may be averages since boot.
         let wanted = window.is_some() || !settings.reset;
@@ -76,8 +79,10 @@ impl Statistics {
     fn ask_tasks(&mut self) -> Result<BTreeMap<String, f64>, Failure> {
         let decode =
             |payload: Option<Vec<u8>>| payload.and_then(|payload| protocol::tasks(&payload)).unwrap_or_default();
-        let mut tasks = decode(self.client.ask(Command::Tasks)?);
-        if tasks.len() == protocol::TASKS_A_PAGE && self.client.size_of(Command::Tasks) == Some(protocol::PAGED_TASKS) {
+        let mut tasks = decode(self.client.ask(PerfCommand::Tasks)?);
+        if tasks.len() == protocol::TASKS_A_PAGE
+            && self.client.size_of(PerfCommand::Tasks) == Some(protocol::PAGED_TASKS)
+        {
             tasks.extend(decode(self.client.exchange(&Request::second_page_of_tasks())?));
         }
         let mut sums = BTreeMap::new();
@@ -88,7 +93,7 @@ impl Statistics {
     }
 
     fn read_hwas(&mut self, now: Time, out: &mut Readings) -> Result<(), Failure> {
-        let Some(payload) = self.client.ask(Command::Hwas)? else { return Ok(()) };
+        let Some(payload) = self.client.ask(PerfCommand::Hwas)? else { return Ok(()) };
         let elapsed = self.hwas_read_at.replace(now).map(|last| now.seconds_since(last));
         for (name, counters) in protocol::hwas(&payload) {
             if counters.active == 0 && !self.hwas.contains_key(name) {
@@ -104,13 +109,13 @@ impl Statistics {
         Ok(())
     }
 
-    fn read_ddr(&mut self, settings: &Settings, now: Time, out: &mut Readings) -> Result<(), Failure> {
-        let accesses = self.client.ask(Command::DdrCounters)?.and_then(|payload| protocol::ddr_accesses(&payload));
+    fn read_ddr(&mut self, settings: &TiSettings, now: Time, out: &mut Readings) -> Result<(), Failure> {
+        let accesses = self.client.ask(PerfCommand::DdrCounters)?.and_then(|payload| protocol::ddr_accesses(&payload));
         let before = std::mem::replace(&mut self.ddr_accesses, accesses.map(|accesses| (now, accesses)));
         if let Some(((then, before), accesses)) = before.zip(accesses) {
             let elapsed = now.seconds_since(then);
             let could_have_wrapped = elapsed * self.soc.ddr_max.0 >= f64::from(u32::MAX) * BYTES_A_DDR_ACCESS;
-            for (index, direction) in Direction::ALL.into_iter().enumerate().filter(|_| !could_have_wrapped) {
+            for (index, direction) in DdrDirection::ALL.into_iter().enumerate().filter(|_| !could_have_wrapped) {
                 let bytes = f64::from(accesses[index].wrapping_sub(before[index])) * BYTES_A_DDR_ACCESS;
                 // Far more than the bus carries is a counter that started again.
                 if bytes <= 2.0 * elapsed * self.soc.ddr_max.0 {
@@ -119,12 +124,12 @@ impl Statistics {
                 }
             }
         }
-        let peaks = self.client.ask(Command::Ddr)?.and_then(|payload| protocol::ddr_peaks(&payload));
-        for (direction, peak) in Direction::ALL.into_iter().zip(peaks.into_iter().flatten()) {
+        let peaks = self.client.ask(PerfCommand::Ddr)?.and_then(|payload| protocol::ddr_peaks(&payload));
+        for (direction, peak) in DdrDirection::ALL.into_iter().zip(peaks.into_iter().flatten()) {
             out.put(&TI_DDR_PEAK.of([direction.name()]), peak);
         }
         if settings.reset {
-            self.client.ask(Command::ResetDdr)?;
+            self.client.ask(PerfCommand::ResetDdr)?;
         }
         Ok(())
     }

@@ -18,12 +18,12 @@ const SETTABLE: [(HeaderName, &[&str]); 5] = [
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "`http2:` or `headers:`")]
-pub struct Section {
+pub struct HeadersSection {
     http2: Option<bool>,
     headers: Option<BTreeMap<String, String>>,
 }
 
-impl Section {
+impl HeadersSection {
     pub fn build(self) -> Result<HeaderMap> {
         ensure!(
             self.http2 != Some(true),

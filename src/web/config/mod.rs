@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use hyper::HeaderMap;
 use serde::{Deserialize, Deserializer};
 
-pub use passwords::{Passwords, Verdict};
+pub use passwords::{AuthResult, Passwords};
 pub use rate::RateLimit;
 pub use tls::Tls;
 
@@ -24,11 +24,11 @@ use super::limits;
 #[serde(deny_unknown_fields, expecting = "settings such as `tls_server_config:` or `basic_auth_users:`")]
 struct Document {
     #[serde(default, deserialize_with = "even_if_empty")]
-    tls_server_config: Option<tls::Section>,
-    http_server_config: Option<headers::Section>,
+    tls_server_config: Option<tls::TlsSection>,
+    http_server_config: Option<headers::HeadersSection>,
     #[serde(default, deserialize_with = "even_if_empty")]
     basic_auth_users: Option<BTreeMap<String, String>>,
-    rate_limit: Option<rate::Section>,
+    rate_limit: Option<rate::RateSection>,
 }
 
 /// A heading with nothing under it is a mistake to report, not a way to turn protection off.
@@ -38,19 +38,19 @@ fn even_if_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D
 
 /// The default is plain HTTP, open to all.
 #[derive(Default)]
-pub struct Settings {
+pub struct WebConfig {
     pub tls: Option<Tls>,
     pub passwords: Option<Passwords>,
     pub rate_limit: Option<RateLimit>,
     pub headers: HeaderMap,
 }
 
-impl Settings {
+impl WebConfig {
     fn requires_certificate(&self) -> bool {
         self.tls.as_ref().is_some_and(Tls::requires_certificate)
     }
 
-    fn read(path: &Path, sources: &mut Sources) -> Result<Self> {
+    fn read(path: &Path, sources: &mut WatchedFiles) -> Result<Self> {
         let text = sources.read(path)?;
         // Only a `Value` refuses a user who is named twice, and only the direct way says where an error is.
         serde_norway::from_str::<serde_norway::Value>(&text)
@@ -75,18 +75,18 @@ impl Settings {
 /// The file, with the certificates and keys that it names.
 pub struct ConfigFile {
     path: PathBuf,
-    sources: Sources,
+    sources: WatchedFiles,
 }
 
 impl ConfigFile {
-    pub fn open(path: &Path) -> Result<(Self, Settings)> {
-        let mut file = Self { path: path.to_owned(), sources: Sources::default() };
+    pub fn open(path: &Path) -> Result<(Self, WebConfig)> {
+        let mut file = Self { path: path.to_owned(), sources: WatchedFiles::default() };
         let settings = file.read()?;
         Ok((file, settings))
     }
 
     /// `None` while no file has changed.
-    pub fn reload(&mut self, current: &Settings) -> Option<Result<Settings>> {
+    pub fn reload(&mut self, current: &WebConfig) -> Option<Result<WebConfig>> {
         self.sources.changed().then(|| {
             let next = self.read()?;
             // A file caught half written is often valid, and must not open the door.
@@ -98,18 +98,18 @@ impl ConfigFile {
         })
     }
 
-    fn read(&mut self) -> Result<Settings> {
-        self.sources = Sources::default();
-        Settings::read(&self.path, &mut self.sources)
+    fn read(&mut self) -> Result<WebConfig> {
+        self.sources = WatchedFiles::default();
+        WebConfig::read(&self.path, &mut self.sources)
             .with_context(|| format!("--web.config.file {}", self.path.display()))
     }
 }
 
 /// Each file as it was last read. Contents are compared, since times and sizes miss a quick rewrite.
 #[derive(Default)]
-struct Sources(Vec<(PathBuf, Option<String>)>);
+struct WatchedFiles(Vec<(PathBuf, Option<String>)>);
 
-impl Sources {
+impl WatchedFiles {
     fn read(&mut self, path: &Path) -> Result<String> {
         let text = read_text(path);
         self.0.push((path.to_owned(), text.as_ref().ok().cloned()));

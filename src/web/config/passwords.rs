@@ -9,10 +9,10 @@ use hyper::header::HeaderValue;
 use ring::digest::{SHA256, digest};
 use subtle::ConstantTimeEq;
 
-use crate::web::slow_lane::SlowLane;
+use crate::web::blocking_queue::BlockingQueue;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum AuthResult {
     Accepted,
     Refused,
     /// Too many other passwords are waiting to be checked.
@@ -36,22 +36,22 @@ impl Passwords {
         Ok(Self { hashes, accepted: RefCell::default() })
     }
 
-    pub async fn check(&self, authorization: Option<&HeaderValue>, lane: &SlowLane) -> Verdict {
-        let Some((user, password)) = authorization.and_then(credentials) else { return Verdict::Refused };
+    pub async fn check(&self, authorization: Option<&HeaderValue>, queue: &BlockingQueue) -> AuthResult {
+        let Some((user, password)) = authorization.and_then(credentials) else { return AuthResult::Refused };
         let known = self.hashes.get(&user);
         // A stranger is checked against someone's hash, so that the time taken does not tell who exists.
-        let Some(hash) = known.or(self.hashes.values().next()).cloned() else { return Verdict::Refused };
+        let Some(hash) = known.or(self.hashes.values().next()).cloned() else { return AuthResult::Refused };
         let seal = digest(&SHA256, &[hash.as_bytes(), &password].concat());
         if self.accepted.borrow().get(&user).is_some_and(|accepted| accepted.ct_eq(seal.as_ref()).into()) {
-            return Verdict::Accepted;
+            return AuthResult::Accepted;
         }
-        match lane.run(move || bcrypt::verify(password, &hash).unwrap_or(false)).await {
+        match queue.run(move || bcrypt::verify(password, &hash).unwrap_or(false)).await {
             Some(Ok(true)) if known.is_some() => {
                 self.accepted.borrow_mut().insert(user, seal.as_ref().to_vec());
-                Verdict::Accepted
+                AuthResult::Accepted
             }
-            Some(_) => Verdict::Refused,
-            None => Verdict::Busy,
+            Some(_) => AuthResult::Refused,
+            None => AuthResult::Busy,
         }
     }
 }

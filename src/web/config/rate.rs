@@ -8,12 +8,12 @@ use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "`interval:` and `burst:`")]
-pub struct Section {
+pub struct RateSection {
     interval: Option<String>,
     burst: Option<u32>,
 }
 
-impl Section {
+impl RateSection {
     pub fn build(self) -> Result<Option<RateLimit>> {
         let Some(interval) = self.interval else {
             ensure!(self.burst.is_none(), "burst needs an interval");
@@ -50,7 +50,7 @@ mod tests {
 
     #[test]
     fn a_burst_is_spent_and_earned_back() {
-        let limit = super::Section { interval: Some("1s".into()), burst: Some(2) }.build().unwrap().unwrap();
+        let limit = super::RateSection { interval: Some("1s".into()), burst: Some(2) }.build().unwrap().unwrap();
         let start = Instant::now();
         let allowed = [0, 0, 0, 500, 1100, 1200, 60_000, 60_000, 60_000]
             .map(|milliseconds| limit.allows(start + Duration::from_millis(milliseconds)));

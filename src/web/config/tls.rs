@@ -18,7 +18,7 @@ use tokio_rustls::server::TlsStream;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "settings such as `cert_file:` and `key_file:`")]
-pub struct Section {
+pub struct TlsSection {
     cert: Option<String>,
     cert_file: Option<PathBuf>,
     key: Option<String>,
@@ -27,8 +27,8 @@ pub struct Section {
     client_ca_file: Option<PathBuf>,
     client_auth_type: Option<ClientAuth>,
     client_allowed_sans: Option<Vec<String>>,
-    min_version: Option<Version>,
-    max_version: Option<Version>,
+    min_version: Option<TlsVersion>,
+    max_version: Option<TlsVersion>,
     cipher_suites: Option<Vec<String>>,
     prefer_server_cipher_suites: Option<bool>,
     curve_preferences: Option<Vec<Curve>>,
@@ -43,7 +43,7 @@ enum ClientAuth {
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, PartialOrd)]
-enum Version {
+enum TlsVersion {
     #[serde(rename = "TLS12")]
     Tls12,
     #[serde(rename = "TLS13")]
@@ -61,7 +61,7 @@ enum Curve {
 
 type ReadFile<'a> = dyn FnMut(&Path) -> Result<String> + 'a;
 
-impl Section {
+impl TlsSection {
     pub fn build(self, read: &mut ReadFile) -> Result<Tls> {
         let chain = pem("cert", &self.cert, &self.cert_file, read)?.context("cert_file or cert is missing")?;
         let chain = certificates(&chain).context("the server's certificate")?;
@@ -80,9 +80,9 @@ impl Section {
             bail!("client_allowed_sans: {email:?}: email addresses are not supported; use a DNS name, an IP or a URI");
         }
 
-        let wanted = self.min_version.unwrap_or(Version::Tls12)..=self.max_version.unwrap_or(Version::Tls13);
+        let wanted = self.min_version.unwrap_or(TlsVersion::Tls12)..=self.max_version.unwrap_or(TlsVersion::Tls13);
         ensure!(!wanted.is_empty(), "min_version is above max_version");
-        let versions = [(Version::Tls12, &version::TLS12), (Version::Tls13, &version::TLS13)];
+        let versions = [(TlsVersion::Tls12, &version::TLS12), (TlsVersion::Tls13, &version::TLS13)];
         let versions: Vec<_> = versions.iter().filter(|(name, _)| wanted.contains(name)).map(|pair| pair.1).collect();
         let mut config = ServerConfig::builder_with_provider(provider)
             .with_protocol_versions(&versions)?

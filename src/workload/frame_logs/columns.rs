@@ -46,7 +46,7 @@ impl Cells {
     }
 }
 
-pub struct Columns<const N: usize> {
+pub struct CsvColumns<const N: usize> {
     cells: Cells,
     wanted: [Option<usize>; N],
     width: usize,
@@ -54,7 +54,7 @@ pub struct Columns<const N: usize> {
     pub decimal_commas: bool,
 }
 
-impl<const N: usize> Columns<N> {
+impl<const N: usize> CsvColumns<N> {
     /// `Some` if `line` is a header with the first `required` of `names`.
     pub fn from_header(line: &str, names: [&str; N], required: usize) -> Option<Self> {
         let lower_case = line.to_ascii_lowercase();

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::io;
 use std::time::Duration;
 
-use super::gfxinfo::{Dump, Frame};
+use super::gfxinfo::{GfxinfoDump, GfxinfoFrame};
 use super::process;
-use super::source::{Backlog, Complaint, Outlet, Source, Stream};
+use super::source::{Backlog, FrameStream, LogSource, Sinks, WarnOnChange};
 use crate::model::Time;
 use crate::text::each_line_of_command;
 
@@ -21,24 +21,32 @@ const FRAMES_REMEMBERED: usize = 64 * FRAMES_A_DUMP;
 pub struct Poller {
     package: String,
     pid: Option<i32>,
-    stream: Stream,
-    seen: BTreeSet<Frame>,
+    stream: FrameStream,
+    seen: BTreeSet<GfxinfoFrame>,
     /// Frames that ended by then are not new.
     horizon: Time,
-    failure: Complaint,
-    gaps: Complaint,
+    failure: WarnOnChange,
+    gaps: WarnOnChange,
 }
 
 impl Poller {
-    pub fn new(package: &str, backlog: Backlog, outlet: Outlet) -> Self {
+    pub fn new(package: &str, backlog: Backlog, sinks: Sinks) -> Self {
         let horizon = if backlog == Backlog::Count { Time(0) } else { Time::now() };
         let (pid, seen, failure, gaps) = Default::default();
-        Self { package: package.to_owned(), pid, stream: Stream::new(package, outlet), seen, horizon, failure, gaps }
+        Self {
+            package: package.to_owned(),
+            pid,
+            stream: FrameStream::new(package, sinks),
+            seen,
+            horizon,
+            failure,
+            gaps,
+        }
     }
 
     /// With the first line of the output, which says what is wrong if it is no dump.
-    fn dump(&self) -> io::Result<(Dump, String)> {
-        let (mut dump, mut first_line) = (Dump::default(), None);
+    fn dump(&self) -> io::Result<(GfxinfoDump, String)> {
+        let (mut dump, mut first_line) = (GfxinfoDump::default(), None);
         each_line_of_command("dumpsys", &["gfxinfo", &self.package, "framestats"], TIMEOUT, |line| {
             first_line.get_or_insert_with(|| line.to_owned());
             dump.line(line);
@@ -46,13 +54,13 @@ impl Poller {
         Ok((dump, first_line.unwrap_or_default()))
     }
 
-    fn take(&mut self, dump: Dump) {
+    fn take(&mut self, dump: GfxinfoDump) {
         if std::mem::replace(&mut self.pid, dump.pid) != dump.pid {
             self.stream.end();
         }
-        let frames: BTreeSet<Frame> = dump.frames.into_values().flatten().collect();
+        let frames: BTreeSet<GfxinfoFrame> = dump.frames.into_values().flatten().collect();
         let new: Vec<_> =
-            frames.difference(&self.seen).filter(|frame| frame.end > self.horizon).map(Frame::event).collect();
+            frames.difference(&self.seen).filter(|frame| frame.end > self.horizon).map(GfxinfoFrame::event).collect();
         if !self.seen.is_empty() && new.len() == frames.len() && new.len() >= FRAMES_A_DUMP {
             self.gaps.update(Some(format!("{}: some frames came and went between two dumps", self.package)));
         }
@@ -64,7 +72,7 @@ impl Poller {
     }
 }
 
-impl Source for Poller {
+impl LogSource for Poller {
     fn period(&self) -> Duration {
         PERIOD
     }

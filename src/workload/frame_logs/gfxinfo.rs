@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::columns::Columns;
+use super::columns::CsvColumns;
 use crate::model::{Event, FrameLog, Time};
 
 /// Real dumps hold completion times that lie years ahead.
@@ -14,12 +14,12 @@ const UNKNOWN_PACKAGE: &str = "android";
 /// From the vsync that it was meant for to its completion: the time to render, not the time between frames.
 /// Two frames can share a vsync, so it takes both fields to tell one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Frame {
+pub struct GfxinfoFrame {
     pub end: Time,
     pub duration: Duration,
 }
 
-impl Frame {
+impl GfxinfoFrame {
     pub fn event(&self) -> Event {
         Event::Frame { log: FrameLog::Gfxinfo, end: self.end, duration: self.duration }
     }
@@ -27,18 +27,18 @@ impl Frame {
 
 /// One dump, or many that overlap.
 #[derive(Default)]
-pub struct Dump {
+pub struct GfxinfoDump {
     /// Of all of a package's windows, each frame once.
-    pub frames: BTreeMap<String, BTreeSet<Frame>>,
+    pub frames: BTreeMap<String, BTreeSet<GfxinfoFrame>>,
     /// Whether anything showed that this is gfxinfo's output.
     pub recognised: bool,
     /// Of the first process in it.
     pub pid: Option<i32>,
     package: Option<String>,
-    columns: Option<Columns<3>>,
+    columns: Option<CsvColumns<3>>,
 }
 
-impl Dump {
+impl GfxinfoDump {
     pub fn line(&mut self, line: &str) {
         if let Some((_, process)) = line.split_once("pid").filter(|(title, _)| title.contains("Graphics")) {
             self.pid = self.pid.or_else(|| process.split_whitespace().find_map(|word| word.parse().ok()));
@@ -46,7 +46,7 @@ impl Dump {
             (self.package, self.recognised) = (package.map(|(package, _)| package.to_owned()), true);
         } else if line.contains("---PROFILEDATA---") {
             (self.columns, self.recognised) = (None, true);
-        } else if let Some(columns) = Columns::from_header(line, ["intendedvsync", "framecompleted", "flags"], 3) {
+        } else if let Some(columns) = CsvColumns::from_header(line, ["intendedvsync", "framecompleted", "flags"], 3) {
             (self.columns, self.recognised) = (Some(columns), true);
         } else if let Some(frame) = self.frame(line) {
             let package = self.package.as_deref().unwrap_or(UNKNOWN_PACKAGE);
@@ -56,19 +56,19 @@ impl Dump {
         }
     }
 
-    fn frame(&mut self, line: &str) -> Option<Frame> {
+    fn frame(&mut self, line: &str) -> Option<GfxinfoFrame> {
         let (cells, width) = self.columns.as_mut()?.row(line);
         let [start, end, flags] = cells.map(|cell| cell.parse::<u64>().ok());
         let (start, end) = start.filter(|start| *start > 0).zip(end)?;
         let duration = Duration::from_nanos(end.checked_sub(start)?);
         // Flags mark frames that are expected to be slow, such as a window's first, or that were skipped.
         let is_ordinary = width.is_eq() && flags == Some(0) && !duration.is_zero() && duration <= LONGEST_FRAME;
-        is_ordinary.then_some(Frame { end: Time(end), duration })
+        is_ordinary.then_some(GfxinfoFrame { end: Time(end), duration })
     }
 }
 
-pub fn parse(text: &str) -> Dump {
-    let mut dump = Dump::default();
+pub fn parse(text: &str) -> GfxinfoDump {
+    let mut dump = GfxinfoDump::default();
     text.split(['\r', '\n']).for_each(|line| dump.line(line));
     dump
 }

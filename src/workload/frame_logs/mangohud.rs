@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::columns::Columns;
+use super::columns::CsvColumns;
 use crate::model::units::{Bytes, Celsius, Hertz, Ratio, Watts};
 
 const COLUMNS: [&str; 10] = [
@@ -28,7 +28,7 @@ const ROWS_TO_JUDGE_SAMPLING: u64 = 10;
 
 /// MangoHud writes 0 for a sensor that it cannot read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Sensors {
+pub struct MangoHudSensors {
     pub gpu_load: Option<Ratio>,
     pub gpu_clock: Option<Hertz>,
     pub gpu_memory_clock: Option<Hertz>,
@@ -39,19 +39,19 @@ pub struct Sensors {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Row {
+pub struct MangoHudRow {
     /// From the start of logging to the end of the frame.
     pub elapsed: Duration,
     pub frame: Duration,
-    pub sensors: Sensors,
+    pub sensors: MangoHudSensors,
 }
 
 #[derive(Default)]
-pub struct Parser {
+pub struct MangoHudParser {
     /// The header of the one row that describes the system, until that row has come.
-    system: Option<Columns<3>>,
+    system: Option<CsvColumns<3>>,
     gpu: Option<String>,
-    columns: Option<Columns<10>>,
+    columns: Option<CsvColumns<10>>,
     seconds_a_unit: Option<f64>,
     last_elapsed: Option<Duration>,
     steps: u64,
@@ -60,8 +60,8 @@ pub struct Parser {
     first_bad_row: Option<String>,
 }
 
-impl Parser {
-    pub fn line(&mut self, line: &str) -> Option<Row> {
+impl MangoHudParser {
+    pub fn line(&mut self, line: &str) -> Option<MangoHudRow> {
         let first_word = line.trim_start_matches(|character: char| !character.is_alphanumeric());
         let is_numeric = first_word.starts_with(|character: char| character.is_ascii_digit());
         if first_word.is_empty() || (!is_numeric && self.header(line)) {
@@ -87,9 +87,9 @@ impl Parser {
     }
 
     fn header(&mut self, line: &str) -> bool {
-        if let Some(columns) = Columns::from_header(line, COLUMNS, 3) {
+        if let Some(columns) = CsvColumns::from_header(line, COLUMNS, 3) {
             (self.columns, self.system, self.seconds_a_unit) = (Some(columns), None, None);
-        } else if let Some(system) = Columns::from_header(line, ["os", "cpu", "gpu"], 3) {
+        } else if let Some(system) = CsvColumns::from_header(line, ["os", "cpu", "gpu"], 3) {
             self.system = Some(system);
         } else {
             return false;
@@ -98,7 +98,7 @@ impl Parser {
     }
 
     /// `Ok(None)` for a sound row with no frame in it.
-    fn row(&mut self, line: &str) -> Result<Option<Row>, &'static str> {
+    fn row(&mut self, line: &str) -> Result<Option<MangoHudRow>, &'static str> {
         let Some(columns) = &mut self.columns else { return Ok(None) };
         let decimal_commas = columns.decimal_commas;
         let ([fps, frame, elapsed, load, clock, memory_clock, power, memory, gpu_temp, cpu_temp], width) =
@@ -122,7 +122,7 @@ impl Parser {
 
         let sensed = |cell| number(cell).filter(|value| value.is_finite() && *value > 0.0);
         let megahertz = |cell| whole(cell).filter(|clock| *clock > 0).map(|clock| Hertz(clock as f64 * 1e6));
-        let sensors = Sensors {
+        let sensors = MangoHudSensors {
             gpu_load: sensed(load).filter(|percent| *percent <= 100.0).map(|percent| Ratio(percent / 100.0)),
             gpu_clock: megahertz(clock),
             gpu_memory_clock: megahertz(memory_clock),
@@ -131,10 +131,10 @@ impl Parser {
             gpu_temperature: sensed(gpu_temp).and_then(Celsius::sensed),
             cpu_temperature: sensed(cpu_temp).and_then(Celsius::sensed),
         };
-        Ok(frame.map(|frame| Row { elapsed: Duration::from_nanos(elapsed), frame, sensors }))
+        Ok(frame.map(|frame| MangoHudRow { elapsed: Duration::from_nanos(elapsed), frame, sensors }))
     }
 
-    fn note_step(&mut self, row: &Row) {
+    fn note_step(&mut self, row: &MangoHudRow) {
         if let Some(last) = self.last_elapsed.replace(row.elapsed) {
             self.steps += 1;
             self.steps_over_a_frame += u64::from(row.elapsed.saturating_sub(last) > row.frame.mul_f64(1.4));
@@ -181,8 +181,8 @@ pub fn app_of(path: &Path) -> String {
 }
 
 /// Every frame in a whole text.
-pub fn parse(text: &str) -> Vec<Row> {
-    let mut parser = Parser::default();
+pub fn parse(text: &str) -> Vec<MangoHudRow> {
+    let mut parser = MangoHudParser::default();
     text.split(['\r', '\n']).filter_map(|line| parser.line(line)).collect()
 }
 
@@ -191,15 +191,17 @@ mod tests {
     use std::path::Path;
     use std::time::Duration;
 
-    use super::{Bytes, Celsius, Hertz, LONGEST_FRAME, Parser, Ratio, Row, Sensors, Watts, app_of, parse};
+    use super::{
+        Bytes, Celsius, Hertz, LONGEST_FRAME, MangoHudParser, MangoHudRow, MangoHudSensors, Ratio, Watts, app_of, parse,
+    };
 
     const SYSTEM: &str = "os,cpu,gpu,ram,kernel,driver,cpuscheduler\nLinux,Some CPU,Some GPU,16000000,6.1,,\n";
     const HEADER: &str = "fps,frametime,cpu_load,cpu_power,gpu_load,cpu_temp,gpu_temp,gpu_core_clock,gpu_mem_clock,\
                           gpu_vram_used,gpu_power,ram_used,swap_used,process_rss,cpu_mhz,elapsed\n";
     const ROW: &str = "80,12.5,20.5,0,75,0,61,2100,900,1.5,180,9.5,0,0,4000,500000000\n";
 
-    fn expected() -> Row {
-        let sensors = Sensors {
+    fn expected() -> MangoHudRow {
+        let sensors = MangoHudSensors {
             gpu_load: Some(Ratio(0.75)),
             gpu_clock: Some(Hertz(2.1e9)),
             gpu_memory_clock: Some(Hertz(9e8)),
@@ -208,11 +210,11 @@ mod tests {
             gpu_temperature: Some(Celsius(61.0)),
             cpu_temperature: None,
         };
-        Row { elapsed: Duration::from_millis(500), frame: Duration::from_micros(12_500), sensors }
+        MangoHudRow { elapsed: Duration::from_millis(500), frame: Duration::from_micros(12_500), sensors }
     }
 
-    fn parser_after(text: &str) -> Parser {
-        let mut parser = Parser::default();
+    fn parser_after(text: &str) -> MangoHudParser {
+        let mut parser = MangoHudParser::default();
         text.lines().for_each(|line| _ = parser.line(line));
         parser
     }

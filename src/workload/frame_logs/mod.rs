@@ -2,13 +2,13 @@
 
 mod columns;
 mod dumpsys;
-mod folder;
 pub mod gfxinfo;
 pub mod mangohud;
 mod process;
 mod saved;
 mod sensors;
 mod source;
+mod watcher;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -19,12 +19,12 @@ use anyhow::Context;
 
 pub use self::saved::{Replayed, SavedLog};
 pub use self::source::Backlog;
-use self::source::{Outlet, Source};
-use super::Follower;
+use self::source::{LogSource, Sinks};
+use super::ProcessSampler;
 use crate::model::EventSink;
 
 #[derive(Clone, Debug)]
-pub struct Settings {
+pub struct FrameLogSettings {
     /// Files, or folders in which logs appear.
     pub mangohud: BTreeSet<PathBuf>,
     /// Android packages.
@@ -36,19 +36,19 @@ pub struct Settings {
 pub struct FrameLogs(Vec<(mpsc::Sender<()>, JoinHandle<()>)>);
 
 impl FrameLogs {
-    pub fn start(settings: &Settings, follower: Follower, events: EventSink) -> anyhow::Result<Self> {
-        let outlet = Outlet { events, follower };
+    pub fn start(settings: &FrameLogSettings, sampler: ProcessSampler, events: EventSink) -> anyhow::Result<Self> {
+        let sinks = Sinks { events, sampler };
         let mut logs = Self(Vec::new());
         for path in &settings.mangohud {
-            logs.spawn(folder::Watcher::new(path, settings.backlog, outlet.clone()))?;
+            logs.spawn(watcher::Watcher::new(path, settings.backlog, sinks.clone()))?;
         }
         for package in &settings.gfxinfo {
-            logs.spawn(dumpsys::Poller::new(package, settings.backlog, outlet.clone()))?;
+            logs.spawn(dumpsys::Poller::new(package, settings.backlog, sinks.clone()))?;
         }
         Ok(logs)
     }
 
-    fn spawn(&mut self, mut source: impl Source + 'static) -> anyhow::Result<()> {
+    fn spawn(&mut self, mut source: impl LogSource + 'static) -> anyhow::Result<()> {
         let (keep_going, stop) = mpsc::channel();
         let follow = move || {
             source.poll(false);

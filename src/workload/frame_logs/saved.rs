@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail};
 
-use super::columns::Columns;
+use super::columns::CsvColumns;
 use super::sensors::SensorSamples;
 use super::{gfxinfo, mangohud};
 use crate::model::{Event, FrameLog, ProgramId, Sample, Time};
@@ -21,8 +21,8 @@ pub enum Replayed {
 pub struct SavedLog<F> {
     app: String,
     sink: F,
-    mangohud: mangohud::Parser,
-    gfxinfo: gfxinfo::Dump,
+    mangohud: mangohud::MangoHudParser,
+    gfxinfo: gfxinfo::GfxinfoDump,
     sensors: SensorSamples,
     /// MangoHud's program, when its last frame ended, and that row's `elapsed`.
     last_row: Option<(ProgramId, Time, Duration)>,
@@ -44,7 +44,7 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
             self.gfxinfo.line(line);
             if line.contains("Average FPS") && line.contains("Min FPS") {
                 self.near_miss = Some("this is MangoHud's summary: give the log beside it, without `_summary`");
-            } else if Columns::from_header(line, ["frametime"], 1).is_some() {
+            } else if CsvColumns::from_header(line, ["frametime"], 1).is_some() {
                 self.near_miss = Some("a MangoHud log needs the columns fps, frametime and elapsed");
             }
         }
@@ -55,7 +55,7 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
         self.mangohud.has_header() || self.gfxinfo.recognised
     }
 
-    fn replay(&mut self, row: mangohud::Row) {
+    fn replay(&mut self, row: mangohud::MangoHudRow) {
         let (program, last_end, last_elapsed) = self.last_row.unwrap_or_else(|| {
             self.unsent.push(Event::Started { app: self.app.clone() });
             (ProgramId::fresh(), ORIGIN, Duration::ZERO)
@@ -94,7 +94,7 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
             None => {}
         }
         for (app, frames) in self.gfxinfo.frames {
-            let frames = frames.iter().map(gfxinfo::Frame::event);
+            let frames = frames.iter().map(gfxinfo::GfxinfoFrame::event);
             let events = [Event::Started { app }].into_iter().chain(frames).chain([Event::Ended]);
             (self.sink)(Replayed::Events(ProgramId::fresh(), events.collect()));
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::mangohud::Sensors;
+use super::mangohud::MangoHudSensors;
 use crate::hardware::Engine;
 use crate::model::quantities::{DEVICE_FREQUENCY, DEVICE_INFO, DEVICE_MEMORY_USED, DEVICE_POWER, TEMPERATURE};
 use crate::model::units::Present;
@@ -28,7 +28,7 @@ impl Default for SensorSamples {
 
 impl SensorSamples {
     /// `None` if the last sample says enough.
-    pub fn sample(&mut self, at: Time, gpu: Option<&str>, sensors: &Sensors) -> Option<Sample> {
+    pub fn sample(&mut self, at: Time, gpu: Option<&str>, sensors: &MangoHudSensors) -> Option<Sample> {
         if self.last.is_some_and(|last| at.since(last) < PERIOD) {
             return None;
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::app_name::AppName;
 use crate::model::{Event, EventSink, ProgramId};
-use crate::workload::Follower;
+use crate::workload::ProcessSampler;
 
 /// What to do with frames from before the start, in a named file or in the first dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub enum Backlog {
     Skip,
 }
 
-pub trait Source: Send {
+pub trait LogSource: Send {
     fn period(&self) -> Duration;
 
     /// `last` is the poll at the end, after which nothing may be left unread.
@@ -22,22 +22,22 @@ pub trait Source: Send {
 }
 
 #[derive(Clone)]
-pub struct Outlet {
+pub struct Sinks {
     pub events: EventSink,
-    pub follower: Follower,
+    pub sampler: ProcessSampler,
 }
 
 /// One app's frames. It becomes a program with its first frame, so that a log with none is no app.
-pub struct Stream {
+pub struct FrameStream {
     /// As the log names it.
     app: String,
-    outlet: Outlet,
+    sinks: Sinks,
     program: Option<ProgramId>,
 }
 
-impl Stream {
-    pub fn new(app: &str, outlet: Outlet) -> Self {
-        Self { app: app.to_owned(), outlet, program: None }
+impl FrameStream {
+    pub fn new(app: &str, sinks: Sinks) -> Self {
+        Self { app: app.to_owned(), sinks, program: None }
     }
 
     /// `find_process` is asked once for each program. The process's own name is the one that its other series have.
@@ -47,23 +47,23 @@ impl Stream {
                 let (program, pid, mut name) = (ProgramId::fresh(), find_process(), AppName::default());
                 pid.inspect(|pid| name.refresh(&Path::new("/proc").join(pid.to_string())));
                 let app = name.known().unwrap_or(&self.app);
-                (self.outlet.events)(program, &[Event::Started { app: app.to_owned() }]);
-                pid.inspect(|pid| self.outlet.follower.follow(program, app, *pid));
+                (self.sinks.events)(program, &[Event::Started { app: app.to_owned() }]);
+                pid.inspect(|pid| self.sinks.sampler.follow(program, app, *pid));
                 program
             });
-            (self.outlet.events)(program, batch);
+            (self.sinks.events)(program, batch);
         }
     }
 
     pub fn end(&mut self) {
         if let Some(program) = self.program.take() {
-            self.outlet.follower.forget(program);
-            (self.outlet.events)(program, &[Event::Ended]);
+            self.sinks.sampler.forget(program);
+            (self.sinks.events)(program, &[Event::Ended]);
         }
     }
 }
 
-impl Drop for Stream {
+impl Drop for FrameStream {
     fn drop(&mut self) {
         self.end();
     }
@@ -71,9 +71,9 @@ impl Drop for Stream {
 
 /// Logs a problem when it begins or changes, not at every poll.
 #[derive(Default)]
-pub struct Complaint(Option<String>);
+pub struct WarnOnChange(Option<String>);
 
-impl Complaint {
+impl WarnOnChange {
     pub fn update(&mut self, problem: Option<String>) {
         if let Some(new) = problem.as_ref().filter(|_| problem != self.0) {
             tracing::warn!("{new}");

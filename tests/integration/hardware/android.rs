@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use accel_exporter::hardware::Settings;
+use accel_exporter::hardware::HardwareSettings;
 
 use super::golden::golden_text;
 use crate::support::{FixtureHost, Server, assert_golden, binary, project_file, stepped_scrape};
@@ -21,8 +21,8 @@ fn printing_the_fixture() -> FixtureHost {
     with_dumpsys(&format!("[ \"$*\" = thermalservice ] && exec /bin/cat '{}'", dump.display()))
 }
 
-fn settings(host: &FixtureHost) -> Settings {
-    Settings { dumpsys: Some(host.path("bin/dumpsys")), ..Settings::under(host.root()) }
+fn settings(host: &FixtureHost) -> HardwareSettings {
+    HardwareSettings { dumpsys: Some(host.path("bin/dumpsys")), ..HardwareSettings::under(host.root()) }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use accel_exporter::hardware::{Settings, fixture};
+use accel_exporter::hardware::{HardwareSettings, fixture};
 
 use super::golden::{golden_text, host_files};
 use super::{block, set_mode, unprivileged};
@@ -68,7 +68,7 @@ fn opencl_is_listed_with_its_loader() {
 #[test]
 fn a_capture_of_any_host_gives_that_hosts_scrape() {
     let scrape = |host: &FixtureHost| {
-        let text = golden_text(&stepped_scrape(Settings::under(host.root()), 2, |_| {}));
+        let text = golden_text(&stepped_scrape(HardwareSettings::under(host.root()), 2, |_| {}));
         // Apps are renamed.
         text.lines().filter(|line| !line.contains("app=")).map(|line| format!("{line}\n")).collect::<String>()
     };

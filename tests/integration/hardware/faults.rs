@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::Command;
 use std::time::Duration;
 
-use accel_exporter::hardware::Settings;
+use accel_exporter::hardware::HardwareSettings;
 
 use super::{block, set_mode, unprivileged};
 use crate::support::{FixtureHost, Scrape, Server, binary, eventually, rounded, scrape_after_steps_of};
@@ -146,7 +146,7 @@ fn devices_and_cpus_come_and_go() {
 fn a_short_throttle_between_scrapes_is_counted() {
     for first in 1..=10 {
         let host = FixtureHost::named("phone");
-        let settings = Settings::under(host.root());
+        let settings = HardwareSettings::under(host.root());
         let scrape = scrape_after_steps_of(settings.interval, settings, 15, |step| {
             let kilohertz = if (first..first + 3).contains(&step) { 1_300_000 } else { 3_050_000 };
             host.change(&format!("[{BIG_CORE}]\nscaling_cur_freq = {kilohertz}\nscaling_max_freq = {kilohertz}"));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use accel_exporter::hardware::Settings;
+use accel_exporter::hardware::HardwareSettings;
 
 use crate::support::{FixtureHost, Server, stepped_scrape};
 
@@ -23,7 +23,7 @@ fn the_total_is_the_work_of_every_client_that_ever_was() {
         let host = FixtureHost::new(GPU);
         let (mut clients, mut work) = (BTreeMap::new(), 0);
         // The search can skip a second to keep to its budget, so clients begin idle, and nothing new begins at the end.
-        let scrape = stepped_scrape(Settings::under(host.root()), 40, |step| {
+        let scrape = stepped_scrape(HardwareSettings::under(host.root()), 40, |step| {
             if step % 3 == 0 {
                 clients.insert(step as u32, 0);
             }
@@ -45,7 +45,7 @@ fn the_total_is_the_work_of_every_client_that_ever_was() {
 #[test]
 fn a_client_found_with_a_long_past_adds_only_what_it_does_next() {
     let host = FixtureHost::new(&format!("{GPU}\n[proc/5]\nfd/0 -> /dev/null"));
-    let scrape = stepped_scrape(Settings::under(host.root()), 9, |step| {
+    let scrape = stepped_scrape(HardwareSettings::under(host.root()), 9, |step| {
         host.change(&client(5, "late", if step < 8 { 3_600_000 } else { 3_600_250 }));
     });
     assert_eq!(scrape.value("accel_device_busy_seconds_total", &[]), Some(0.25));
@@ -55,7 +55,7 @@ fn a_client_found_with_a_long_past_adds_only_what_it_does_next() {
 fn apps_past_the_limit_are_counted_together() {
     let all = |busy| (1..=70).map(|process| client(process, &format!("app{process}"), busy)).collect::<String>();
     let host = FixtureHost::new(&format!("{GPU}\n{}", all(0)));
-    let scrape = stepped_scrape(Settings::under(host.root()), 2, |_| host.change(&all(10)));
+    let scrape = stepped_scrape(HardwareSettings::under(host.root()), 2, |_| host.change(&all(10)));
     assert_eq!(scrape.matching("accel_device_app_busy_seconds_total", &[]).len(), 65);
     let other = scrape.value("accel_device_app_busy_seconds_total", &[("app", "other")]).unwrap();
     assert!((other - 0.06).abs() < 1e-9, "{other}");
@@ -64,7 +64,7 @@ fn apps_past_the_limit_are_counted_together() {
 #[test]
 fn load_is_unknown_and_not_zero_once_profiling_is_off() {
     let host = FixtureHost::new(&format!("{GPU}\nprofiling = 1\n{}", client(5, "app", 0)));
-    let scrape = stepped_scrape(Settings::under(host.root()), 8, |_| {
+    let scrape = stepped_scrape(HardwareSettings::under(host.root()), 8, |_| {
         host.change("[sys/devices/gpu]\nprofiling = 0\n[proc/5]\nfdinfo/3 = drm-driver: panfrost\n| drm-client-id: 5");
     });
     assert_eq!(scrape.value("accel_device_utilization_ratio", &[]), None);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use accel_exporter::hardware::{Settings, fixture};
+use accel_exporter::hardware::{HardwareSettings, fixture};
 
 use crate::support::{FixtureHost, Scrape, assert_golden, project_file, stepped_scrape};
 
@@ -37,7 +37,7 @@ fn golden_hosts() {
             let host = FixtureHost::new("");
             let write = |step: usize| steps.get(step).into_iter().for_each(|step| step.write(host.root()).unwrap());
             write(0);
-            let scrape = stepped_scrape(Settings::under(host.root()), steps.len().max(2), write);
+            let scrape = stepped_scrape(HardwareSettings::under(host.root()), steps.len().max(2), write);
             assert_golden(&path.with_extension("prom"), &golden_text(&scrape));
         };
         std::panic::catch_unwind(check).is_err()

@@ -5,7 +5,7 @@ use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::time::Duration;
 
-use accel_exporter::hardware::{Settings, Stepper};
+use accel_exporter::hardware::{HardwareSettings, Stepper};
 use accel_exporter::model::Time;
 use accel_exporter::model::quantities::DEVICE_UTILIZATION;
 use rustix::fs::inotify;
@@ -23,7 +23,7 @@ struct Watched {
 }
 
 impl Watched {
-    fn new(host: &FixtureHost, settings: Settings, folder: &str, files: &[&str]) -> Self {
+    fn new(host: &FixtureHost, settings: HardwareSettings, folder: &str, files: &[&str]) -> Self {
         let events = inotify::init(inotify::CreateFlags::NONBLOCK | inotify::CreateFlags::CLOEXEC).unwrap();
         for file in files {
             let path = host.path(folder).join(Path::new(file));
@@ -99,7 +99,7 @@ fn idle_xe() -> FixtureHost {
 fn a_suspended_gpu_is_not_read_until_it_wakes() {
     for (host, device, files) in [(idle_amd(), AMD, AMD_FILES), (idle_xe(), XE, XE_FILES)] {
         host.change(&power(device, "suspended"));
-        let mut watched = Watched::new(&host, Settings::under(host.root()), device, files);
+        let mut watched = Watched::new(&host, HardwareSettings::under(host.root()), device, files);
         assert!(!watched.run(20).contains(&true), "{device}");
         host.change(&format!("[{device}/power]\nruntime_status = active"));
         assert!(watched.tick(), "{device}");
@@ -110,14 +110,14 @@ fn a_suspended_gpu_is_not_read_until_it_wakes() {
 fn a_sleeping_xe_is_not_woken_through_a_process_whose_links_are_hidden() {
     let host = idle_xe();
     host.change(&format!("{}\n[proc/8]\nfd !", power(XE, "suspended")));
-    assert!(!Watched::new(&host, Settings::under(host.root()), XE, XE_FILES).run(5).contains(&true));
+    assert!(!Watched::new(&host, HardwareSettings::under(host.root()), XE, XE_FILES).run(5).contains(&true));
 }
 
 #[test]
 fn an_idle_gpu_is_left_alone_for_longer_than_its_timer() {
     for (host, device, files) in [(idle_amd(), AMD, AMD_FILES), (idle_xe(), XE, XE_FILES)] {
         host.change(&power(device, "active"));
-        let reads = Watched::new(&host, Settings::under(host.root()), device, files).run(12);
+        let reads = Watched::new(&host, HardwareSettings::under(host.root()), device, files).run(12);
         assert!(reads[0] && longest_silence(&reads) > Duration::from_secs(5), "{device}: {reads:?}");
     }
 }
@@ -126,7 +126,7 @@ fn an_idle_gpu_is_left_alone_for_longer_than_its_timer() {
 fn a_busy_gpu_is_read_in_every_sample() {
     let host = FixtureHost::named("amdgpu");
     host.change(&power(AMD, "active"));
-    assert!(!Watched::new(&host, Settings::under(host.root()), AMD, AMD_FILES).run(12).contains(&false));
+    assert!(!Watched::new(&host, HardwareSettings::under(host.root()), AMD, AMD_FILES).run(12).contains(&false));
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn work_seen_in_fdinfo_ends_a_rest() {
         format!("[proc/8]\nfd/3 -> /dev/dri/card0\nfdinfo/3 = drm-driver: amdgpu\n| drm-engine-gfx: {busy} ns")
     };
     host.change(&format!("{}\n{}", power(AMD, "active"), client(0)));
-    let mut watched = Watched::new(&host, Settings::under(host.root()), AMD, AMD_FILES);
+    let mut watched = Watched::new(&host, HardwareSettings::under(host.root()), AMD, AMD_FILES);
     assert_eq!(watched.run(3).last(), Some(&false));
     host.change(&client(500_000_000));
     assert!(watched.run(1).contains(&true));
@@ -151,7 +151,7 @@ fn files_that_a_read_clears_are_read_only_when_asked_for() {
     for (name, folder, harmless, clearing, load) in cases {
         let host = FixtureHost::named(name);
         let outcome = |clearing_reads| {
-            let settings = Settings { clearing_reads, ..Settings::under(host.root()) };
+            let settings = HardwareSettings { clearing_reads, ..HardwareSettings::under(host.root()) };
             let mut watched = Watched::new(&host, settings, folder, &[clearing]);
             (watched.run(3).contains(&true), watched.utilization)
         };
@@ -166,7 +166,7 @@ fn files_that_a_read_clears_are_read_only_when_asked_for() {
 fn an_intel_npu_is_read_once_a_second() {
     let host = FixtureHost::named("intel-npu");
     let folder = "sys/devices/pci0000:00/0000:00:0b.0";
-    let reads = Watched::new(&host, Settings::under(host.root()), folder, &["npu_busy_time_us"]).run(5);
+    let reads = Watched::new(&host, HardwareSettings::under(host.root()), folder, &["npu_busy_time_us"]).run(5);
     assert_eq!(reads.iter().filter(|read| **read).count(), 5);
 }
 
@@ -174,5 +174,5 @@ fn an_intel_npu_is_read_once_a_second() {
 fn no_process_is_looked_at_on_a_host_without_usage_statistics() {
     let host = FixtureHost::named("jetson");
     host.change("[proc/8]\nfdinfo/3 = pos: 0");
-    assert!(!Watched::new(&host, Settings::under(host.root()), "proc", &["8/fdinfo"]).run(3).contains(&true));
+    assert!(!Watched::new(&host, HardwareSettings::under(host.root()), "proc", &["8/fdinfo"]).run(3).contains(&true));
 }

@@ -1,7 +1,7 @@
 //! Properties of the vendors' parsers, and of the drivers around them.
 
-use accel_exporter::hardware::Settings;
-use accel_exporter::hardware::fixture::{self, Entry};
+use accel_exporter::hardware::HardwareSettings;
+use accel_exporter::hardware::fixture::{self, FixtureEntry};
 use accel_exporter::hardware::formats::{fdinfo, gpu_metrics, gpufreq, thermal_service};
 use accel_exporter::hardware::vendors::{self, adreno, amdgpu, mali, raspberry_pi, rockchip_npu, v3d};
 use accel_exporter::model::ThrottleReason;
@@ -33,7 +33,7 @@ fn fixtures() -> Vec<Vec<fixture::Step>> {
 fn no_parser_panics_on_any_damaged_file() {
     let entries = fixtures().into_iter().flatten().flat_map(|step| step.0);
     let mut files: Vec<_> = entries
-        .filter_map(|(_, entry)| if let Entry::File(content) = entry { Some(content) } else { None })
+        .filter_map(|(_, entry)| if let FixtureEntry::File(content) = entry { Some(content) } else { None })
         .filter(|content| content.len() > 12)
         .collect();
     files.push(std::fs::read(project_file("tests/hosts/android.dumpsys")).unwrap());
@@ -71,10 +71,10 @@ fn damaged_hosts_give_only_possible_values() {
     for steps in fixtures().iter().flat_map(|steps| std::iter::repeat_n(steps, 4)) {
         let host = FixtureHost::new("");
         steps[0].write(host.root()).unwrap();
-        let scrape = stepped_scrape(Settings::under(host.root()), 4, |_| {
+        let scrape = stepped_scrape(HardwareSettings::under(host.root()), 4, |_| {
             let mut step = steps[0].clone();
             step.0.retain_mut(|(_, entry)| {
-                let Entry::File(content) = entry else { return false };
+                let FixtureEntry::File(content) = entry else { return false };
                 damage(content, &mut random);
                 random.u8(..3) == 0
             });

@@ -1,6 +1,6 @@
 //! A sleeping device is not woken, and an idle one is left able to sleep.
 
-use accel_exporter::hardware::Settings;
+use accel_exporter::hardware::HardwareSettings;
 use rustix::fs::inotify;
 
 use crate::support::{FixtureHost, Scrape, stepped_scrape};
@@ -29,7 +29,7 @@ fn reads(changes: &str, seconds: usize) -> (String, Scrape) {
     }
     let mut pattern = String::new();
     let note = |_| pattern.push(if rustix::io::read(&watcher, &mut [0; 4096]).is_ok() { 'r' } else { '.' });
-    let scrape = stepped_scrape(Settings::under(host.root()), seconds + 1, note);
+    let scrape = stepped_scrape(HardwareSettings::under(host.root()), seconds + 1, note);
     (pattern, scrape)
 }
 

@@ -1,7 +1,7 @@
 //! The vendors' drivers where a switch is off or a folder is closed.
 
 use accel_exporter::doctor;
-use accel_exporter::hardware::{Settings, inspection};
+use accel_exporter::hardware::{HardwareSettings, inspection};
 
 use super::{set_mode, unprivileged};
 use crate::support::{FixtureHost, Server, stepped_scrape};
@@ -27,10 +27,10 @@ fn a_load_that_is_switched_off_is_absent_and_doctor_names_the_switch() {
     let check = |(name, change, fix): (&str, &str, &str)| {
         let host = FixtureHost::named(name);
         host.change(change);
-        let scrape = stepped_scrape(Settings::under(host.root()), 3, |_| ());
+        let scrape = stepped_scrape(HardwareSettings::under(host.root()), 3, |_| ());
         assert_eq!(scrape.value("accel_device_info", &[]), Some(1.0), "{name}");
         assert_eq!(scrape.value("accel_device_utilization_ratio", &[]), None, "{name}");
-        let findings = doctor::collectors(&inspection::inspect(Settings::under(host.root())).unwrap());
+        let findings = doctor::collectors(&inspection::inspect(HardwareSettings::under(host.root())).unwrap());
         let report: String = findings.iter().map(ToString::to_string).collect();
         let report = report.replace(host.root().canonicalize().unwrap().to_str().unwrap(), "");
         assert!(report.contains(&format!("fix: {fix}")), "{name}:\n{report}");

@@ -2,7 +2,7 @@ use accel_exporter::explain::{Cause, Component, Evidence, Missing, Shape, Spread
 use accel_exporter::model::{Definition, Event, Input, ProgramId, Readings, ThrottleReason, Time, quantities as q};
 use accel_exporter::recording::{self, MAGIC};
 use accel_exporter::report::text;
-use accel_exporter::simulation::{Plant, Scenario, Simulation, score};
+use accel_exporter::simulation::{Fault, Scenario, Simulation, score};
 use accel_exporter::timeline::Timeline;
 use accel_protocol::{DeviceKind, OperationKind, Record};
 
@@ -11,7 +11,7 @@ use crate::support::{assert_golden, binary, project_file};
 #[test]
 fn planted_causes_are_named() {
     let (mut runs, mut right, mut steps, mut on_time) = (0, 0, 0, 0);
-    for (row, plant) in (0..).zip(Plant::all()) {
+    for (row, plant) in (0..).zip(Fault::all()) {
         let score = score(plant, row * 100..row * 100 + 10);
         assert!(score.right_cause >= 8, "{plant:?}: {score:?}");
         (runs, right) = (runs + score.runs, right + score.right_cause);
@@ -24,7 +24,7 @@ fn planted_causes_are_named() {
 
 #[test]
 fn steady_runs_report_nothing() {
-    let score = score(Plant::Nothing, 0..200);
+    let score = score(Fault::Nothing, 0..200);
     assert!(score.reported <= 2, "{score:?}");
 }
 
@@ -72,7 +72,7 @@ fn the_governor_is_not_blamed_where_a_throttle_could_not_have_been_seen() {
     let (load, busy) = (&q::DEVICE_UTILIZATION.definition, &q::DEVICE_BUSY.definition);
     let (device_limit, cpu_limit) = (&q::DEVICE_FREQUENCY_LIMIT.definition, &q::CPU_FREQUENCY_LIMIT.definition);
     for seed in 0..8 {
-        let scenario = Scenario::random(Plant::One(Cause::Governor, Shape::Step), seed);
+        let scenario = Scenario::random(Fault::One(Cause::Governor, Shape::Step), seed);
         // As on an NVIDIA card, which has throttle reasons but no limit.
         assert_eq!(largest_cause_without(&scenario, &[load, busy, device_limit]).0, Cause::Governor, "{seed}");
         let hidden = [load, busy, device_limit, cpu_limit, &q::THROTTLED.definition];

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use accel_exporter::explain::{Cause, OngoingSlowdowns, Subject};
 use accel_exporter::model::{Event, Input, ProgramId, ThrottleReason, Time};
-use accel_exporter::simulation::{Plant, Scenario, Simulation};
+use accel_exporter::simulation::{Fault, Scenario, Simulation};
 use accel_exporter::timeline::{Join, Timeline};
 use accel_protocol::{DeviceKind, OperationKind, Record};
 
@@ -36,7 +36,7 @@ fn a_named_kernel_beats_marks_which_beat_inference() {
 fn the_parts_add_up_to_each_frame_also_when_launches_are_sampled() {
     let mut sampled = 0;
     for seed in 0..8 {
-        let subject = Scenario::random(Plant::Nothing, seed).subject();
+        let subject = Scenario::random(Fault::Nothing, seed).subject();
         let report = subject.explain();
         sampled += report.kernels.iter().filter(|kernel| kernel.timed * 4 < kernel.launches).count();
         for frame in subject.program.unwrap().frames() {

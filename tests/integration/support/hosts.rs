@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use accel_exporter::hardware::{Settings, Stepper, fixture};
+use accel_exporter::hardware::{HardwareSettings, Stepper, fixture};
 use accel_exporter::metrics::{self, Format};
 use accel_exporter::model::Time;
 use accel_exporter::timeline::Current;
@@ -51,13 +51,13 @@ impl FixtureHost {
 }
 
 /// Samples `steps` times, a second apart on a made-up clock, and scrapes. `change` runs before each step but the first.
-pub fn stepped_scrape(settings: Settings, steps: usize, change: impl FnMut(usize)) -> Scrape {
+pub fn stepped_scrape(settings: HardwareSettings, steps: usize, change: impl FnMut(usize)) -> Scrape {
     scrape_after_steps_of(Duration::from_secs(1), settings, steps, change)
 }
 
 pub fn scrape_after_steps_of(
     period: Duration,
-    settings: Settings,
+    settings: HardwareSettings,
     steps: usize,
     mut change: impl FnMut(usize),
 ) -> Scrape {

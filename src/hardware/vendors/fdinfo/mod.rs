@@ -1,16 +1,16 @@
 //! Busy time by engine and by app, from what DRM drivers write in `/proc/PID/fdinfo`.
 
-mod ledger;
-mod search;
+mod scan;
+mod totals;
 
 use std::time::Duration;
 
-use self::ledger::{Holder, Ledger};
-use self::search::{Descriptor, Search};
+use self::scan::{Descriptor, ProcessScan};
+use self::totals::{BusyTotals, ClientOwner};
 use super::drm::{Card, msm_gpu};
 use super::v3d::is_v3d;
-use crate::hardware::formats::fdinfo::{self, Client};
-use crate::hardware::{Driver, Host, SleepGuard, Source, Sources, Wakefulness, sources};
+use crate::hardware::formats::fdinfo::{self, DrmClient};
+use crate::hardware::{Driver, Host, SleepGuard, SleepState, Source, Sources, sources};
 use crate::model::{Readings, Time};
 
 pub static DRIVER: Driver = Driver::new("fdinfo", "Busy time of GPUs and NPUs by engine and by app", discover)
@@ -27,12 +27,12 @@ fn discover(host: &Host) -> Sources {
         return Sources::new();
     }
     let render_nodes = Card::render_nodes(host);
-    let devices = cards.iter().map(|card| Device::new(card, &render_nodes)).collect();
-    let search = Search::new(&host.settings().procfs).ok();
-    sources(search.map(|search| Usage { host: host.clone(), devices, search, ledger: Ledger::default() }))
+    let devices = cards.iter().map(|card| DrmDevice::new(card, &render_nodes)).collect();
+    let scan = ProcessScan::new(&host.settings().procfs).ok();
+    sources(scan.map(|scan| Fdinfo { host: host.clone(), devices, scan, totals: BusyTotals::default() }))
 }
 
-struct Device {
+struct DrmDevice {
     id: String,
     /// As `drm-driver` gives it.
     driver: String,
@@ -45,7 +45,7 @@ struct Device {
     has_own_totals: bool,
 }
 
-impl Device {
+impl DrmDevice {
     fn new(card: &Card, render_nodes: &[Card]) -> Self {
         let host = card.node.host();
         let is_msm = card.driver.starts_with("msm") || card.driver == "adreno";
@@ -82,20 +82,20 @@ fn advise_on_profiling(card: &Card) {
     }
 }
 
-struct Usage {
+struct Fdinfo {
     host: Host,
-    devices: Vec<Device>,
-    search: Search,
-    ledger: Ledger,
+    devices: Vec<DrmDevice>,
+    scan: ProcessScan,
+    totals: BusyTotals,
 }
 
-impl Usage {
+impl Fdinfo {
     fn device_of_node(&self, descriptor: &Descriptor) -> Option<usize> {
         let node = descriptor.node.as_deref()?;
         self.devices.iter().position(|device| device.nodes.iter().any(|name| name == node))
     }
 
-    fn device_of(&self, descriptor: &Descriptor, client: &Client) -> Option<usize> {
+    fn device_of(&self, descriptor: &Descriptor, client: &DrmClient) -> Option<usize> {
         if let Some(address) = client.pci_address {
             return self.devices.iter().position(|device| device.id == address);
         }
@@ -106,7 +106,7 @@ impl Usage {
     }
 
     fn advise_on_refusals(&self) {
-        let (refused, all) = self.search.refusals();
+        let (refused, all) = self.scan.refusals();
         if refused > 0 {
             self.host.advise(
                 format!("{refused} of {all} processes cannot be inspected, so their use of the GPU is not counted"),
@@ -116,19 +116,19 @@ impl Usage {
     }
 }
 
-impl Source for Usage {
+impl Source for Fdinfo {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
-        let may_read = |device: &mut Device| !device.wakes || device.sleep.check(now) == Wakefulness::Awake;
+        let may_read = |device: &mut DrmDevice| !device.wakes || device.sleep.check(now) == SleepState::Awake;
         let readable: Vec<_> = self.devices.iter_mut().map(may_read).collect();
         let all_readable = !readable.contains(&false);
-        let is_first = !self.search.has_begun();
-        self.search.advance(now, all_readable);
+        let is_first = !self.scan.has_begun();
+        self.scan.advance(now, all_readable);
         if is_first {
             self.advise_on_refusals();
         }
 
         // A client that several processes hold goes to the latest, not to the session manager that opened it.
-        for (process_id, process) in self.search.holders().rev() {
+        for (process_id, process) in self.scan.holders().rev() {
             for descriptor in &process.descriptors {
                 if !self.device_of_node(descriptor).map_or(all_readable, |index| readable[index]) {
                     continue;
@@ -138,14 +138,15 @@ impl Source for Usage {
                 let Some(device) = self.device_of(descriptor, &client).map(|index| &self.devices[index]) else {
                     continue;
                 };
-                let holder = Holder { app: process.name.label(), process: process_id, descriptor: descriptor.number };
-                if self.ledger.enter(now, &device.id, &holder, &client) {
+                let owner =
+                    ClientOwner { app: process.name.label(), process: process_id, descriptor: descriptor.number };
+                if self.totals.add(now, &device.id, &owner, &client) {
                     device.sleep.note_busy(now);
                 }
             }
         }
         let needs_totals = |id: &str| !self.devices.iter().any(|device| device.id == id && device.has_own_totals);
-        self.ledger.close(now, out, needs_totals);
+        self.totals.put(now, out, needs_totals);
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ mod panfrost;
 pub mod pixel;
 mod rockchip;
 
-use super::soc::{Scaled, SocDevice};
+use super::soc::{ScaledDevice, SocDevice};
 use crate::hardware::{Counter, Driver, Host, Node, Sources, sources};
 use crate::model::units::Ratio;
 
@@ -28,7 +28,7 @@ fn discover(host: &Host) -> Sources {
 }
 
 fn kbase(host: &Host) -> Option<SocDevice> {
-    let scaled = Scaled::find(host, &USUAL_NAMES, |Scaled { device, .. }| {
+    let scaled = ScaledDevice::find(host, &USUAL_NAMES, |ScaledDevice { device, .. }| {
         device.name().ends_with(".mali") || ["power_policy", "gpuinfo"].iter().any(|file| device.open(file).exists())
     });
     let misc = host.sys("class/misc/mali0");

@@ -8,14 +8,14 @@ use parking_lot::Mutex;
 
 use crate::hardware::{Driver, Host, Source, Sources, sources};
 use crate::model::{Readings, Time};
-use crate::ti::feed::{Board, Reader, Shared};
+use crate::ti::feed::{FeedReader, FeedState, FeedValues};
 
 pub static DRIVER: Driver =
     Driver::new("ti_feed", "the text of TI's tools, from --ti.feed or --ti.feed-command", discover)
         .every(Duration::from_millis(250));
 
 struct Feed {
-    shared: Arc<Mutex<Shared>>,
+    shared: Arc<Mutex<FeedState>>,
     silent_since: Time,
     timeout: Duration,
     problem: Option<String>,
@@ -25,8 +25,9 @@ fn discover(host: &Host) -> Sources {
     let settings = &host.settings().ti;
     sources(settings.feed.clone().map(|input| {
         let timeout = settings.feed_timeout;
-        let shared = Arc::new(Mutex::new(Shared { board: Board::new(settings.goal.clone(), timeout), trouble: None }));
-        let reader = Reader::new(Arc::downgrade(&shared), timeout);
+        let shared =
+            Arc::new(Mutex::new(FeedState { values: FeedValues::new(settings.goal.clone(), timeout), trouble: None }));
+        let reader = FeedReader::new(Arc::downgrade(&shared), timeout);
         let thread = std::thread::Builder::new().name("ti-feed".into()).spawn(move || reader.keep_reading(&input));
         if let Err(error) = thread.context("cannot start a thread") {
             shared.lock().trouble = Some(format!("{error:#}"));
@@ -38,8 +39,8 @@ fn discover(host: &Host) -> Sources {
 impl Source for Feed {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         let mut shared = self.shared.lock();
-        shared.board.put(now, out);
-        let last_record = shared.board.last_record();
+        shared.values.put(now, out);
+        let last_record = shared.values.last_record();
         self.silent_since = last_record.unwrap_or(self.silent_since);
         let silent = now.since(self.silent_since) > self.timeout;
         let problem = match &shared.trouble {

@@ -7,10 +7,10 @@ use anyhow::{Context, anyhow};
 use crate::hardware::{Attribute, Driver, Host, Node, Source, Sources, sources};
 use crate::model::quantities::TI_REMOTEPROC_STATE;
 use crate::model::{Readings, Time};
-use crate::ti::rpmsg::client::{Client, Failure};
+use crate::ti::rpmsg::client::{Failure, RpmsgClient};
 use crate::ti::rpmsg::endpoint::{Control, Endpoint};
 use crate::ti::rpmsg::statistics::Statistics;
-use crate::ti::{Core, Soc, publish};
+use crate::ti::{Soc, TiCore, publish};
 
 pub static DRIVER: Driver =
     Driver::new("ti", "TI Jacinto C7x, C66x and R5F load, vision accelerators and DDR, over RPMsg", discover)
@@ -55,7 +55,7 @@ fn child(parent: &Node, is_named: impl Fn(&str) -> bool) -> Option<Node> {
 }
 
 struct RemoteCore {
-    core: Core,
+    core: TiCore,
     state: Attribute,
     service: Option<Service>,
 }
@@ -88,22 +88,22 @@ impl Source for RemoteCore {
 struct Service {
     host: Host,
     soc: &'static Soc,
-    core: Core,
+    core: TiCore,
     control: Control,
     /// Those that the firmware announced. The first is in use.
     ports: Vec<u32>,
     session: Option<Statistics>,
-    trouble: Option<Trouble>,
+    trouble: Option<Outage>,
 }
 
-struct Trouble {
+struct Outage {
     message: String,
     pause: Duration,
     retry_at: Time,
 }
 
 impl Service {
-    fn find(soc: &'static Soc, core: Core, processor: &Node) -> Option<Self> {
+    fn find(soc: &'static Soc, core: TiCore, processor: &Node) -> Option<Self> {
         let buffer = child(processor, |name| name.starts_with("rproc-virtio") || name.ends_with("#vdev0buffer"))?;
         let virtio = child(&buffer, |name| name.starts_with("virtio"))?;
         let channel = |port: u32| virtio.join(format!("{}.rpmsg_chrdev.-1.{port}", virtio.name()));
@@ -126,7 +126,7 @@ impl Service {
         let last_pause = self.trouble.take().map_or(Duration::from_millis(200), |trouble| trouble.pause);
         let pause = (last_pause * 2).min(LONGEST_PAUSE);
         result.inspect_err(|error| {
-            self.trouble = Some(Trouble { message: format!("{error:#}"), pause, retry_at: now + pause });
+            self.trouble = Some(Outage { message: format!("{error:#}"), pause, retry_at: now + pause });
         })
     }
 
@@ -153,6 +153,6 @@ impl Service {
             };
             self.host.advise(format!("{}: {error:#}", self.core.name()), fix);
         })?;
-        Ok(Statistics::new(Client::new(endpoint), self.soc, self.core))
+        Ok(Statistics::new(RpmsgClient::new(endpoint), self.soc, self.core))
     }
 }

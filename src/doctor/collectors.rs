@@ -1,4 +1,4 @@
-//! From what each collector looked at and read, to a finding in words.
+//! From what each collector looked at and read, to a diagnosis in words.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
@@ -6,23 +6,23 @@ use std::path::Path;
 
 use rustix::io::Errno;
 
-use super::{Finding, Status};
-use crate::hardware::inspection::{Inspection, Outcome, Run};
-use crate::hardware::{Advice, Driver, Look, Question};
+use super::{Diagnosis, Status};
+use crate::hardware::inspection::{DriverRun, Inspection, Outcome};
+use crate::hardware::{Access, AccessKind, Advice, Driver};
 use crate::model::quantities::{CPU_INFO, DEVICE_ASLEEP, DEVICE_INFO, TEMPERATURE, THROTTLED};
 use crate::model::{Reading, Sample};
 
 /// Those that need attention or found something come first.
-pub fn collectors(inspection: &Inspection) -> Vec<Finding> {
-    let mut findings: Vec<_> =
-        inspection.drivers.iter().map(|(driver, outcome)| finding(inspection, driver, outcome)).collect();
-    findings.sort_by_key(|finding| matches!(finding.status, Status::Absent | Status::Off));
-    findings
+pub fn collectors(inspection: &Inspection) -> Vec<Diagnosis> {
+    let mut diagnoses: Vec<_> =
+        inspection.drivers.iter().map(|(driver, outcome)| diagnosis(inspection, driver, outcome)).collect();
+    diagnoses.sort_by_key(|diagnosis| matches!(diagnosis.status, Status::Absent | Status::Off));
+    diagnoses
 }
 
-fn finding(inspection: &Inspection, driver: &Driver, outcome: &Outcome) -> Finding {
+fn diagnosis(inspection: &Inspection, driver: &Driver, outcome: &Outcome) -> Diagnosis {
     let name = driver.name;
-    let plain = |status, detail: String| Finding { name, status, details: vec![detail], advice: Vec::new() };
+    let plain = |status, detail: String| Diagnosis { name, status, details: vec![detail], advice: Vec::new() };
     let run = match outcome {
         Outcome::Off => return plain(Status::Off, format!("--collector.{name} turns it on")),
         Outcome::Stuck => {
@@ -51,26 +51,26 @@ fn finding(inspection: &Inspection, driver: &Driver, outcome: &Outcome) -> Findi
         details.extend(details.is_empty().then(|| driver.about.to_owned()).filter(|_| status == Status::Found));
         details.extend(unreadable(&failures));
     }
-    Finding { name, status, details, advice }
+    Diagnosis { name, status, details, advice }
 }
 
 /// The collector's files that could not be opened or read, other than for not being there.
-fn failures<'a>(inspection: &Inspection, run: &'a Run) -> BTreeMap<&'a Path, Errno> {
+fn failures<'a>(inspection: &Inspection, run: &'a DriverRun) -> BTreeMap<&'a Path, Errno> {
     let [_, journal] = &inspection.journals;
-    let errors = run.looks.iter().filter_map(|look| {
+    let errors = run.accesses.iter().filter_map(|access| {
         let on_read = || {
             journal
-                .get(&look.path)?
+                .get(&access.path)?
                 .as_ref()
                 .map_or_else(|error| Some(*error), |content| content.is_empty().then_some(Errno::NODATA))
         };
-        Some((&*look.path, look.answer.err().or_else(|| on_read().filter(|_| look.question == Question::Opens))?))
+        Some((&*access.path, access.answer.err().or_else(|| on_read().filter(|_| access.kind == AccessKind::Opens))?))
     });
     // A folder that cannot be listed costs nothing if its children were tried by name.
     let was_entered = |folder: &Path| {
-        run.looks
-            .iter()
-            .any(|look| *look.path != *folder && look.path.starts_with(folder) && look.answer != Err(Errno::ACCESS))
+        run.accesses.iter().any(|access| {
+            *access.path != *folder && access.path.starts_with(folder) && access.answer != Err(Errno::ACCESS)
+        })
     };
     errors.filter(|(path, error)| ![Errno::NOENT, Errno::NOTDIR].contains(error) && !was_entered(path)).collect()
 }
@@ -139,11 +139,11 @@ fn group_name(id: u32) -> String {
     line.and_then(|line| line.split(':').next()).unwrap_or(&id).to_owned()
 }
 
-fn absence(run: &Run) -> String {
-    let is_lead = |look: &&Look| look.answer.is_err() || look.question == Question::Children;
-    match run.looks.iter().find(is_lead) {
-        Some(look) if look.answer.is_err() => format!("there is no {}", look.path.display()),
-        Some(look) => format!("none in {}", look.path.display()),
+fn absence(run: &DriverRun) -> String {
+    let is_lead = |access: &&Access| access.answer.is_err() || access.kind == AccessKind::Children;
+    match run.accesses.iter().find(is_lead) {
+        Some(access) if access.answer.is_err() => format!("there is no {}", access.path.display()),
+        Some(access) => format!("none in {}", access.path.display()),
         None => "not on this machine".into(),
     }
 }

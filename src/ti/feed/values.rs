@@ -12,31 +12,31 @@ use crate::model::quantities::{
 use crate::model::units::{PerSecond, Ratio, Seconds};
 use crate::model::{Key, Kind, Readings, Time};
 use crate::ti::capacity::{Goal, Work};
-use crate::ti::console::{self, Record};
+use crate::ti::console::{self, ConsoleRecord};
 use crate::ti::publish::{self, ENGINE};
-use crate::ti::{Core, Soc};
+use crate::ti::{Soc, TiCore};
 
 const MAX_SERIES: usize = 2048;
 /// A core has at most 40 tasks, so a longer run of task lines is several reports with the rest filtered out.
 const MAX_TASKS: usize = 40;
 
-pub struct Board {
+pub struct FeedValues {
     goal: Goal,
     timeout: Duration,
     last_record: Option<Time>,
     /// Every core ever listed: one that drops out must not change which SoC this seems to be.
-    cores: BTreeSet<Core>,
-    loads: BTreeMap<Core, (Time, Ratio)>,
+    cores: BTreeSet<TiCore>,
+    loads: BTreeMap<TiCore, (Time, Ratio)>,
     held: HashMap<Key, (Time, f64)>,
     graphs: Graphs,
     /// The task lines of one core since the last line of another kind.
-    task_list: Vec<(Core, String, Ratio)>,
+    task_list: Vec<(TiCore, String, Ratio)>,
     hwas: BTreeSet<String>,
     /// Within a list of hardware accelerators, those that it has yet to name.
     unlisted_hwas: BTreeSet<String>,
 }
 
-impl Board {
+impl FeedValues {
     pub fn new(goal: Goal, timeout: Duration) -> Self {
         let (last_record, cores, loads, held, graphs, task_list, hwas, unlisted_hwas) = Default::default();
         Self { goal, timeout, last_record, cores, loads, held, graphs, task_list, hwas, unlisted_hwas }
@@ -46,44 +46,46 @@ impl Board {
         self.last_record
     }
 
-    pub fn apply(&mut self, at: Time, record: Record) {
+    pub fn apply(&mut self, at: Time, record: ConsoleRecord) {
         self.last_record = Some(at);
         let mut readings = Readings::default();
         let out = &mut readings;
-        if !matches!(record, Record::Hwa { .. }) {
+        if !matches!(record, ConsoleRecord::Hwa { .. }) {
             for idle in std::mem::take(&mut self.unlisted_hwas) {
                 self.put_hwa(out, at, &idle, Ratio(0.0), PerSecond(0.0));
             }
         }
-        if !matches!(record, Record::Task { .. }) {
+        if !matches!(record, ConsoleRecord::Task { .. }) {
             self.task_list.clear();
         }
         match record {
-            Record::Load { core, total, interrupts } => {
+            ConsoleRecord::Load { core, total, interrupts } => {
                 self.cores.insert(core);
                 let last = self.loads.insert(core, (at, total)).map(|(then, _)| then);
                 self.put_busy(out, core.name(), total, last, at);
                 publish::interrupts(out, core, interrupts);
             }
-            Record::Task { core, name, load } => self.put_task(out, core, name, load),
-            Record::Heap { core, name, size, free } => publish::heap(out, core, &name, size, free),
-            Record::HwaHeading => self.unlisted_hwas = self.hwas.clone(),
-            Record::Hwa { name, load, pixels } => {
+            ConsoleRecord::Task { core, name, load } => self.put_task(out, core, name, load),
+            ConsoleRecord::Heap { core, name, size, free } => publish::heap(out, core, &name, size, free),
+            ConsoleRecord::HwaHeading => self.unlisted_hwas = self.hwas.clone(),
+            ConsoleRecord::Hwa { name, load, pixels } => {
                 self.put_hwa(out, at, &name, load, pixels);
                 self.unlisted_hwas.remove(&name);
                 if self.hwas.len() < MAX_SERIES / 32 {
                     self.hwas.insert(name);
                 }
             }
-            Record::Ddr { direction, mean, peak } => {
+            ConsoleRecord::Ddr { direction, mean, peak } => {
                 out.put(&TI_DDR_RATE.of([direction.name()]), mean);
                 out.put(&TI_DDR_PEAK.of([direction.name()]), peak);
             }
-            Record::Graph { name, executions } => self.graphs.update_graph(at, at - self.timeout, name, executions),
-            Record::Node { name, timing } => self.graphs.update_node(at, at - self.timeout, name, timing),
-            Record::PointTime { name, timing } => out.put(&TI_POINT_MEAN.of([&name]), timing.mean),
-            Record::PointRate { name, rate } => out.put(&TI_POINT_RATE.of([&name]), rate),
-            Record::Temperature { zone, name, value } => {
+            ConsoleRecord::Graph { name, executions } => {
+                self.graphs.update_graph(at, at - self.timeout, name, executions)
+            }
+            ConsoleRecord::Node { name, timing } => self.graphs.update_node(at, at - self.timeout, name, timing),
+            ConsoleRecord::PointTime { name, timing } => out.put(&TI_POINT_MEAN.of([&name]), timing.mean),
+            ConsoleRecord::PointRate { name, rate } => out.put(&TI_POINT_RATE.of([&name]), rate),
+            ConsoleRecord::Temperature { zone, name, value } => {
                 out.put(&TEMPERATURE.of([&format!("ti/{zone}"), &name]), value)
             }
         }
@@ -103,7 +105,7 @@ impl Board {
     }
 
     /// Tasks of one name are summed.
-    fn put_task(&mut self, out: &mut Readings, core: Core, name: String, load: Ratio) {
+    fn put_task(&mut self, out: &mut Readings, core: TiCore, name: String, load: Ratio) {
         if self.task_list.len() == MAX_TASKS || self.task_list.first().is_some_and(|(listed, ..)| *listed != core) {
             self.task_list.clear();
         }
@@ -153,9 +155,9 @@ impl Board {
 mod tests {
     use std::time::Duration;
 
-    use super::{Board, Goal, MAX_SERIES, Readings, Time, console};
+    use super::{FeedValues, Goal, MAX_SERIES, Readings, Time, console};
 
-    struct Bench(Board, Readings);
+    struct Bench(FeedValues, Readings);
 
     fn time(seconds: f64) -> Time {
         Time(((100.0 + seconds) * 1e9) as u64)
@@ -163,7 +165,7 @@ mod tests {
 
     impl Bench {
         fn new() -> Self {
-            Self(Board::new(Goal::default(), Duration::from_secs(10)), Readings::default())
+            Self(FeedValues::new(Goal::default(), Duration::from_secs(10)), Readings::default())
         }
 
         fn feed(&mut self, seconds: f64, text: &str) -> &mut Self {

@@ -6,9 +6,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::mangohud::{Parser, app_of};
+use super::mangohud::{MangoHudParser, app_of};
 use super::process;
-use super::source::{Backlog, Complaint, Outlet, Source, Stream};
+use super::source::{Backlog, FrameStream, LogSource, Sinks, WarnOnChange};
 use crate::limits::Limit;
 use crate::model::{Event, FrameLog, Time};
 use crate::text::{Change, Tail};
@@ -23,23 +23,23 @@ const MAX_ROWS_A_POLL: usize = 100_000;
 
 pub struct Watcher {
     path: PathBuf,
-    outlet: Outlet,
-    open: HashMap<PathBuf, Log>,
+    sinks: Sinks,
+    open: HashMap<PathBuf, OpenLog>,
     /// How much of each other file has been dealt with.
     closed: HashMap<PathBuf, u64>,
     scan_due: Time,
-    failure: Complaint,
+    failure: WarnOnChange,
 }
 
 impl Watcher {
-    pub fn new(path: &Path, backlog: Backlog, outlet: Outlet) -> Self {
+    pub fn new(path: &Path, backlog: Backlog, sinks: Sinks) -> Self {
         let (open, closed, scan_due, failure) = Default::default();
-        let mut watcher = Self { path: path.to_owned(), outlet, open, closed, scan_due, failure };
+        let mut watcher = Self { path: path.to_owned(), sinks, open, closed, scan_due, failure };
         if path.is_dir() || backlog == Backlog::Skip {
             watcher.closed = watcher.list().unwrap_or_default();
         }
         // A named file is opened at once, or one written anew would pass for the old one, grown.
-        if let Some(log) = watcher.closed.get(path).and_then(|done| Log::open(path, *done, &watcher.outlet).ok()) {
+        if let Some(log) = watcher.closed.get(path).and_then(|done| OpenLog::open(path, *done, &watcher.sinks).ok()) {
             watcher.open.insert(path.to_owned(), log);
         }
         watcher
@@ -75,7 +75,7 @@ impl Watcher {
                 Limit::FrameLogs.refuse(1);
                 continue;
             }
-            match Log::open(&path, done, &self.outlet) {
+            match OpenLog::open(&path, done, &self.sinks) {
                 Ok(log) => drop(self.open.insert(path, log)),
                 Err(error) => result = Err(io::Error::new(error.kind(), format!("{path:?}: {error}"))),
             }
@@ -84,7 +84,7 @@ impl Watcher {
     }
 }
 
-impl Source for Watcher {
+impl LogSource for Watcher {
     fn period(&self) -> Duration {
         PERIOD
     }
@@ -116,26 +116,26 @@ impl Source for Watcher {
     }
 }
 
-struct Log {
+struct OpenLog {
     tail: Tail,
-    parser: Parser,
-    stream: Stream,
+    parser: MangoHudParser,
+    stream: FrameStream,
     /// When logging began. No row says, but the last one was written when the file was last modified.
     origin: Option<Time>,
     grew_at: Time,
-    sampling: Complaint,
-    damage: Complaint,
+    sampling: WarnOnChange,
+    damage: WarnOnChange,
 }
 
-impl Log {
+impl OpenLog {
     /// Passes over the rows in the first `done` bytes.
-    fn open(path: &Path, done: u64, outlet: &Outlet) -> io::Result<Self> {
-        let (mut tail, mut parser) = (Tail::new(path, File::open(path)?), Parser::default());
+    fn open(path: &Path, done: u64, sinks: &Sinks) -> io::Result<Self> {
+        let (mut tail, mut parser) = (Tail::new(path, File::open(path)?), MangoHudParser::default());
         if done > 0 {
             tail.read(|line| _ = parser.line(line))?;
             tail.go_to(done)?;
         }
-        let (stream, (sampling, damage)) = (Stream::new(&app_of(path), outlet.clone()), Default::default());
+        let (stream, (sampling, damage)) = (FrameStream::new(&app_of(path), sinks.clone()), Default::default());
         Ok(Self { tail, parser, stream, origin: None, grew_at: Time::now(), sampling, damage })
     }
 

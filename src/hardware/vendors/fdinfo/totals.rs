@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use crate::hardware::Engine;
-use crate::hardware::formats::fdinfo::{self, Client, Usage};
+use crate::hardware::formats::fdinfo::{self, DrmClient, EngineUsage};
 use crate::limits::Limit;
 use crate::model::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
 use crate::model::units::{Bytes, Seconds};
@@ -18,7 +18,7 @@ const APP_LIFE: Duration = Duration::from_secs(300);
 /// A client that could not be read for a while is still known when it returns, and is not counted twice.
 const CLIENT_LIFE: Duration = Duration::from_secs(30);
 
-pub struct Holder<'a> {
+pub struct ClientOwner<'a> {
     pub app: &'a str,
     pub process: u32,
     pub descriptor: u32,
@@ -34,13 +34,13 @@ enum ClientId {
     },
 }
 
-struct Account {
+struct ClientCounters {
     read_at: Option<Time>,
     /// The highest seen, since a counter may step back for a while.
-    engines: HashMap<String, Usage>,
+    engines: HashMap<String, EngineUsage>,
 }
 
-struct App {
+struct AppUsage {
     seen_at: Time,
     /// By device and engine, in this sample.
     busy: BTreeMap<(String, String), f64>,
@@ -49,30 +49,31 @@ struct App {
 }
 
 #[derive(Default)]
-pub struct Ledger {
-    accounts: HashMap<(String, ClientId), Account>,
+pub struct BusyTotals {
+    clients: HashMap<(String, ClientId), ClientCounters>,
     /// By device and engine, with the busy time in this sample.
     engines: BTreeMap<(String, String), (Engine, f64)>,
-    apps: BTreeMap<String, App>,
-    closed_at: Option<Time>,
+    apps: BTreeMap<String, AppUsage>,
+    last_put: Option<Time>,
 }
 
-impl Ledger {
-    /// Books a client, once in a sample however many descriptors it has. Tells whether it has worked.
-    pub fn enter(&mut self, now: Time, device: &str, holder: &Holder, client: &Client) -> bool {
-        let held = ClientId::Held { process: holder.process, descriptor: holder.descriptor };
+impl BusyTotals {
+    /// Counts a client, once in a sample however many descriptors it has. Tells whether it has worked.
+    pub fn add(&mut self, now: Time, device: &str, owner: &ClientOwner, client: &DrmClient) -> bool {
+        let held = ClientId::Held { process: owner.process, descriptor: owner.descriptor };
         let key = (device.to_owned(), client.id.map_or(held, ClientId::Given));
-        let account = self.accounts.entry(key).or_insert_with(|| Account { read_at: None, engines: HashMap::new() });
-        let last_read = account.read_at.replace(now);
+        let counters =
+            self.clients.entry(key).or_insert_with(|| ClientCounters { read_at: None, engines: HashMap::new() });
+        let last_read = counters.read_at.replace(now);
         if last_read == Some(now) {
             return false;
         }
-        let elapsed = last_read.or(self.closed_at).map_or(0.0, |then| now.seconds_since(then));
+        let elapsed = last_read.or(self.last_put).map_or(0.0, |then| now.seconds_since(then));
 
-        let name = holder.app;
+        let name = owner.app;
         let fits = self.apps.contains_key(name) || self.apps.len() < MOST_APPS;
         Limit::Apps.refuse((!fits && last_read.is_none()).into());
-        let new = || App { seen_at: now, busy: BTreeMap::new(), memory: BTreeMap::new() };
+        let new = || AppUsage { seen_at: now, busy: BTreeMap::new(), memory: BTreeMap::new() };
         let app = self.apps.entry(if fits { name } else { OTHER_APPS }.to_owned()).or_insert_with(new);
         app.seen_at = now;
         if let Some(bytes) = client.memory_bytes {
@@ -82,7 +83,7 @@ impl Ledger {
 
         let mut has_worked = false;
         for engine in &client.engines {
-            let busy = account.advance(engine, elapsed);
+            let busy = counters.advance(engine, elapsed);
             let key = (device.to_owned(), engine.name.to_owned());
             *app.busy.entry(key.clone()).or_default() += busy;
             self.engines.entry(key).or_insert_with(|| (Engine::new(device, engine.name), 0.0)).1 += busy;
@@ -92,9 +93,9 @@ impl Ledger {
     }
 
     /// Ends a sample.
-    pub fn close(&mut self, now: Time, out: &mut Readings, needs_totals: impl Fn(&str) -> bool) {
-        self.closed_at = Some(now);
-        self.accounts.retain(|_, account| account.read_at.is_some_and(|then| now.since(then) < CLIENT_LIFE));
+    pub fn put(&mut self, now: Time, out: &mut Readings, needs_totals: impl Fn(&str) -> bool) {
+        self.last_put = Some(now);
+        self.clients.retain(|_, counters| counters.read_at.is_some_and(|then| now.since(then) < CLIENT_LIFE));
         self.apps.retain(|_, app| now.since(app.seen_at) < APP_LIFE);
         for ((device, _), (engine, busy)) in &mut self.engines {
             engine.put_busy(out, now, Some(Seconds(std::mem::take(busy))).filter(|_| needs_totals(device)));
@@ -110,20 +111,22 @@ impl Ledger {
     }
 }
 
-impl Account {
+impl ClientCounters {
     /// Seconds busy in the last `elapsed`, as the mean over the engines that share the name.
-    fn advance(&mut self, engine: &fdinfo::Engine, elapsed: f64) -> f64 {
+    fn advance(&mut self, engine: &fdinfo::DrmEngine, elapsed: f64) -> f64 {
         let capacity = engine.capacity as f64;
         let (busy, highest) = match (self.engines.get(engine.name).copied(), engine.usage) {
-            (Some(Usage::Nanoseconds(last)), Usage::Nanoseconds(total)) => {
-                (total.saturating_sub(last) as f64 / 1e9 / capacity, Usage::Nanoseconds(total.max(last)))
+            (Some(EngineUsage::Nanoseconds(last)), EngineUsage::Nanoseconds(total)) => {
+                (total.saturating_sub(last) as f64 / 1e9 / capacity, EngineUsage::Nanoseconds(total.max(last)))
             }
-            (Some(Usage::Cycles { busy: last, total: then }), Usage::Cycles { busy, total }) if total >= then => {
+            (Some(EngineUsage::Cycles { busy: last, total: then }), EngineUsage::Cycles { busy, total })
+                if total >= then =>
+            {
                 let share = busy.saturating_sub(last) as f64 / (total - then).max(1) as f64 / capacity;
-                (share.min(1.0) * elapsed, Usage::Cycles { busy: busy.max(last), total })
+                (share.min(1.0) * elapsed, EngineUsage::Cycles { busy: busy.max(last), total })
             }
             // A new counter that holds more than the time since the last sample has a past that is not this sample's.
-            (None, Usage::Nanoseconds(total)) => {
+            (None, EngineUsage::Nanoseconds(total)) => {
                 (Some(total as f64 / 1e9 / capacity).filter(|busy| *busy <= elapsed).unwrap_or(0.0), engine.usage)
             }
             _ => (0.0, engine.usage),

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use rustix::io::{Errno, Result};
 
 /// Bounds the cost of a check on a machine with hundreds of CPUs.
-const LOOKS_PER_CHECK: usize = 48;
+const ACCESSES_PER_CHECK: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Question {
+pub enum AccessKind {
     Opens,
     Content,
     Children,
@@ -20,38 +20,38 @@ pub enum Question {
 }
 
 #[derive(Clone, Debug)]
-pub struct Look {
-    pub question: Question,
+pub struct Access {
+    pub kind: AccessKind,
     pub path: Arc<Path>,
     /// A digest of the answer.
     pub answer: Result<u32>,
 }
 
 #[derive(Default)]
-pub struct Footprint {
-    pub looks: Vec<Look>,
+pub struct AccessLog {
+    pub accesses: Vec<Access>,
     closed: bool,
     next: usize,
 }
 
-impl Footprint {
-    pub fn note<T: Hash>(&mut self, question: Question, path: &Arc<Path>, answer: &Result<T>) {
+impl AccessLog {
+    pub fn note<T: Hash>(&mut self, kind: AccessKind, path: &Arc<Path>, answer: &Result<T>) {
         if !self.closed {
-            self.looks.push(Look { question, path: path.clone(), answer: digest(answer) });
+            self.accesses.push(Access { kind, path: path.clone(), answer: digest(answer) });
         }
     }
 
     pub fn close(&mut self) {
         self.closed = true;
-        self.looks.shrink_to_fit();
+        self.accesses.shrink_to_fit();
     }
 
-    /// The first few looks, which are the ones that find devices, and the next few of the rest.
-    pub fn next_looks(&mut self) -> Vec<Look> {
-        let (first, rest) = self.looks.split_at(self.looks.len().min(4));
+    /// The first few accesses, which are the ones that find devices, and the next few of the rest.
+    pub fn next_batch(&mut self) -> Vec<Access> {
+        let (first, rest) = self.accesses.split_at(self.accesses.len().min(4));
         let start = if self.next < rest.len() { self.next } else { 0 };
-        self.next = start + LOOKS_PER_CHECK;
-        first.iter().chain(rest[start..].iter().take(LOOKS_PER_CHECK)).cloned().collect()
+        self.next = start + ACCESSES_PER_CHECK;
+        first.iter().chain(rest[start..].iter().take(ACCESSES_PER_CHECK)).cloned().collect()
     }
 }
 

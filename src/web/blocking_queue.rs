@@ -6,12 +6,12 @@ use tokio::sync::Semaphore;
 use tokio::task::{JoinError, spawn_blocking};
 
 /// Runs one job at a time, so that it takes one core at most, with a bounded queue.
-pub struct SlowLane {
+pub struct BlockingQueue {
     places: Semaphore,
     turn: Arc<Semaphore>,
 }
 
-impl SlowLane {
+impl BlockingQueue {
     pub fn new(places: usize) -> Self {
         Self { places: Semaphore::new(places), turn: Arc::new(Semaphore::new(1)) }
     }
@@ -36,8 +36,8 @@ impl SlowLane {
 mod tests {
     #[tokio::test]
     async fn a_job_that_panics_fails_alone() {
-        let lane = super::SlowLane::new(1);
-        assert!(lane.run(|| panic!("on purpose")).await.unwrap().is_err());
-        assert_eq!(lane.run(|| 7).await.unwrap().unwrap(), 7);
+        let queue = super::BlockingQueue::new(1);
+        assert!(queue.run(|| panic!("on purpose")).await.unwrap().is_err());
+        assert_eq!(queue.run(|| 7).await.unwrap().unwrap(), 7);
     }
 }

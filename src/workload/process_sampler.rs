@@ -9,9 +9,11 @@ use std::time::Duration;
 use procfs::process::Process;
 
 use super::quota::Quotas;
-use super::threads::ThreadWatch;
+use super::threads::ThreadSampler;
 use crate::model::quantities::THROTTLED;
-use crate::model::{Event, EventSink, ProgramId, Readings, Sample, ThrottleReason, Time, quota_component};
+use crate::model::{
+    Event, EventSink, ProgramId, Readings, Sample, ThrottleReason, Time, quota_component, thread_cpu_time,
+};
 
 /// A round is followed by a pause of this many times its CPU time, so many threads cost resolution, not CPU.
 const PAUSE_FACTOR: u32 = 50;
@@ -19,47 +21,49 @@ const PERIOD: Duration = Duration::from_millis(100);
 
 /// Its thread ends when its last clone is dropped.
 #[derive(Clone)]
-pub struct Follower(mpsc::Sender<Change>);
+pub struct ProcessSampler(mpsc::Sender<Subscription>);
 
-enum Change {
-    Follow(ProgramId, Followed),
+enum Subscription {
+    Follow(ProgramId, SampledProcess),
     Forget(ProgramId),
 }
 
-struct Followed {
+struct SampledProcess {
     app: String,
     pid: i32,
-    threads: ThreadWatch,
+    threads: ThreadSampler,
 }
 
-impl Follower {
+impl ProcessSampler {
     pub fn start(sysfs: &Path, events: EventSink, samples: impl Fn(&Sample) + Send + 'static) -> std::io::Result<Self> {
         let (sender, changes) = mpsc::channel();
-        let rounds =
-            Rounds { programs: BTreeMap::new(), quotas: Quotas::new(sysfs), source: "programs".into(), events };
-        std::thread::Builder::new().name("threads".into()).spawn(move || rounds.run(&changes, samples))?;
+        let sampling =
+            SamplingLoop { programs: BTreeMap::new(), quotas: Quotas::new(sysfs), source: "programs".into(), events };
+        std::thread::Builder::new().name("threads".into()).spawn(move || sampling.run(&changes, samples))?;
         Ok(Self(sender))
     }
 
     pub fn follow(&self, program: ProgramId, app: &str, pid: i32) {
-        let _ =
-            self.0.send(Change::Follow(program, Followed { app: app.into(), pid, threads: ThreadWatch::default() }));
+        let _ = self.0.send(Subscription::Follow(
+            program,
+            SampledProcess { app: app.into(), pid, threads: ThreadSampler::default() },
+        ));
     }
 
     pub fn forget(&self, program: ProgramId) {
-        let _ = self.0.send(Change::Forget(program));
+        let _ = self.0.send(Subscription::Forget(program));
     }
 }
 
-struct Rounds {
-    programs: BTreeMap<ProgramId, Followed>,
+struct SamplingLoop {
+    programs: BTreeMap<ProgramId, SampledProcess>,
     quotas: Quotas,
     source: Arc<str>,
     events: EventSink,
 }
 
-impl Rounds {
-    fn run(mut self, changes: &mpsc::Receiver<Change>, samples: impl Fn(&Sample)) {
+impl SamplingLoop {
+    fn run(mut self, changes: &mpsc::Receiver<Subscription>, samples: impl Fn(&Sample)) {
         let mut due: Option<Time> = None;
         loop {
             let now = Time::now();
@@ -75,11 +79,11 @@ impl Rounds {
                 due = (!self.programs.is_empty()).then_some(now + pause);
             }
             match changes.recv_timeout(due.map_or(Duration::MAX, |due| due.since(Time::now()))) {
-                Ok(Change::Follow(program, followed)) => {
-                    self.programs.insert(program, followed);
+                Ok(Subscription::Follow(program, sampled)) => {
+                    self.programs.insert(program, sampled);
                     due = due.or(Some(now));
                 }
-                Ok(Change::Forget(program)) => drop(self.programs.remove(&program)),
+                Ok(Subscription::Forget(program)) => drop(self.programs.remove(&program)),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
             }
@@ -88,14 +92,14 @@ impl Rounds {
 
     fn round(&mut self, now: Time) -> Readings {
         let mut throttled = BTreeMap::<&str, bool>::new();
-        for (&program, followed) in &mut self.programs {
+        for (&program, sampled) in &mut self.programs {
             // The id is one of this PID namespace, so it is this /proc that has it, whatever --path.procfs says.
-            let Ok(process) = Process::new(followed.pid) else { continue };
-            if let Some(usage) = followed.threads.read(&process, Time::now()) {
+            let Ok(process) = Process::new(sampled.pid) else { continue };
+            if let Some(usage) = sampled.threads.read(&process, Time::now()) {
                 (self.events)(program, &[Event::Threads(usage)]);
             }
             if let Some(state) = process.cgroups().ok().and_then(|groups| self.quotas.is_throttled(&groups.0, now)) {
-                *throttled.entry(&followed.app).or_default() |= state;
+                *throttled.entry(&sampled.app).or_default() |= state;
             }
         }
         self.quotas.end_round(now);
@@ -105,8 +109,4 @@ impl Rounds {
         }
         readings
     }
-}
-
-fn thread_cpu_time() -> Duration {
-    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

@@ -13,10 +13,9 @@ use std::time::Duration;
 
 use rustix::fs::{AtFlags, Mode, OFlags, RawDir};
 use rustix::io::Errno;
-use rustix::time::{ClockId, clock_gettime};
 
 use crate::app_name::AppName;
-use crate::model::Time;
+use crate::model::{Time, thread_cpu_time};
 
 /// The share of one core that rounds may take.
 const SHARE: f64 = 0.006;
@@ -37,7 +36,7 @@ pub struct Descriptor {
 }
 
 #[derive(Default)]
-pub struct Process {
+pub struct ScannedProcess {
     pub name: AppName,
     pub descriptors: Vec<Descriptor>,
     /// `None` if it was running before the exporter started.
@@ -52,13 +51,13 @@ pub struct Process {
 type Fingerprint = (i64, Option<(i64, i64)>);
 
 #[derive(Clone, Copy)]
-struct Round {
+struct ScanRound {
     now: Time,
     /// Whether descriptors may be read without knowing their device.
     may_read_blindly: bool,
 }
 
-impl Process {
+impl ScannedProcess {
     fn is_young_and_due(&self, now: Time) -> bool {
         self.born.is_some_and(|born| {
             self.looked_at.is_none_or(|last| last.since(born) < YOUTH && now.since(last) >= last.since(born))
@@ -66,17 +65,17 @@ impl Process {
     }
 }
 
-pub struct Search {
+pub struct ProcessScan {
     root: PathBuf,
     procfs: OwnedFd,
-    processes: BTreeMap<u32, Process>,
+    processes: BTreeMap<u32, ScannedProcess>,
     /// The last process that had its turn at a glance, and at a look. Turns go from the newest down.
     glanced_down_to: u32,
     looked_down_to: u32,
     next_round: Option<Time>,
 }
 
-impl Search {
+impl ProcessScan {
     pub fn new(root: &Path) -> io::Result<Self> {
         let procfs = rustix::fs::open(root, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
         let (root, processes) = (root.to_owned(), BTreeMap::new());
@@ -84,7 +83,7 @@ impl Search {
     }
 
     /// The processes that hold a GPU, by id.
-    pub fn holders(&self) -> impl DoubleEndedIterator<Item = (u32, &Process)> {
+    pub fn holders(&self) -> impl DoubleEndedIterator<Item = (u32, &ScannedProcess)> {
         self.processes.iter().filter(|(_, process)| !process.descriptors.is_empty()).map(|(id, process)| (*id, process))
     }
 
@@ -103,11 +102,11 @@ impl Search {
             return;
         }
         let first = !self.has_begun();
-        let start = cpu_time();
+        let start = thread_cpu_time();
         self.list_processes((!first).then_some(now));
-        let listed = cpu_time();
+        let listed = thread_cpu_time();
         let budget = if first { FIRST_ROUND_BUDGET } else { ROUND_BUDGET.max(listed - start) };
-        let round = Round { now, may_read_blindly };
+        let round = ScanRound { now, may_read_blindly };
 
         // Each step leaves some time, so that a stream of short-lived processes does not take the turn of the others.
         let young = self.processes.iter().filter(|(_, process)| process.is_young_and_due(now)).map(|(id, _)| *id);
@@ -118,7 +117,7 @@ impl Search {
         let in_turn = self.below(self.looked_down_to, LOOKS_A_ROUND);
         self.looked_down_to = self.visit_until(listed + budget, in_turn, round, Self::look_at);
 
-        self.next_round = Some(if first { now } else { now + (cpu_time() - start).div_f64(SHARE) });
+        self.next_round = Some(if first { now } else { now + (thread_cpu_time() - start).div_f64(SHARE) });
     }
 
     fn list_processes(&mut self, born: Option<Time>) {
@@ -129,7 +128,7 @@ impl Search {
         }
         self.processes.retain(|id, _| ids.binary_search(id).is_ok());
         for id in ids {
-            self.processes.entry(id).or_insert_with(|| Process { born, ..Process::default() });
+            self.processes.entry(id).or_insert_with(|| ScannedProcess { born, ..ScannedProcess::default() });
         }
     }
 
@@ -144,14 +143,14 @@ impl Search {
         &mut self,
         deadline: Duration,
         ids: Vec<u32>,
-        round: Round,
-        visit: fn(&mut Self, u32, Round),
+        round: ScanRound,
+        visit: fn(&mut Self, u32, ScanRound),
     ) -> u32 {
         let mut last = 0;
         for id in ids {
             visit(self, id, round);
             last = id;
-            if cpu_time() >= deadline {
+            if thread_cpu_time() >= deadline {
                 break;
             }
         }
@@ -165,14 +164,14 @@ impl Search {
         (folder.st_size > 0).then_some((folder.st_size as _, changed))
     }
 
-    fn glance_at(&mut self, id: u32, round: Round) {
+    fn glance_at(&mut self, id: u32, round: ScanRound) {
         let known = self.processes.get(&id).and_then(|process| process.fingerprint);
         if known.is_none() || known != self.fingerprint(id) {
             self.look_at(id, round);
         }
     }
 
-    fn look_at(&mut self, id: u32, Round { now, may_read_blindly }: Round) {
+    fn look_at(&mut self, id: u32, ScanRound { now, may_read_blindly }: ScanRound) {
         let fingerprint = self.fingerprint(id);
         // With CAP_SYS_PTRACE alone, `fdinfo` opens although `fd` does not.
         let found = match self.descriptors_by_link(id) {
@@ -236,8 +235,4 @@ impl Search {
 
 fn number(name: &CStr) -> Option<u32> {
     name.to_str().ok()?.parse().ok()
-}
-
-fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

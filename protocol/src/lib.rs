@@ -2,6 +2,13 @@
 //!
 //! A stream is [`HEADER`] and then records, each a tag, a length and that many bytes. A reader skips
 //! tags that it does not know and bytes after the fields that it knows, so either side may be newer.
+//!
+//! # Adding a record
+//!
+//! Code that uses this crate must keep compiling, and its types are exhaustive: none of them gains a variant or a
+//! field. A new record gets a new tag, and is a variant of a new `#[non_exhaustive]` enum that can also hold a
+//! [`Record`]. A new method of [`Decoder`] returns that enum, and [`Decoder::decode`] goes on skipping the tag.
+//! More about an existing device or operation is a new record too, which names it by its id.
 
 mod address;
 pub mod app_name;

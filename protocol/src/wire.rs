@@ -22,7 +22,7 @@ pub const LOSSES: u8 = 9;
 pub const KERNEL: u64 = 0;
 pub const TRANSFER: u64 = 1;
 
-// A value's code is its position, so new ones go at the end.
+// A value's code is its position, so their order is fixed.
 pub const DIRECTIONS: [Direction; 7] = Direction::ALL;
 pub const DEVICE_KINDS: [DeviceKind; 4] = [DeviceKind::Cpu, DeviceKind::Gpu, DeviceKind::Fpga, DeviceKind::Accelerator];
 pub const LOSS_REASONS: [LossReason; 4] = LossReason::ALL;

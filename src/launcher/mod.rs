@@ -1,5 +1,6 @@
 //! Puts the probe into a program, by way of its environment.
 
+mod apis;
 mod silence;
 mod unpack;
 
@@ -11,6 +12,7 @@ pub use accel_protocol::Budget;
 use accel_protocol::{Address, env};
 use anyhow::Context;
 pub use silence::why_silent;
+pub use unpack::can_inject;
 
 #[derive(Clone, Debug)]
 pub struct ProbeSettings {
@@ -58,24 +60,15 @@ pub fn environment(settings: &ProbeSettings) -> anyhow::Result<Vec<(OsString, Os
     Ok(variables.into_iter().map(|(name, value)| (name.into(), value)).collect())
 }
 
-/// False if the program has to bring the probe itself. A static Linux build also runs on Android,
-/// whose programs would refuse to start with a glibc library preloaded.
-pub fn can_inject() -> bool {
-    unpack::is_embedded() && !Path::new("/system/build.prop").exists()
-}
-
 fn injection(folder: &Path, inherited: impl Fn(&str) -> Option<OsString>) -> Vec<(&'static str, OsString)> {
-    let ours_first = |name, ours: OsString, separators: &[u8]| {
+    let files = apis::ALL.iter().flat_map(|api| api.variables).map(|(name, file)| (*name, folder.join(file).into()));
+    // The first leads to every drop-in. Without the second, AddressSanitizer stops at any preloaded library.
+    let common = [("LD_LIBRARY_PATH", folder.into()), ("ASAN_OPTIONS", "verify_asan_link_order=0".into())];
+    let ours_first = |(name, ours)| {
+        let separators: &[u8] = if name == "LD_PRELOAD" { b": " } else { b":" };
         (name, prepend(ours, &inherited(name).unwrap_or_default(), separators))
     };
-    vec![
-        // ocl-icd 2.3.1 hands only the first layer on to child processes.
-        ours_first("OPENCL_LAYERS", folder.join(unpack::LAYER).into(), b":"),
-        ours_first("LD_PRELOAD", folder.join(unpack::PRELOAD).into(), b": "),
-        ours_first("LD_LIBRARY_PATH", folder.into(), b":"),
-        // Without this, a program built with AddressSanitizer stops at any preloaded library.
-        ours_first("ASAN_OPTIONS", "verify_asan_link_order=0".into(), b":"),
-    ]
+    files.chain(common).map(ours_first).collect()
 }
 
 /// Leaves out what an enclosing `run` or `env` added, also of another version.

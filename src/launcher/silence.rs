@@ -9,11 +9,14 @@ use std::path::{Path, PathBuf};
 use rustix::fs::Mode;
 use rustix::process::{getegid, geteuid};
 
+use super::{apis, unpack};
+
 /// The names of a program's libraries and symbols are near its start.
 const READ_BYTES: u64 = 16 << 20;
 /// The name of its dynamic linker is in its first page.
 const FIRST_PAGE: usize = 4096;
-const CLEANERS: [&str; 9] = ["sudo", "su", "doas", "ssh", "docker", "podman", "flatpak", "snap", "systemd-run"];
+/// They start a command in a new environment.
+const WRAPPERS: [&str; 9] = ["sudo", "su", "doas", "ssh", "docker", "podman", "flatpak", "snap", "systemd-run"];
 
 /// One or two sentences on a run with no OpenCL command. `connected` is whether any probe said hello.
 pub fn why_silent(program: &OsStr, connected: bool) -> String {
@@ -23,12 +26,12 @@ pub fn why_silent(program: &OsStr, connected: bool) -> String {
                 first one."
             .to_owned();
     }
-    if !super::can_inject() {
+    if !unpack::can_inject() {
         return "This build cannot put the probe into a program: it has none embedded, or runs on Android. Build the \
                 probe as libOpenCL.so for this system, and put its folder in LD_LIBRARY_PATH."
             .to_owned();
     }
-    if CLEANERS.contains(&&*name) {
+    if WRAPPERS.contains(&&*name) {
         return format!(
             "{name} starts its command in a new environment, without the probe. Put `accel-exporter run` inside it."
         );
@@ -38,10 +41,8 @@ pub fn why_silent(program: &OsStr, connected: bool) -> String {
         return "The program is set-user-ID or set-group-ID or has file capabilities, so the system loads no probe into it."
             .to_owned();
     }
-    let has_driver = std::fs::read_dir("/etc/OpenCL/vendors").is_ok_and(|mut drivers| drivers.next().is_some())
-        || ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"].iter().any(|name| std::env::var_os(name).is_some());
     let own = std::env::current_exe().map(|own| start_of(&own)).unwrap_or_default();
-    judge(&file.map(|file| start_of(&file)).unwrap_or_default(), &own, has_driver).to_owned()
+    reason_in(&file.map(|file| start_of(&file)).unwrap_or_default(), &own).to_owned()
 }
 
 fn locate(program: &OsStr) -> Option<PathBuf> {
@@ -71,11 +72,9 @@ fn architecture(file: &[u8]) -> Option<[u8; 3]> {
     header.starts_with(b"\x7fELF").then_some([header[4], header[18], header[19]])
 }
 
-fn judge(program: &[u8], own: &[u8], has_driver: bool) -> &'static str {
+fn reason_in(program: &[u8], own: &[u8]) -> &'static str {
     let text = String::from_utf8_lossy(program);
-    let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
     let first_page = String::from_utf8_lossy(&program[..program.len().min(FIRST_PAGE)]);
-    let uses_opencl = mentions(&["clGetPlatformIDs", "libOpenCL", "pyopencl"]);
     match architecture(program) {
         Some(theirs) if architecture(own).is_some_and(|ours| ours != theirs) => {
             "The program is built for another processor or word size than the probe."
@@ -83,26 +82,19 @@ fn judge(program: &[u8], own: &[u8], has_driver: bool) -> &'static str {
         Some(_) if !first_page.contains("/ld") => {
             "The program is linked statically, so no library can be loaded into it."
         }
-        _ if uses_opencl && !has_driver => {
-            "The program made no OpenCL queue, and no OpenCL driver is installed: /etc/OpenCL/vendors is empty."
-        }
-        _ if uses_opencl => {
-            "The program knows OpenCL but made no queue that the probe saw. It may have found no device (try `clinfo`), \
-             taken a path without OpenCL, or opened a vendor's library by its full path."
-        }
-        _ if mentions(&["libcuda", "cudaLaunchKernel", "libamdhip", "libvulkan"]) => {
-            "The program seems to use CUDA, HIP or Vulkan. The probe times only OpenCL."
-        }
-        _ => {
+        _ => apis::ALL.iter().find_map(|api| (api.why_silent)(&text)).unwrap_or_else(|| {
+            if ["libcuda", "cudaLaunchKernel", "libamdhip", "libvulkan"].iter().any(|word| text.contains(word)) {
+                return "The program seems to use CUDA, HIP or Vulkan. The probe times only OpenCL.";
+            }
             "No process made an OpenCL queue. Either the program does not use OpenCL, or it starts the process that does \
              without LD_PRELOAD and OPENCL_LAYERS, or in another container."
-        }
+        }),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::judge;
+    use super::reason_in;
 
     fn elf(machine: u8, rest: &str) -> Vec<u8> {
         [b"\x7fELF\x02".as_slice(), &[0; 13], &[machine, 0], rest.as_bytes()].concat()
@@ -110,15 +102,14 @@ mod tests {
 
     #[test]
     fn the_file_gives_the_reason() {
-        for (program, has_driver, reason) in [
-            (elf(183, "/lib/ld-linux clGetPlatformIDs"), true, "another processor"),
-            (elf(62, "clGetPlatformIDs"), true, "statically"),
-            (elf(62, "/lib/ld-linux libOpenCL.so.1"), false, "no OpenCL driver"),
-            (b"#!/usr/bin/python3\nimport pyopencl".to_vec(), true, "clinfo"),
-            (elf(62, "/lib/ld-linux libcudart.so.12"), true, "CUDA"),
-            (Vec::new(), true, "does not use OpenCL"),
+        for (program, reason) in [
+            (elf(183, "/lib/ld-linux clGetPlatformIDs"), "another processor"),
+            (elf(62, "clGetPlatformIDs"), "statically"),
+            (elf(62, "/lib/ld-linux libcuda.so libOpenCL.so.1"), "made no"),
+            (elf(62, "/lib/ld-linux libcudart.so.12"), "CUDA"),
+            (Vec::new(), "does not use OpenCL"),
         ] {
-            assert!(judge(&program, &elf(62, ""), has_driver).contains(reason), "{reason}");
+            assert!(reason_in(&program, &elf(62, "")).contains(reason), "{reason}");
         }
     }
 }

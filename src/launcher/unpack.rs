@@ -13,21 +13,20 @@ use rustix::fs::{Mode, StatVfsMountFlags, statvfs};
 use rustix::process::geteuid;
 use tempfile::NamedTempFile;
 
-pub const LAYER: &str = "libaccel_probe.so";
-pub const PRELOAD: &str = "libaccel_preload.so";
-const DROP_IN: &str = "libOpenCL.so.1";
-const DROP_IN_ALIAS: &str = "libOpenCL.so";
+use super::apis::{self, PROBE};
+
 const FOLDER_PREFIX: &str = "accel-probe-";
 
-static LAYER_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
-static SHIM_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.so"));
+static PROBE_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
 
 /// Readable by all, so that a program which changes its user keeps the probe.
 const MODE: u32 = 0o755;
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 
-pub fn is_embedded() -> bool {
-    !LAYER_BYTES.is_empty()
+/// False if the program has to bring the probe itself. A static Linux build also runs on Android,
+/// whose programs would refuse to start with a glibc library preloaded.
+pub fn can_inject() -> bool {
+    !PROBE_BYTES.is_empty() && !Path::new("/system/build.prop").exists()
 }
 
 /// Whether `path` is, or is in, a folder that some version of this module made.
@@ -62,7 +61,9 @@ fn usual_places() -> Vec<PathBuf> {
 
 fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    (LAYER_BYTES, SHIM_BYTES).hash(&mut hasher);
+    let mut files: Vec<_> = apis::ALL.iter().flat_map(|api| api.files).copied().collect();
+    files.insert(0, (PROBE, PROBE_BYTES));
+    files.hash(&mut hasher);
     let folder = secure_folder(&std::path::absolute(parent)?.join(format!("{FOLDER_PREFIX}{:016x}", hasher.finish())))?;
     ensure!(fs::metadata(&folder)?.mode() & WRITABLE_BY_OTHERS == 0, "other users can write to {}", folder.display());
     ensure!(
@@ -70,14 +71,17 @@ fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
         "the dynamic linker cannot take a path with a space, a colon, a semicolon or a dollar sign"
     );
     ensure!(!statvfs(&folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC), "its file system is mounted noexec");
-    // Two copies and not links, so that the two shims are loaded apart and each finds its own way on.
-    for (name, bytes) in [(LAYER, LAYER_BYTES), (PRELOAD, SHIM_BYTES), (DROP_IN, SHIM_BYTES)] {
+    for (name, bytes) in files {
         install(&folder, name, bytes).with_context(|| format!("cannot write {name}"))?;
     }
-    match symlink(DROP_IN, folder.join(DROP_IN_ALIAS)) {
-        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error.into()),
-        _ => Ok(folder),
+    for (name, target) in apis::ALL.iter().flat_map(|api| api.links) {
+        unless_exists(symlink(target, folder.join(name)))?;
     }
+    Ok(folder)
+}
+
+fn unless_exists(made: std::io::Result<()>) -> std::io::Result<()> {
+    made.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
 }
 
 /// Makes `path` from the top down, going on only through folders that no other user controls. The
@@ -85,10 +89,8 @@ fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
 fn secure_folder(path: &Path) -> anyhow::Result<PathBuf> {
     if let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), path.exists()) {
         let new = secure_folder(parent)?.join(name);
-        match DirBuilder::new().mode(MODE).create(&new) {
-            Err(error) if error.kind() != ErrorKind::AlreadyExists => bail!("cannot make {}: {error}", new.display()),
-            _ => {}
-        }
+        unless_exists(DirBuilder::new().mode(MODE).create(&new))
+            .with_context(|| format!("cannot make {}", new.display()))?;
     }
     // A link of someone else's could lead to any folder of ours.
     for step in path.ancestors() {

@@ -8,14 +8,14 @@ use opencl_sys::{
     CL_DEVICE_VENDOR, CL_DEVICE_VERSION, CL_DRIVER_VERSION,
 };
 
+use super::arguments::Handle;
 use super::functions::Slot::clGetDeviceInfo;
-use super::{Handle, Visit};
+use super::route::Call;
 
 const CL_DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400a;
-const CL_DEVICE_CORE_TEMPERATURE_ALTERA: u32 = 0x40f3;
 const MAX_PARTITION_DEPTH: usize = 8;
-/// The oldest on which switching a queue's profiling was tried.
-const PAUSABLE_NVIDIA_DRIVER: u32 = 580;
+/// NVIDIA's oldest on which switching a queue's profiling was tried.
+const PAUSABLE_DRIVER: u32 = 580;
 
 /// How to ask whether a command has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,29 +39,29 @@ pub struct DeviceDescription {
     pub can_pause_profiling: bool,
 }
 
-impl Visit {
-    fn device_text(&self, device: Handle, name: u32) -> String {
-        self.text(clGetDeviceInfo, device, name).unwrap_or_default()
-    }
-
+impl Call {
     /// The physical device that a sub-device is part of. Unlike a sub-device's, its handle is never reused.
-    pub fn whole_device(&self, device: Handle) -> Handle {
-        let version = self.device_text(device, CL_DEVICE_VERSION);
+    pub unsafe fn whole_device(&self, device: Handle) -> Handle {
+        // SAFETY: the device is the program's.
+        let version = unsafe { self.text(clGetDeviceInfo, device, CL_DEVICE_VERSION) };
         if version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1") {
             return device;
         }
-        let parent = |child: &Handle| self.info::<Handle>(clGetDeviceInfo, *child, CL_DEVICE_PARENT_DEVICE);
+        // SAFETY: a sub-device keeps its parent alive.
+        let parent = |child: &Handle| unsafe { self.info::<Handle>(clGetDeviceInfo, *child, CL_DEVICE_PARENT_DEVICE) };
         let line = std::iter::successors(Some(device), |child| parent(child).filter(|parent| !parent.is_null()));
         line.take(MAX_PARTITION_DEPTH).last().unwrap_or(device)
     }
 
-    pub fn describe(&self, device: Handle) -> DeviceDescription {
+    pub unsafe fn describe(&self, device: Handle) -> DeviceDescription {
+        // SAFETY: the device is the program's.
+        let text = |name| unsafe { self.text(clGetDeviceInfo, device, name) };
         let [name, vendor, version, extensions] =
-            [CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION, CL_DEVICE_EXTENSIONS]
-                .map(|name| self.device_text(device, name));
+            [CL_DEVICE_NAME, CL_DEVICE_VENDOR, CL_DEVICE_VERSION, CL_DEVICE_EXTENSIONS].map(text);
         let identity = format!("{name} {vendor} {version}").to_ascii_lowercase();
         let mentions = |words: &[&str]| words.iter().any(|word| identity.contains(word));
-        let kind = match self.info::<u64>(clGetDeviceInfo, device, CL_DEVICE_TYPE).unwrap_or(0) {
+        // SAFETY: as above.
+        let kind = match unsafe { self.info::<u64>(clGetDeviceInfo, device, CL_DEVICE_TYPE) }.unwrap_or(0) {
             bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
             bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
             _ if mentions(&["fpga", "altera", "xilinx"]) => DeviceKind::Fpga,
@@ -70,7 +70,8 @@ impl Visit {
         // Altera's runtimes answer the query without listing the extension.
         let altera_board = kind == DeviceKind::Fpga && mentions(&["altera", "intel"]) && !mentions(&["emulat"]);
         DeviceDescription {
-            pci: self.pci_address(device, &extensions),
+            // SAFETY: as above.
+            pci: unsafe { self.pci_address(device, &extensions) },
             completion: match kind {
                 DeviceKind::Gpu if mentions(&["intel", "advanced micro devices"]) => Completion::EndTime,
                 DeviceKind::Fpga | DeviceKind::Accelerator => Completion::StatusAlways,
@@ -80,36 +81,32 @@ impl Visit {
             // Other runtimes drive NVIDIA's cards too. A command buffer may insist on its queue's properties.
             can_pause_profiling: version == "OpenCL 3.0 CUDA"
                 && !extensions.contains("cl_khr_command_buffer")
-                && self.driver_series(device) >= Some(PAUSABLE_NVIDIA_DRIVER),
+                && text(CL_DRIVER_VERSION).split('.').next().and_then(|series| series.parse().ok())
+                    >= Some(PAUSABLE_DRIVER),
             name: if name.is_empty() { "OpenCL device".to_owned() } else { name },
             vendor,
             kind,
         }
     }
 
-    fn driver_series(&self, device: Handle) -> Option<u32> {
-        self.device_text(device, CL_DRIVER_VERSION).split('.').next()?.parse().ok()
-    }
-
-    fn pci_address(&self, device: Handle, extensions: &str) -> Option<PciAddress> {
-        let number = |name| self.info::<u32>(clGetDeviceInfo, device, name);
+    unsafe fn pci_address(&self, device: Handle, extensions: &str) -> Option<PciAddress> {
+        // SAFETY: the device is the program's.
+        let number = |name| unsafe { self.info::<u32>(clGetDeviceInfo, device, name) };
         let [domain, bus, slot, function] = if extensions.contains("cl_khr_pci_bus_info") {
-            self.info(clGetDeviceInfo, device, CL_DEVICE_PCI_BUS_INFO_KHR)?
+            // SAFETY: as above.
+            unsafe { self.info(clGetDeviceInfo, device, CL_DEVICE_PCI_BUS_INFO_KHR) }?
         } else if extensions.contains("cl_nv_device_attribute_query") {
             let (bus, slot) = (number(CL_DEVICE_PCI_BUS_ID_NV)?, number(CL_DEVICE_PCI_SLOT_ID_NV)?);
             [number(CL_DEVICE_PCI_DOMAIN_ID_NV).unwrap_or(0), bus, slot >> 3, slot & 7]
         } else if extensions.contains("cl_amd_device_attribute_query") {
-            let [.., bus, slot, function] = self.info::<[u8; 24]>(clGetDeviceInfo, device, CL_DEVICE_TOPOLOGY_AMD)?;
+            // SAFETY: as above.
+            let [.., bus, slot, function]: [u8; 24] =
+                unsafe { self.info(clGetDeviceInfo, device, CL_DEVICE_TOPOLOGY_AMD) }?;
             [0, bus, slot, function].map(u32::from)
         } else {
             return None;
         };
         let byte = |value: u32| u8::try_from(value).ok();
         Some(PciAddress { domain, bus: byte(bus)?, device: byte(slot)?, function: byte(function)? })
-    }
-
-    /// Whole degrees Celsius; `None` if the board has no sensor.
-    pub fn temperature(&self, device: Handle) -> Option<i32> {
-        self.info(clGetDeviceInfo, device, CL_DEVICE_CORE_TEMPERATURE_ALTERA).filter(|celsius| *celsius != 0)
     }
 }

@@ -4,13 +4,11 @@ use std::ffi::c_void;
 use std::mem::transmute;
 use std::ptr::null_mut;
 
-use opencl_sys::{
-    CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_QUEUED,
-    CL_PROFILING_COMMAND_START, CL_QUEUE_PROFILING_ENABLE, CL_SUCCESS,
-};
+use opencl_sys::{CL_QUEUE_PROFILING_ENABLE, CL_SUCCESS};
 
+use super::arguments::Handle;
 use super::functions::Slot;
-use super::{Handle, Visit};
+use super::route::Call;
 
 /// The shape of every `clGet…Info`.
 type GetInfo = unsafe extern "C" fn(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
@@ -28,56 +26,33 @@ impl Plain for Handle {}
 impl Plain for [u32; 4] {}
 impl Plain for [u8; 24] {}
 
-/// An event's times on its device's clock; 0 where the driver gave none.
-#[derive(Clone, Copy, Debug)]
-pub struct Stamps {
-    pub queued: u64,
-    pub start: u64,
-    pub end: u64,
-}
-
-impl Visit {
-    fn get_info(&self, slot: Slot) -> Option<GetInfo> {
-        // SAFETY: callers name only `clGet…Info` slots, and an empty slot is 0, which is `None`.
-        unsafe { transmute::<usize, Option<GetInfo>>(self.route.next(slot)) }
+impl Call {
+    /// Runs the `clGet…Info` in `slot`, and returns the size of its answer. `value` is null or has `size` bytes.
+    unsafe fn query(&self, slot: Slot, object: Handle, name: u32, size: usize, value: *mut c_void) -> Option<usize> {
+        let mut needed = 0;
+        // SAFETY: the slot has this shape, or is 0, which is `None`.
+        let get = unsafe { transmute::<usize, Option<GetInfo>>(self.route.next(slot)) }?;
+        // SAFETY: the caller vouches for the object and for `value`.
+        (unsafe { get(object, name, size, value, &mut needed) } == CL_SUCCESS).then_some(needed)
     }
 
-    pub fn info<T: Plain>(&self, slot: Slot, object: Handle, name: u32) -> Option<T> {
-        let (get, mut value) = (self.get_info(slot)?, T::default());
-        // SAFETY: the object is one that the program is using or that the probe holds; `value` has the stated size.
-        let status = unsafe { get(object, name, size_of::<T>(), (&raw mut value).cast(), null_mut()) };
-        (status == CL_SUCCESS).then_some(value)
+    pub unsafe fn info<T: Plain>(&self, slot: Slot, object: Handle, name: u32) -> Option<T> {
+        let mut value = T::default();
+        // SAFETY: `value` has the stated size.
+        unsafe { self.query(slot, object, name, size_of::<T>(), (&raw mut value).cast()) }.map(|_| value)
     }
 
-    pub fn text(&self, slot: Slot, object: Handle, name: u32) -> Option<String> {
-        let (get, mut size) = (self.get_info(slot)?, 0);
-        // SAFETY: as in `info`; this call writes only the size.
-        if unsafe { get(object, name, 0, null_mut(), &mut size) } != CL_SUCCESS || !(1..MAX_TEXT_BYTES).contains(&size)
-        {
-            return None;
-        }
-        let mut bytes = vec![0_u8; size];
-        // SAFETY: as in `info`; `bytes` has the stated size.
-        let status = unsafe { get(object, name, size, bytes.as_mut_ptr().cast(), null_mut()) };
-        let text = bytes.split(|byte| *byte == 0).next()?;
-        (status == CL_SUCCESS).then(|| String::from_utf8_lossy(text).trim().to_owned())
+    /// Empty if the driver gives none.
+    pub unsafe fn text(&self, slot: Slot, object: Handle, name: u32) -> String {
+        // SAFETY: the buffer is null, or has the stated size.
+        let query = |size, buffer: *mut u8| unsafe { self.query(slot, object, name, size, buffer.cast()) };
+        let Some(size @ 1..MAX_TEXT_BYTES) = query(0, null_mut()) else { return String::new() };
+        let mut bytes = vec![0; size];
+        let text = query(size, bytes.as_mut_ptr()).and_then(|_| bytes.split(|byte| *byte == 0).next());
+        String::from_utf8_lossy(text.unwrap_or_default()).trim().to_owned()
     }
 
-    /// Positive while the command is under way, 0 when it is complete, negative if it failed.
-    pub fn status(&self, event: Handle) -> i32 {
-        self.info(Slot::clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS).unwrap_or(-1)
-    }
-
-    pub fn end(&self, event: Handle) -> Option<u64> {
-        self.info(Slot::clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END)
-    }
-
-    pub fn stamps(&self, event: Handle, end: u64) -> Stamps {
-        let stamp = |name| self.info(Slot::clGetEventProfilingInfo, event, name).unwrap_or(0);
-        Stamps { queued: stamp(CL_PROFILING_COMMAND_QUEUED), start: stamp(CL_PROFILING_COMMAND_START), end }
-    }
-
-    pub fn switch_profiling(&self, queue: Handle, on: bool) {
+    pub unsafe fn switch_profiling(&self, queue: Handle, on: bool) {
         type Set = unsafe extern "C" fn(Handle, u64, u32, *mut u64) -> i32;
         // SAFETY: the slot has this shape, and the program is in a call on this queue.
         unsafe {
@@ -87,15 +62,8 @@ impl Visit {
         }
     }
 
-    pub fn retain(&self, event: Handle) -> bool {
-        self.count_reference(Slot::clRetainEvent, event)
-    }
-
-    pub fn release(&self, event: Handle) {
-        self.count_reference(Slot::clReleaseEvent, event);
-    }
-
-    fn count_reference(&self, slot: Slot, event: Handle) -> bool {
+    /// Runs `clRetainEvent` or `clReleaseEvent`, and says whether it succeeded.
+    pub unsafe fn count_reference(&self, slot: Slot, event: Handle) -> bool {
         // SAFETY: both slots have this shape, and the caller holds a reference to the event.
         unsafe {
             let function = transmute::<usize, Option<unsafe extern "C" fn(Handle) -> i32>>(self.route.next(slot));

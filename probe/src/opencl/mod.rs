@@ -1,27 +1,17 @@
-//! The OpenCL library beneath the probe, and the few questions that the probe asks of it.
+//! OpenCL: `entry` is how a program gets here, and `hooks` what happens to its calls.
+//!
+//! A function that takes a handle or pointer of the program's is `unsafe`. Unless it says more, its caller vouches
+//! that each is null or what the specification requires of it, until the function returns. Tables hold only keys.
 
+mod arguments;
 mod describe;
+mod devices;
 mod driver;
-pub mod functions;
+mod entry;
+mod event;
+mod functions;
+mod hooks;
+mod pause;
+mod queue_properties;
+mod queues;
 mod route;
-
-pub use describe::{Completion, DeviceDescription};
-pub use driver::Stamps;
-pub use route::{MAX_ROUTES, Route, Visit};
-
-/// A platform, device, queue, kernel, memory object or event, as the program or driver gave it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(transparent)]
-pub struct Handle(usize);
-
-impl Handle {
-    pub const NULL: Self = Self(0);
-
-    pub fn is_null(self) -> bool {
-        self == Self::NULL
-    }
-
-    pub fn key(self) -> u64 {
-        self.0 as u64
-    }
-}

@@ -73,17 +73,17 @@ impl Route {
     /// A call that comes by the *same* route while another is under way is new: drivers run the
     /// program's callbacks on the calling thread.
     #[inline(always)]
-    pub fn enter(&'static self) -> Option<Visit> {
+    pub fn enter(&'static self) -> Option<Call> {
         let (family, outer) = (self.family.load(Relaxed), CURRENT.get());
         (outer.family == 0 || outer.family == family).then(|| {
             CURRENT.set(Current { family, command: 0 });
-            Visit { route: self, outer }
+            Call { route: self, outer }
         })
     }
 
     /// For the probe's own calls, which inner routes must pass on untouched.
-    pub fn visit(&'static self) -> Visit {
-        Visit { route: self, outer: CURRENT.replace(Current { family: self.family.load(Relaxed), command: 0 }) }
+    pub fn own_call(&'static self) -> Call {
+        Call { route: self, outer: CURRENT.replace(Current { family: self.family.load(Relaxed), command: 0 }) }
     }
 }
 
@@ -98,13 +98,13 @@ thread_local! {
     static CURRENT: Cell<Current> = const { Cell::new(Current { family: 0, command: 0 }) };
 }
 
-/// This thread's stay on a route.
-pub struct Visit {
+/// A call that is under way on this thread. The probe's own questions to the driver go through one.
+pub struct Call {
     pub route: &'static Route,
     outer: Current,
 }
 
-impl Visit {
+impl Call {
     /// False if the command is already being enqueued further out: a directly linked runtime may
     /// build one enqueue function on another, and reach that through the preloaded symbol.
     #[inline(always)]
@@ -114,7 +114,7 @@ impl Visit {
     }
 }
 
-impl Drop for Visit {
+impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
         CURRENT.set(self.outer);

@@ -43,7 +43,7 @@ impl Library {
     #[cfg(target_env = "gnu")]
     pub fn search_folders(self) -> Vec<PathBuf> {
         #[repr(C)]
-        struct Folder {
+        struct SearchPath {
             name: *const libc::c_char,
             flags: u32,
         }
@@ -51,7 +51,7 @@ impl Library {
         struct SearchInfo {
             size: usize,
             count: u32,
-            folders: [Folder; 0],
+            folders: [SearchPath; 0],
         }
         let mut sizes = SearchInfo { size: 0, count: 0, folders: [] };
         // SAFETY: as dlinfo(3) prescribes: the first request gives the size, and the second fills a
@@ -66,7 +66,7 @@ impl Library {
             if libc::dlinfo(self.0, libc::RTLD_DI_SERINFO, info.cast()) != 0 {
                 return Vec::new();
             }
-            let folders = std::slice::from_raw_parts((&raw const (*info).folders).cast::<Folder>(), count);
+            let folders = std::slice::from_raw_parts((&raw const (*info).folders).cast::<SearchPath>(), count);
             folders.iter().map(|folder| to_path(CStr::from_ptr(folder.name))).collect()
         }
     }

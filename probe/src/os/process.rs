@@ -1,4 +1,4 @@
-//! Threads, descriptors, fork and exit.
+//! Threads, descriptors and fork.
 
 use std::mem::MaybeUninit;
 use std::os::fd::RawFd;
@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::thread::{Builder, Thread};
 
 /// Starts a thread that takes none of the program's signals.
-pub fn spawn_deaf(name: &str, work: impl FnOnce() + Send + 'static) -> Option<Thread> {
+pub fn spawn_with_signals_blocked(name: &str, work: impl FnOnce() + Send + 'static) -> Option<Thread> {
     let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
     // SAFETY: both sets are valid for writing, and `all` is filled before it is read.
     unsafe {
@@ -43,17 +43,6 @@ pub fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: ex
     // SAFETY: the handlers stay valid, since this library is never unloaded.
     unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }
-
-/// An ELF destructor, since layers may not use `atexit`. It also runs later, after the program's own handlers.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = {
-    extern "C" fn at_exit() {
-        crate::hooks::shortcuts::close();
-        crate::shielded(crate::report::finish);
-    }
-    at_exit
-};
 
 /// A value that is set once in each process and never freed: a forked child starts without it.
 pub struct PerProcess<T>(AtomicPtr<T>);

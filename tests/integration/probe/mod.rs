@@ -5,6 +5,7 @@ mod canary;
 mod coverage;
 mod delivery;
 mod lab;
+mod layers;
 mod reach;
 mod real_programs;
 mod receiver;

@@ -90,6 +90,25 @@ fn two_loaders_in_one_process() {
 }
 
 #[test]
+fn of_several_copies_of_the_probe_one_holds_the_state() {
+    let Some(lab) = with_opener(Lab::pocl()) else { return };
+    lab.build_driver("libvendor.so");
+    let copy = "rm -rf copy; cp -r ${LD_LIBRARY_PATH%%:*} copy; other=$PWD/copy/libaccel_probe.so";
+    // The frame marks go by way of the preloaded library, and the launches by way of the layers.
+    for mixed in [
+        "OPENCL_LAYERS=$other ./opener library libOpenCL.so.1",
+        "OPENCL_LAYERS=$other:$OPENCL_LAYERS ./opener library libOpenCL.so.1",
+        "LD_PRELOAD=$PWD/copy/libaccel_preload.so ./opener library libOpenCL.so.1",
+        "LD_PRELOAD=$other ./opener layer ./libvendor.so",
+    ] {
+        let (outcome, heard) = lab.run(ALL, &format!("{copy}; {mixed}"));
+        // A copy with state of its own has its own thread, which connects and says hello.
+        assert_eq!((outcome.status, heard.apps.len()), (Some(0), 1), "{mixed}");
+        assert_eq!((heard.counts(), marks(&heard)), (TEN.to_vec(), 10), "{mixed}");
+    }
+}
+
+#[test]
 fn with_no_real_library_there_is_no_platform() {
     let Some(lab) = with_opener(Lab::empty()) else { return };
     for real in ["/nonexistent", "${LD_LIBRARY_PATH%%:*}/libOpenCL.so.1"] {

@@ -1,0 +1,82 @@
+//! One command on its way to the driver. Unless it is timed, this takes no lock and allocates nothing.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use accel_protocol::{Budget, Record};
+
+use super::budget::{STAMPING, TIMING};
+use super::operations::Operation;
+use super::pending::{self, Event, Timed};
+use super::{lifecycle, outbox, settings};
+use crate::os::clock;
+
+pub struct Launch {
+    operation: &'static Operation,
+    stamped: bool,
+    /// How many launches its timing stands for; 0 unless it is timed.
+    pub weight: u32,
+    /// 0 unless it is timed or stamped.
+    pub at: u64,
+}
+
+impl Launch {
+    #[inline(always)]
+    pub fn plan(operation: &'static Operation, can_be_timed: bool) -> Self {
+        let (stamped, period) = (operation.unsent.is_due(operation.stamping.period()), operation.timing.period());
+        let drawn = can_be_timed && draw(operation, period);
+        let at = if stamped || drawn { clock::monotonic() } else { 0 };
+        Self { operation, stamped, weight: if drawn && admit(operation, at) { period } else { 0 }, at }
+    }
+
+    /// The driver has accepted the command.
+    #[inline(always)]
+    pub fn count(&self, work: u64) {
+        if self.stamped {
+            stamp(self.operation, self.at, work);
+        } else {
+            self.operation.unsent.add(work);
+        }
+        if outbox::is_exiting() {
+            outbox::flush();
+        }
+    }
+
+    /// Keeps a timed command's event until it can be read. `queue` is a key that no other API uses.
+    pub fn hold(&self, queue: u64, in_order: bool, work: u64, event: Box<dyn Event>) {
+        let Self { operation, at: enqueued_at, weight, .. } = *self;
+        pending::hold(queue, in_order, Timed { event, operation, enqueued_at, weight, work });
+    }
+}
+
+/// True once in `period` times. A fixed stride could fall in step with the program's own rhythm.
+#[inline(always)]
+fn draw(operation: &Operation, period: u32) -> bool {
+    // Threads that race may share a draw, which leaves each one's chance as it is.
+    let mut rng = fastrand::Rng::with_seed(operation.seed.load(Relaxed));
+    let drawn = u64::from(rng.u32(..)) * u64::from(period) < 1 << 32;
+    operation.seed.store(rng.get_seed(), Relaxed);
+    drawn
+}
+
+#[cold]
+fn admit(operation: &Operation, now: u64) -> bool {
+    if settings::get().budget == Budget::PerSecond(0) || outbox::is_exiting() {
+        return false;
+    }
+    lifecycle::start();
+    if !operation.is_always_timed() {
+        operation.timing.pay(&TIMING);
+    }
+    pending::make_room(now)
+}
+
+#[cold]
+fn stamp(operation: &Operation, at: u64, work: u64) {
+    lifecycle::start();
+    let (earlier, earlier_work) = operation.unsent.take();
+    let (count, work) = (earlier + 1, earlier_work.saturating_add(work));
+    if !outbox::send(Record::Launches { operation: operation.id.into(), at, exact: true, count, work }) {
+        operation.unsent.spill(count, work);
+    }
+    operation.stamping.pay(&STAMPING);
+}

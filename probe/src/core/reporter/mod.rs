@@ -1,0 +1,81 @@
+//! The probe's thread, which encodes and sends records, and never calls the driver.
+
+pub mod connection;
+mod rates;
+mod sink;
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use accel_protocol::{LossReason, Record, app_name};
+
+use self::rates::Rates;
+use self::sink::Sink;
+use super::outbox::{self, Outbox, QUEUE_RECORDS};
+use super::{host, operations, pending, settings};
+use crate::os::clock::{self, MILLISECOND};
+
+const PERIOD: u64 = 50 * MILLISECOND;
+const QUIET_HOST: u64 = 250 * MILLISECOND;
+
+struct Reporter {
+    outbox: &'static Outbox,
+    sinks: Vec<Sink>,
+    rates: Rates,
+    encoded: Vec<u8>,
+}
+
+pub fn run(outbox: &'static Outbox, queue: &Receiver<Record>) {
+    let settings = settings::get();
+    let hello = Record::Hello { pid: outbox.pid, app: settings.app.clone().unwrap_or_else(app_name::of_this_process) };
+    let sinks = settings.addresses.iter().map(|address| Sink::new(address.clone(), hello.clone())).collect();
+    let mut reporter = Reporter { outbox, sinks, rates: Rates::default(), encoded: Vec::new() };
+    let (mut due, mut flushed) = (0, 0);
+    loop {
+        let (flush, now) = (outbox.flushes_asked.load(Acquire), clock::monotonic());
+        let is_last = flush != flushed;
+        if is_last {
+            outbox::lose(LossReason::Unfinished, pending::forget_all() as u64);
+        }
+        host::send_if_quiet(now, if is_last { 0 } else { QUIET_HOST });
+        queue.try_iter().take(QUEUE_RECORDS).for_each(|record| reporter.publish(&record));
+        if is_last || now >= due {
+            reporter.publish_leftovers();
+            reporter.rates.plan(now);
+            due = now + PERIOD;
+        }
+        for sink in &mut reporter.sinks {
+            if is_last { sink.drain() } else { sink.send_ready(now) }
+        }
+        flushed = flush;
+        outbox.flushes_done.fetch_max(flush, Release);
+        std::thread::park_timeout(Duration::from_nanos(due.saturating_sub(clock::monotonic())));
+    }
+}
+
+impl Reporter {
+    fn publish(&mut self, record: &Record) {
+        if let Record::Launches { operation, count, at, .. } = *record {
+            self.rates.count(operation as usize, count, at);
+        }
+        self.encoded.clear();
+        record.encode(&mut self.encoded);
+        self.sinks.iter_mut().for_each(|sink| sink.push(&self.encoded));
+    }
+
+    fn publish_leftovers(&mut self) {
+        let at = clock::monotonic();
+        for operation in operations::all() {
+            if let (count @ 1.., work) = operation.unsent.take() {
+                self.publish(&Record::Launches { operation: operation.id.into(), at, exact: false, count, work });
+            }
+        }
+        for reason in LossReason::ALL {
+            match self.outbox.losses[reason as usize].swap(0, Relaxed) {
+                0 => {}
+                count => self.publish(&Record::Losses { reason, count }),
+            }
+        }
+    }
+}

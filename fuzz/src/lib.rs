@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use accel_exporter::explain::Subject;
 use accel_exporter::hardware::fixture::{self, Step};
+use accel_exporter::model::{Input, Time};
 use accel_exporter::report;
 use accel_exporter::simulation::{Scenario, Simulation};
-use accel_exporter::model::{Input, Time};
 
 pub const START: Time = Time(1_000_000_000);
 

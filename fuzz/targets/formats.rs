@@ -1,10 +1,10 @@
 //! The vendors' parsers alone, which is far quicker than through their drivers and files.
 #![no_main]
 
-use accel_exporter::model::ThrottleReason;
 use accel_exporter::hardware::fixture::FixtureEntry;
 use accel_exporter::hardware::formats::{fdinfo, gpu_metrics, gpufreq, thermal_service};
 use accel_exporter::hardware::vendors::{self, adreno, amdgpu, mali, raspberry_pi, rockchip_npu, v3d};
+use accel_exporter::model::ThrottleReason;
 use accel_fuzz::{fixture_hosts, project_file, seed};
 
 libfuzzer_sys::fuzz_target!(init: seed("formats", originals()), |bytes: &[u8]| {
@@ -24,6 +24,7 @@ libfuzzer_sys::fuzz_target!(init: seed("formats", originals()), |bytes: &[u8]| {
 
 fn originals() -> impl Iterator<Item = Vec<u8>> {
     let entries = fixture_hosts().flat_map(|(_, host)| host.0);
-    let files = entries.filter_map(|(_, entry)| if let FixtureEntry::File(content) = entry { Some(content) } else { None });
+    let files =
+        entries.filter_map(|(_, entry)| if let FixtureEntry::File(content) = entry { Some(content) } else { None });
     files.chain([std::fs::read(project_file("tests/hosts/android.dumpsys")).unwrap()])
 }

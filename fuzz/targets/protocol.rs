@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use accel_exporter::explain::Subject;
 use accel_exporter::metrics::{self, Format};
-use accel_exporter::model::{Input, Event, ProgramId};
+use accel_exporter::model::{Event, Input, ProgramId};
 use accel_exporter::timeline::Timeline;
 use accel_fuzz::{START, check_report, check_scrape, seed, simulated_runs};
 use accel_protocol::{Decoder, HEADER, Record};

@@ -5,8 +5,8 @@
 use std::io::{Read, Write};
 
 use accel_exporter::explain::Subject;
-use accel_exporter::recording::{self, MAGIC, Recorder};
 use accel_exporter::model::Input;
+use accel_exporter::recording::{self, MAGIC, Recorder};
 use accel_fuzz::{check_report, seed, simulated_runs};
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;

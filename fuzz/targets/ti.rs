@@ -1,11 +1,11 @@
 //! The text of TI's tools, to the answer on TOPS; and the firmware's replies.
 #![no_main]
 
-use accel_exporter::ti::report::TiLog;
-use accel_exporter::ti::capacity::Goal;
-use accel_exporter::ti::rpmsg::protocol::{self, Request};
-use accel_exporter::text::each_line;
 use accel_exporter::model::units::PerSecond;
+use accel_exporter::text::each_line;
+use accel_exporter::ti::capacity::Goal;
+use accel_exporter::ti::report::TiLog;
+use accel_exporter::ti::rpmsg::protocol::{self, Request};
 use accel_fuzz::{project_file, seed};
 
 libfuzzer_sys::fuzz_target!(init: seed("ti", logs()), |bytes: &[u8]| {

@@ -2,7 +2,8 @@
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-pub const MOST_PROBE_CONNECTIONS: usize = 1024;
+use crate::limits::MOST_PROBE_CONNECTIONS;
+
 const FEWEST_PROBE_CONNECTIONS: usize = 256;
 /// For HTTP clients, and for files that are open only for a moment.
 const SPARE: usize = 128;

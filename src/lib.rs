@@ -15,6 +15,8 @@ pub mod launcher;
 pub mod limits;
 pub mod metrics;
 pub mod model;
+mod periodic;
+pub mod pipeline;
 pub mod recording;
 pub mod report;
 pub mod simulation;

@@ -2,6 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+pub const MOST_PROBE_CONNECTIONS: usize = 1024;
+
 macro_rules! limits {
     ($($variant:ident $name:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]

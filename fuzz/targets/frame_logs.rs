@@ -4,9 +4,9 @@
 use std::path::Path;
 
 use accel_exporter::explain::Subject;
+use accel_exporter::pipeline::Pipeline;
 use accel_exporter::text::each_line;
-use accel_exporter::timeline::Timeline;
-use accel_exporter::workload::frame_logs::{Replayed, SavedLog};
+use accel_exporter::workload::frame_logs::SavedLog;
 use accel_fuzz::{check_report, seed};
 
 libfuzzer_sys::fuzz_target!(init: seed("frame_logs", logs()), |bytes: &[u8]| {
@@ -16,14 +16,11 @@ libfuzzer_sys::fuzz_target!(init: seed("frame_logs", logs()), |bytes: &[u8]| {
 });
 
 fn read(bytes: &[u8]) -> Option<Subject> {
-    let mut timeline = Timeline::whole_run(None);
-    let mut log = SavedLog::new(Path::new("game.csv"), |replayed| match replayed {
-        Replayed::Sample(sample) => timeline.add_sample(&sample),
-        Replayed::Events(program, events) => timeline.add_events(program, &events),
-    });
+    let pipeline = Pipeline::whole_run(None);
+    let mut log = SavedLog::new(Path::new("game.csv"), |input| pipeline.add(&input));
     each_line(bytes, |line| log.line(line)).ok()?;
     log.finish().ok()??;
-    Some(Subject::of_run(timeline))
+    Some(pipeline.finish())
 }
 
 /// In each, frames go from 10 to 20 ms.

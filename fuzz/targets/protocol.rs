@@ -3,10 +3,9 @@
 
 use std::time::Duration;
 
-use accel_exporter::explain::Subject;
 use accel_exporter::metrics::{self, Format};
-use accel_exporter::model::{Event, Input, ProgramId};
-use accel_exporter::timeline::Timeline;
+use accel_exporter::model::{Event, Input, ProgramId, Sample};
+use accel_exporter::pipeline::Pipeline;
 use accel_fuzz::{START, check_report, check_scrape, seed, simulated_runs};
 use accel_protocol::{Decoder, HEADER, Record};
 
@@ -19,24 +18,23 @@ libfuzzer_sys::fuzz_target!(init: seed("protocol", simulated_runs().map(stream_o
 });
 
 fn play(events: &[Event]) {
-    let (mut live, mut whole, mut now) = (Timeline::live(None), Timeline::whole_run(None), START);
+    let (live, whole, mut now) = (Pipeline::live(None), Pipeline::whole_run(None), START);
     for batch in events.chunks(64) {
         now = now + Duration::from_millis(500);
-        for timeline in [&mut live, &mut whole] {
-            timeline.add_events(ProgramId(1), batch);
-            timeline.device_sample(now).inspect(|sample| timeline.add_sample(sample));
+        for pipeline in [&live, &whole] {
+            pipeline.add_events(ProgramId(1), batch);
+            pipeline.add_sample(&Sample::stale_marker("clock".into(), now));
         }
-        live.advance(now);
     }
-    let totals = live.totals().clone();
+    let totals = live.with_timeline(|timeline| timeline.totals().clone());
     let write = move |format| {
         let totals = totals.clone();
         metrics::encode(format, move |encoder| metrics::workload::write(&totals, &[], encoder)).unwrap()
     };
     check_scrape(&write(Format::Text));
     write(Format::Protobuf);
-    check_report(&Subject::of_app(&live, None).unwrap());
-    check_report(&Subject::of_run(whole));
+    check_report(&live.subject(None).unwrap());
+    check_report(&whole.finish());
 }
 
 fn stream_of(run: impl Iterator<Item = Input>) -> Vec<u8> {

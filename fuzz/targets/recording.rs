@@ -4,20 +4,18 @@
 
 use std::io::{Read, Write};
 
-use accel_exporter::explain::Subject;
-use accel_exporter::model::Input;
-use accel_exporter::recording::{self, MAGIC, Recorder};
+use accel_exporter::model::{Input, WallClock};
+use accel_exporter::pipeline::Pipeline;
+use accel_exporter::recording::{MAGIC, VERSION};
 use accel_fuzz::{check_report, seed, simulated_runs};
 use flate2::Compression;
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
-const VERSION: u8 = 1;
-
 libfuzzer_sys::fuzz_target!(init: seed("recording", simulated_runs().flat_map(file_and_entries)), |bytes: &[u8]| {
     let file = if bytes.starts_with(MAGIC) { bytes.to_vec() } else { file_of(bytes) };
-    if let Ok(replay) = recording::replay(&file[..], None) {
-        check_report(&Subject::of_run(replay.timeline));
+    if let Ok(subject) = Pipeline::replay(&file[..], None) {
+        check_report(&subject);
     }
 });
 
@@ -28,13 +26,12 @@ fn file_of(entries: &[u8]) -> Vec<u8> {
 }
 
 fn file_and_entries(run: impl Iterator<Item = Input>) -> [Vec<u8>; 2] {
-    let (mut recorder, mut file, mut entries) = (Recorder::new(None), Vec::new(), Vec::new());
-    run.for_each(|input| match input {
-        Input::Hardware(sample) => recorder.add_sample(&sample),
-        Input::Program(program, events) => recorder.add_events(program, &events),
-    });
-    recorder.finish().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
+    let (pipeline, mut file, mut entries) =
+        (Pipeline::whole_run(None).starting(WallClock::now(), true), Vec::new(), Vec::new());
+    run.for_each(|input| pipeline.add(&input));
+    pipeline.finish();
+    pipeline.take_recording().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
     MultiGzDecoder::new(&file[MAGIC.len() + 1..]).read_to_end(&mut entries).unwrap();
-    assert!(recording::replay(&file_of(&entries)[..], None).unwrap().whole, "the format has moved on");
+    assert!(Pipeline::replay(&file_of(&entries)[..], None).unwrap().notes.is_empty(), "the format has moved on");
     [file, entries]
 }

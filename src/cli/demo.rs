@@ -29,6 +29,7 @@ pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     let mut player =
         Player { simulation: Simulation::new(scenario, start - HEAD_START), random: fastrand::Rng::with_seed(1) };
     while player.simulation.now() < start && player.play_frame(&exporter) {}
+    let _ticker = exporter.pipeline.tick()?;
     exporter.set_ready();
     let played_to = exporter.clone();
     std::thread::Builder::new().name("demo".into()).spawn(move || while player.play_frame(&played_to) {})?;
@@ -51,7 +52,7 @@ impl Player {
             if let Input::Hardware(sample) = &mut input {
                 add_extras(sample, &mut self.random);
             }
-            exporter.take(&input);
+            exporter.pipeline.add(&input);
         }
         true
     }

@@ -1,16 +1,16 @@
 //! `explain`: the report from a file.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read, Write};
+use std::io::{BufReader, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
-use super::outputs::OutputFlags;
+use super::outputs::{Explanation, OutputFlags};
 use super::ti_flags::TiGoalFlags;
-use crate::explain::{Note, Report, Subject};
-use crate::{recording, report};
+use crate::pipeline::Pipeline;
+use crate::recording;
 
 #[derive(clap::Args)]
 pub struct ExplainFlags {
@@ -28,30 +28,6 @@ pub struct ExplainFlags {
     ti: TiGoalFlags,
 }
 
-/// A report in its three forms; the last two are made only if wanted.
-pub struct Explanation {
-    pub text: String,
-    pub json: Box<dyn FnOnce() -> anyhow::Result<String>>,
-    pub html: Box<dyn FnOnce() -> String>,
-}
-
-impl Explanation {
-    pub fn of(subject: Subject, notes: impl IntoIterator<Item = String>) -> Self {
-        let mut report = subject.explain();
-        report.notes.extend(notes.into_iter().map(Note::Input));
-        Self::of_report(report, subject)
-    }
-
-    pub fn of_report(report: Report, subject: Subject) -> Self {
-        let for_json = report.clone();
-        Self {
-            text: report::text::render(&report),
-            json: Box::new(move || Ok(report::json::render(&for_json))),
-            html: Box::new(move || report::html::render(&report, &subject, &[])),
-        }
-    }
-}
-
 pub fn main(flags: &ExplainFlags) -> anyhow::Result<ExitCode> {
     let input = flags.file.canonicalize().ok();
     let overwrites_input = |path: &Path| input.is_some() && path.canonicalize().ok() == input;
@@ -62,7 +38,7 @@ pub fn main(flags: &ExplainFlags) -> anyhow::Result<ExitCode> {
         // A reader such as `head` may leave early, and the files are still wanted.
         let _ = std::io::stdout().write_all(explanation.text.as_bytes());
     }
-    flags.outputs.write(explanation.json, explanation.html)?;
+    flags.outputs.write(&explanation)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -74,15 +50,9 @@ fn read(flags: &ExplainFlags) -> anyhow::Result<Explanation> {
     ensure!(!start.is_empty(), "it is empty");
     let is_recording = recording::MAGIC.starts_with(&start);
     let whole = BufReader::new(Cursor::new(start).chain(file));
-    if is_recording {
-        of_recording(whole, flags)
-    } else {
-        super::explain_logs::explain(whole, &flags.file, &flags.ti.goal())
+    if !is_recording {
+        return super::explain_logs::explain(whole, &flags.file, &flags.ti.goal());
     }
-}
-
-fn of_recording(file: impl BufRead + Send, flags: &ExplainFlags) -> anyhow::Result<Explanation> {
-    let replay = recording::replay(file, flags.frame_kernel.as_deref())?;
-    let note = "The recording was cut short or damaged; this is the report of what came before.";
-    Ok(Explanation::of(Subject::of_run(replay.timeline), (!replay.whole).then(|| note.into())))
+    let subject = Pipeline::replay(whole, flags.frame_kernel.clone())?;
+    Ok(Explanation::of(subject.explain(), subject))
 }

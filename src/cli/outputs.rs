@@ -6,6 +6,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use crate::explain::{Report, Subject};
+use crate::report;
+
+/// A report in its three forms.
+pub struct Explanation {
+    pub text: String,
+    pub json: String,
+    /// Charts take time, so it is made only if wanted.
+    pub html: Box<dyn Fn() -> String>,
+}
+
+impl Explanation {
+    pub fn of(report: Report, subject: Subject) -> Self {
+        let (text, json) = (report::text::render(&report), report::json::render(&report));
+        Self { text, json, html: Box::new(move || report::html::render(&report, &subject, &[])) }
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Report")]
 pub struct OutputFlags {
@@ -31,14 +49,10 @@ impl OutputFlags {
         self.paths().any(is_standard_output)
     }
 
-    /// Makes only what was asked for. One file's failure does not cost the other.
-    pub fn write(
-        &self,
-        json: impl FnOnce() -> anyhow::Result<String>,
-        html: impl FnOnce() -> String,
-    ) -> anyhow::Result<()> {
-        let json = self.json.as_deref().map_or(Ok(()), |path| write(path, &json()?));
-        self.html.as_deref().map_or(Ok(()), |path| write(path, &html())).and(json)
+    /// One file's failure does not cost the other.
+    pub fn write(&self, explanation: &Explanation) -> anyhow::Result<()> {
+        let json = self.json.as_deref().map_or(Ok(()), |path| write(path, &explanation.json));
+        self.html.as_deref().map_or(Ok(()), |path| write(path, &(explanation.html)())).and(json)
     }
 }
 

@@ -9,10 +9,10 @@ use super::hardware_flags::HardwareFlags;
 use super::receiver_flags::ReceiverFlags;
 use crate::descriptors;
 use crate::exporter::Exporter;
-use crate::hardware::Sampler;
+use crate::pipeline::Sources;
 use crate::web::{ListenAddress, Server, TelemetryPath};
-use crate::workload::frame_logs::{Backlog, FrameLogs};
-use crate::workload::{AllowedPeers, ProcessSampler, Receiver};
+use crate::workload::AllowedPeers;
+use crate::workload::frame_logs::Backlog;
 
 #[derive(clap::Args)]
 pub struct ServeFlags {
@@ -61,13 +61,13 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let sockets = flags.receiver.bind()?;
     sockets.iter().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
     let exporter = Exporter::start(flags.receiver.frame_kernel)?;
-    let settings = flags.hardware.settings();
-    let follower = ProcessSampler::start(&settings.sysfs, exporter.event_sink(), exporter.sample_sink())?;
-    // The hardware comes first, so that a program's devices can be matched to it.
-    let _sampler = Sampler::start(settings, exporter.sample_sink())?;
-    flags.canary.start(sockets.first().map(|socket| socket.address()), exporter.sample_sink())?;
-    let _receiver = Receiver::start(sockets, AllowedPeers::Anyone, follower.clone(), exporter.event_sink())?;
-    let _frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Count), follower, exporter.event_sink())?;
+    let first_address = sockets.first().map(|socket| socket.address().clone());
+    let _collecting = exporter.pipeline.collect(Sources {
+        hardware: flags.hardware.settings(),
+        probes: vec![(sockets, AllowedPeers::Anyone)],
+        frame_logs: flags.frames.settings(Backlog::Count),
+    })?;
+    flags.canary.start(first_address.as_ref(), exporter.pipeline.sample_sink())?;
     exporter.set_ready();
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)

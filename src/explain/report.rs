@@ -1,6 +1,7 @@
 //! What an analysis finds. What is serialized here is part of the JSON contract: fields may be added, never changed.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use serde::Serialize;
 
@@ -13,6 +14,8 @@ use crate::timeline::{FrameSource, Histogram};
 pub struct Report {
     /// The program whose frames were analysed.
     pub app: Option<String>,
+    /// Of the first frame, which the times in the report count from.
+    pub started_at: Option<SystemTime>,
     pub simulated: bool,
     pub from_saved_log: bool,
     pub frames: FrameSummary,
@@ -31,6 +34,12 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
     FrameKernelNeverLaunched(String),
+    RecordingDamaged,
+    /// Entries that only the release which made the recording knows.
+    EntriesSkipped {
+        count: u64,
+        exporter_version: String,
+    },
     /// What the reader of an input has to say of it.
     Input(String),
 }

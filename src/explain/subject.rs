@@ -1,10 +1,12 @@
 //! Puts a whole report together.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::statistics::{quantile, weighted_mean};
 use super::{FrameSummary, Note, Report, Slowdown, hardware, kernels, slowdowns, throttles};
-use crate::timeline::{App, Counts, FrameSource, History, Join, Phase, Program, Timeline};
+use crate::model::WallClock;
+use crate::timeline::{App, History, Join, Phase, Program};
 
 /// An hour is then searched at under half a second a block, in a fraction of a second.
 const BLOCKS: usize = 8192;
@@ -18,51 +20,29 @@ pub struct Subject {
     pub history: History,
     /// The one whose frames are analysed.
     pub program: Option<Program>,
-    apps: Vec<Arc<App>>,
-    counts: Counts,
-    frame_kernel: Option<String>,
+    pub apps: Vec<Arc<App>>,
+    pub frame_kernel: Option<String>,
+    /// `None` where the input has no date.
+    pub clock: Option<WallClock>,
+    pub notes: Vec<Note>,
 }
 
 impl Subject {
-    /// A whole run: every process's kernels, and the frames of the process that had them for longest.
-    pub fn of_run(mut timeline: Timeline) -> Self {
-        timeline.finish();
-        let (totals, frame_kernel) = (timeline.totals().clone(), timeline.frame_kernel().map(String::from));
-        let (history, programs) = timeline.into_parts();
-        let program = programs.into_iter().filter(|program| program.span().is_some()).max_by_key(|program| {
-            let chosen = !matches!(program.frame_source(), None | Some(FrameSource::Kernel { inferred: true, .. }));
-            (chosen, !program.frames().is_empty(), program.span().map(|span| span.end.since(span.start)))
-        });
-        Self { history, program, apps: totals.apps(), counts: totals.counts(), frame_kernel }
-    }
-
-    /// The recent past of `app`, or of the app with most to show. `None` if `app` is not known.
-    pub fn of_app(timeline: &Timeline, app: Option<&str>) -> Option<Self> {
-        let named = timeline.programs().values().filter(|program| app.is_none_or(|app| *program.app.name == *app));
-        let program = named.max_by_key(|program| {
-            (program.span().is_some(), program.ended.is_none(), program.ended, program.frames().len())
-        });
-        (app.is_none() || program.is_some()).then(|| Self {
-            history: timeline.history().clone(),
-            apps: program.iter().map(|program| program.app.clone()).collect(),
-            program: program.cloned(),
-            counts: Counts::default(),
-            frame_kernel: None,
-        })
-    }
-
     pub fn explain(&self) -> Report {
         let join = Join::new(&self.history);
         let program = self.program.as_ref();
         let (kernels, transfers) = kernels::summaries(&self.apps, &self.history);
-        let mut notes = Vec::new();
-        if let Some(name) = self.frame_kernel.as_ref().filter(|name| kernels.iter().all(|kernel| kernel.name != **name))
-        {
-            notes.push(Note::FrameKernelNeverLaunched(name.clone()));
+        let unused = self.frame_kernel.clone().filter(|name| kernels.iter().all(|kernel| kernel.name != *name));
+        let mut lost_records = BTreeMap::<_, u64>::new();
+        for (reason, count) in self.apps.iter().flat_map(|app| app.losses.lock().clone()).filter(|loss| loss.1 > 0) {
+            let total = lost_records.entry(reason.name()).or_default();
+            *total = total.saturating_add(count);
         }
-        let losses = self.counts.losses.iter().filter(|(_, count)| **count > 0);
+        // A program on another machine has a clock of its own.
+        let start = program.and_then(Program::span).map(|span| span.start).filter(|&start| self.history.covers(start));
         Report {
             app: program.map(|program| program.app.name.to_string()),
+            started_at: self.clock.zip(start).map(|(clock, start)| clock.date_of(start)),
             simulated: self.history.is_simulated(),
             from_saved_log: false,
             frames: program.map(frame_summary).unwrap_or_default(),
@@ -73,8 +53,8 @@ impl Subject {
             ),
             throttles: program.map(|program| throttles::summaries(&join, program)).unwrap_or_default(),
             unreadable: program.map(|program| hardware::unreadable(&join, program)).unwrap_or_default(),
-            lost_records: losses.map(|(reason, &count)| (reason.name(), count)).collect(),
-            notes,
+            lost_records,
+            notes: unused.map(Note::FrameKernelNeverLaunched).into_iter().chain(self.notes.clone()).collect(),
         }
     }
 }

@@ -10,4 +10,4 @@ pub mod units;
 pub use event::{Event, EventSink, FrameLog, Input, ProgramId, ThreadUsage};
 pub use reading::{Definition, Key, Kind, Quantity, Reading, Readings, Sample, Signal};
 pub use throttle::{SYSTEM, ThrottleReason, quota_component};
-pub use time::{Span, Time, Timed, nanoseconds, thread_cpu_time, within};
+pub use time::{Span, Time, Timed, WallClock, nanoseconds, thread_cpu_time, within};

@@ -1,7 +1,7 @@
 //! The one clock that everything is placed on, and stretches of it.
 
 use std::ops::{Add, Sub};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +27,24 @@ impl Time {
 
 pub fn thread_cpu_time() -> Duration {
     rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+/// One moment on both clocks, which places all others in the calendar.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WallClock {
+    pub at: Time,
+    pub unix_nanoseconds: u64,
+}
+
+impl WallClock {
+    pub fn now() -> Self {
+        Self { at: Time::now(), unix_nanoseconds: SystemTime::UNIX_EPOCH.elapsed().map_or(0, nanoseconds) }
+    }
+
+    pub fn date_of(self, time: Time) -> SystemTime {
+        let since_epoch = Time(self.unix_nanoseconds) + time.since(self.at) - self.at.since(time);
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(since_epoch.0)
+    }
 }
 
 /// Saturates, after 584 years.

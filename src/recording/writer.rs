@@ -6,7 +6,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use foldhash::HashMap;
 
-use super::{Entry, MAGIC, VERSION};
+use super::format::{Entry, Header, MAGIC, VERSION};
 use crate::model::{Event, Key, ProgramId, Sample, nanoseconds};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -25,8 +25,9 @@ pub struct Chunk {
 }
 
 impl Recorder {
-    pub fn new(frame_kernel: Option<&str>) -> Self {
+    pub fn new(header: Header, frame_kernel: Option<&str>) -> Self {
         let mut recorder = Self { signals: HashMap::default(), open: Vec::new(), sealed: Vec::new(), begun: false };
+        recorder.push(&Entry::Header(header));
         recorder.push(&Entry::Settings { frame_kernel });
         recorder
     }
@@ -79,10 +80,9 @@ impl Recorder {
         std::mem::take(&mut self.sealed).into_iter().map(chunk).collect()
     }
 
-    /// The last chunks.
-    pub fn finish(mut self) -> Vec<Chunk> {
+    /// A reader stops here, whatever is added later.
+    pub fn finish(&mut self) {
         self.push(&Entry::End);
-        self.take_chunks()
     }
 
     fn number_of(&mut self, key: &Key) -> u32 {
@@ -99,7 +99,9 @@ impl Recorder {
     }
 
     fn push(&mut self, entry: &Entry) {
-        postcard::to_io(entry, &mut self.open).expect("entries have known lengths, and a Vec takes every write");
+        postcard::to_stdvec(entry)
+            .and_then(|bytes| postcard::to_io(&bytes, &mut self.open))
+            .expect("entries have known lengths, and a Vec takes every write");
         if self.open.len() >= CHUNK_BYTES {
             self.seal();
         }

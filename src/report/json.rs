@@ -30,6 +30,7 @@ pub fn render(report: &Report) -> String {
     let whole = json!({
         "version": 1,
         "app": report.app,
+        "started_at": report.started_at.map(|date| humantime::format_rfc3339_millis(date).to_string()),
         "simulated": report.simulated,
         "frames": report.frames,
         "kernels": report.kernels,

@@ -135,6 +135,12 @@ pub fn notes(report: &Report) -> Vec<String> {
         Note::FrameKernelNeverLaunched(name) => {
             format!("No kernel named {name} was launched, so --frame-kernel had no effect.")
         }
+        Note::RecordingDamaged => {
+            "The recording was cut short or damaged; this is the report of what came before.".into()
+        }
+        Note::EntriesSkipped { count, exporter_version } => format!(
+            "{count} of the recording's entries were passed over; accel-exporter {exporter_version} made it, and reads them all."
+        ),
         Note::Input(text) => text.clone(),
     };
     report.notes.iter().map(sentence).collect()

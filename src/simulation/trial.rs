@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use super::{Fault, Scenario, Simulation};
 use crate::explain::{Cause, Shape, Subject};
-use crate::model::{Input, Time};
-use crate::recording::Recorder;
-use crate::timeline::Timeline;
+use crate::model::{Time, WallClock};
+use crate::pipeline::Pipeline;
 
 const START: Time = Time(1_000_000_000);
 const ONSET_TOLERANCE_FRAMES: u64 = 5;
@@ -49,28 +48,25 @@ impl Fault {
 impl Scenario {
     /// The whole run, ready to be explained.
     pub fn subject(&self) -> Subject {
-        let mut timeline = Timeline::whole_run(None);
-        Simulation::new(self.clone(), START).flatten().for_each(|input| timeline.apply(&input));
-        Subject::of_run(timeline)
+        let pipeline = Pipeline::whole_run(None);
+        Simulation::new(self.clone(), START).flatten().for_each(|input| pipeline.add(&input));
+        pipeline.finish()
     }
 
     /// Writes the run as `run --record` would.
     pub fn record(&self, file: &mut impl Write) -> io::Result<()> {
-        let mut recorder = Recorder::new(None);
+        let pipeline = Pipeline::whole_run(None).starting(WallClock { at: START, ..WallClock::now() }, true);
+        let mut write = || pipeline.take_recording().iter().try_for_each(|chunk| chunk.write_to(file));
         let (mut simulation, mut written_at) = (Simulation::new(self.clone(), START), START);
         while let Some(inputs) = simulation.next() {
-            for input in &inputs {
-                match input {
-                    Input::Hardware(sample) => recorder.add_sample(sample),
-                    Input::Program(program, events) => recorder.add_events(*program, events),
-                }
-            }
+            inputs.iter().for_each(|input| pipeline.add(input));
             if simulation.now().seconds_since(written_at) >= 0.5 {
                 written_at = simulation.now();
-                recorder.take_chunks().iter().try_for_each(|chunk| chunk.write_to(file))?;
+                write()?;
             }
         }
-        recorder.finish().iter().try_for_each(|chunk| chunk.write_to(file))
+        pipeline.finish();
+        write()
     }
 }
 

@@ -89,10 +89,10 @@ impl Devices {
     }
 
     /// What programs have shown of their devices since the last call.
-    pub fn sample(&mut self, history: &History, now: Time) -> Option<Sample> {
+    pub fn sample(&mut self, history: &History, now: Time) -> Sample {
         if self.known.is_empty() {
             self.sampled_at = None;
-            return None;
+            return Sample::stale_marker(OPENCL.into(), now);
         }
         self.known.retain(|_, device| now.since(device.used_at) < EXPIRY);
         let elapsed = self.sampled_at.replace(now).map_or(0.0, |earlier| now.seconds_since(earlier));
@@ -114,7 +114,7 @@ impl Devices {
             }
         }
         let valid_for = if self.known.is_empty() { Duration::ZERO } else { SAMPLE_HOLDS };
-        Some(Sample { source: OPENCL.into(), at: now, took: Duration::ZERO, valid_for, success: true, readings })
+        Sample { source: OPENCL.into(), at: now, took: Duration::ZERO, valid_for, success: true, readings }
     }
 }
 

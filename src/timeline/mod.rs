@@ -18,5 +18,5 @@ pub use hardware::{Core, Current, History, SIMULATION, Throttle, Track};
 pub use histogram::Histogram;
 pub use join::Join;
 pub use program::Program;
-pub use store::Timeline;
+pub use store::{ADVANCE_PERIOD, RECENT, Retention, Timeline, WHOLE_RUN};
 pub use totals::{App, Counts, FrameTotals, OVERFLOW, OperationName, OperationTotals, Stats, Totals};

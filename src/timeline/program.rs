@@ -151,7 +151,7 @@ impl Program {
                     context.devices.set_temperature(&device.id, Celsius(f64::from(millicelsius) / 1e3), context.now);
                 }
             }
-            Record::Losses { reason, count } => context.totals.add_losses(reason, count),
+            Record::Losses { reason, count } => context.totals.add_losses(&self.app, reason, count),
             Record::Hello { .. } => {}
         }
     }
@@ -177,6 +177,7 @@ impl Program {
         let (frames_from, threads_from) =
             (horizon(self.span().map(|span| span.end)), horizon(self.threads.last().map(|last| last.at)));
         bound(&mut self.framing.frames, frames_from, most);
+        self.framing.earlier.iter_mut().for_each(|(_, frames)| bound(frames, frames_from, most));
         bound(&mut self.threads, threads_from, most / FRAMES_FOR_A_THREAD_SAMPLE);
         let busy = self.operations().iter().filter(|operation| operation.usage.len() > SHORT).count();
         for operation in &mut self.framing.operations {

@@ -8,12 +8,12 @@ use super::devices::Devices;
 use super::program::Context;
 use super::totals::SeriesLimits;
 use super::{History, Join, Program, Totals};
-use crate::descriptors::MOST_PROBE_CONNECTIONS;
-use crate::limits::Limit;
-use crate::model::{Event, Input, ProgramId, Sample, Time};
+use crate::limits::{Limit, MOST_PROBE_CONNECTIONS};
+use crate::model::{Event, ProgramId, Sample, Time};
 
+/// How much a timeline keeps. It has no say in what is made of an input.
 #[derive(Clone, Copy, Debug)]
-struct Bounds {
+pub struct Retention {
     /// `None` keeps the whole run, coarsened as needed.
     age: Option<Duration>,
     /// Shared among the programs.
@@ -26,7 +26,7 @@ struct Bounds {
 }
 
 /// Ten minutes, in a few tens of MB however many programs report.
-const LIVE: Bounds = Bounds {
+pub const RECENT: Retention = Retention {
     age: Some(Duration::from_secs(600)),
     frames: 200_000,
     most_frames_each: 40_000,
@@ -37,7 +37,7 @@ const LIVE: Bounds = Bounds {
 };
 
 /// Over four hours at 60 frames a second, before any frames are merged.
-const WHOLE_RUN: Bounds = Bounds {
+pub const WHOLE_RUN: Retention = Retention {
     age: None,
     frames: 1_000_000,
     most_frames_each: 1_000_000,
@@ -51,43 +51,37 @@ const WHOLE_RUN: Bounds = Bounds {
 const MAX_PROGRAMS: usize = MOST_PROBE_CONNECTIONS + 256;
 /// About 5 MB.
 const MOST_WAITING_RECORDS_EACH: usize = 200_000;
+/// By the samples' own times, so that a recording is cut into frames just as the live run was.
+pub const ADVANCE_PERIOD: Duration = Duration::from_millis(500);
 /// How many samples or events may come between two checks of the bounds.
 const SAMPLES_PER_CHECK: usize = 100;
 const EVENTS_PER_CHECK: usize = 100_000;
 
 #[derive(Debug)]
 pub struct Timeline {
-    bounds: Bounds,
+    retention: Retention,
     frame_kernel: Option<String>,
     history: History,
     programs: BTreeMap<ProgramId, Program>,
     devices: Devices,
     totals: Arc<Totals>,
     now: Time,
+    advance_due: Time,
     samples: usize,
     unchecked_events: usize,
 }
 
 impl Timeline {
-    /// Keeps recent history, and has frames as it goes, if [`Self::advance`] is called now and then.
-    pub fn live(frame_kernel: Option<String>) -> Self {
-        Self::new(LIVE, frame_kernel)
-    }
-
-    /// Keeps a whole run, and has all of its frames after [`Self::finish`].
-    pub fn whole_run(frame_kernel: Option<String>) -> Self {
-        Self::new(WHOLE_RUN, frame_kernel)
-    }
-
-    fn new(bounds: Bounds, frame_kernel: Option<String>) -> Self {
+    pub fn new(retention: Retention, frame_kernel: Option<String>) -> Self {
         Self {
-            bounds,
+            retention,
             frame_kernel,
             history: History::default(),
             programs: BTreeMap::new(),
             devices: Devices::default(),
-            totals: Arc::new(Totals::new(bounds.series)),
+            totals: Arc::new(Totals::new(retention.series)),
             now: Time(0),
+            advance_due: Time(0),
             samples: 0,
             unchecked_events: 0,
         }
@@ -109,15 +103,8 @@ impl Timeline {
         self.frame_kernel.as_deref()
     }
 
-    pub fn into_parts(self) -> (History, Vec<Program>) {
-        (self.history, self.programs.into_values().collect())
-    }
-
-    pub fn apply(&mut self, input: &Input) {
-        match input {
-            Input::Hardware(sample) => self.add_sample(sample),
-            Input::Program(id, events) => self.add_events(*id, events),
-        }
+    pub fn into_parts(self) -> (History, BTreeMap<ProgramId, Program>) {
+        (self.history, self.programs)
     }
 
     pub fn add_sample(&mut self, sample: &Sample) {
@@ -125,13 +112,17 @@ impl Timeline {
         self.history.apply(sample);
         self.samples += 1;
         if self.samples.is_multiple_of(SAMPLES_PER_CHECK) {
-            self.history.bound(self.bounds.age.map_or(Time(0), |age| self.now - age), self.bounds.hardware_steps);
+            self.history.bound(self.retention.age.map_or(Time(0), |age| self.now - age), self.retention.hardware_steps);
+        }
+        if self.now >= self.advance_due {
+            self.advance_due = self.now + ADVANCE_PERIOD;
+            self.advance();
         }
     }
 
     pub fn add_events(&mut self, id: ProgramId, events: &[Event]) {
         for group in events.split_inclusive(|event| matches!(event, Event::Started { .. } | Event::Ended)) {
-            let room = (self.bounds.waiting_records / self.programs.len().max(1)).min(MOST_WAITING_RECORDS_EACH);
+            let room = (self.retention.waiting_records / self.programs.len().max(1)).min(MOST_WAITING_RECORDS_EACH);
             let mut context =
                 Context { history: &self.history, totals: &self.totals, devices: &mut self.devices, now: self.now };
             if let Some(program) = self.programs.get_mut(&id).filter(|program| program.ended.is_none()) {
@@ -153,21 +144,21 @@ impl Timeline {
     }
 
     /// Closes the frames that have settled, and lets old things go.
-    pub fn advance(&mut self, now: Time) {
-        self.now = self.now.max(now);
+    fn advance(&mut self) {
+        let now = self.now;
         for program in self.programs.values_mut().filter(|program| program.ended.is_none()) {
             program.framing.advance();
             program.touch(now);
         }
         self.bound_programs();
-        if let Some(age) = self.bounds.age {
+        if let Some(age) = self.retention.age {
             self.programs.retain(|_, program| program.ended.is_none_or(|ended| now.since(ended) < age));
             self.totals.expire(now);
         }
     }
 
     /// What programs have shown of their devices; the caller feeds it back as a hardware sample.
-    pub fn device_sample(&mut self, now: Time) -> Option<Sample> {
+    pub fn device_sample(&mut self, now: Time) -> Sample {
         let running = self.programs.values().filter(|program| program.ended.is_none());
         running.flat_map(Program::device_ids).for_each(|id| self.devices.touch(id, now));
         self.devices.sample(&self.history, now)
@@ -194,8 +185,8 @@ impl Timeline {
         program.ended = Some(self.now);
         self.count_frames();
         let ended = || self.programs.iter().filter(|(_, program)| program.ended.is_some());
-        if ended().count() > self.bounds.ended_programs {
-            let longest_first = self.bounds.age.is_none();
+        if ended().count() > self.retention.ended_programs {
+            let longest_first = self.retention.age.is_none();
             let worth = |program: &Program| {
                 (
                     program.span().map(|span| if longest_first { span.end.since(span.start) } else { Duration::ZERO }),
@@ -215,7 +206,8 @@ impl Timeline {
 
     /// Adds new frames to their apps' totals, which only a live exporter shows.
     fn count_frames(&mut self) {
-        let pending = self.bounds.age.is_some() && self.programs.values().any(|program| program.framing.uncounted > 0);
+        let pending =
+            self.retention.age.is_some() && self.programs.values().any(|program| program.framing.uncounted > 0);
         let join = pending.then(|| Join::new(&self.history));
         for program in self.programs.values_mut() {
             let first = program.frames().len().saturating_sub(std::mem::take(&mut program.framing.uncounted));
@@ -231,7 +223,7 @@ impl Timeline {
         self.unchecked_events = 0;
         self.count_frames();
         let with_a_past = self.programs.values().filter(|program| program.span().is_some()).count();
-        let most = (self.bounds.frames / with_a_past.max(1)).min(self.bounds.most_frames_each);
-        self.programs.values_mut().for_each(|program| program.bound(self.bounds.age, most));
+        let most = (self.retention.frames / with_a_past.max(1)).min(self.retention.most_frames_each);
+        self.programs.values_mut().for_each(|program| program.bound(self.retention.age, most));
     }
 }

@@ -72,6 +72,7 @@ pub struct App {
     /// In the order of their first use.
     series: Mutex<Vec<Arc<OperationTotals>>>,
     pub frames: Mutex<Option<FrameTotals>>,
+    pub losses: Mutex<BTreeMap<LossReason, u64>>,
     pub(super) used_at: Mutex<Time>,
 }
 
@@ -135,10 +136,10 @@ impl Totals {
         self.counts.lock().programs = programs;
     }
 
-    pub(super) fn add_losses(&self, reason: LossReason, count: u64) {
-        let mut counts = self.counts.lock();
-        let total = counts.losses.entry(reason).or_default();
-        *total = total.saturating_add(count);
+    pub(super) fn add_losses(&self, app: &App, reason: LossReason, count: u64) {
+        let add = |total: &mut u64| *total = total.saturating_add(count);
+        add(self.counts.lock().losses.entry(reason).or_default());
+        add(app.losses.lock().entry(reason).or_default());
     }
 
     pub(super) fn app(&self, mut name: &str, now: Time) -> Arc<App> {
@@ -158,8 +159,13 @@ impl Totals {
             }
         }
         let name = Arc::<str>::from(name);
-        let new =
-            || App { name: name.clone(), series: Mutex::default(), frames: Mutex::default(), used_at: now.into() };
+        let new = || App {
+            name: name.clone(),
+            series: Mutex::default(),
+            frames: Mutex::default(),
+            losses: Mutex::default(),
+            used_at: now.into(),
+        };
         apps.entry(name.clone()).or_insert_with(|| new().into()).clone()
     }
 

@@ -17,7 +17,7 @@ pub fn chosen_app(query: Option<&str>) -> Option<String> {
 
 /// Slow. `None` if `app` is not known.
 pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyhow::Result<Option<String>> {
-    let Some(subject) = exporter.subject(app) else { return Ok(None) };
+    let Some(subject) = exporter.pipeline.subject(app) else { return Ok(None) };
     let report = subject.explain();
     Ok(Some(match form {
         ReportFormat::Json => report::json::render(&report),

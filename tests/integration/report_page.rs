@@ -5,8 +5,8 @@ use std::path::Path;
 use std::process::Command;
 
 use accel_exporter::model::units::Celsius;
-use accel_exporter::model::{Event, Input, Readings, Sample, Time, quantities as q};
-use accel_exporter::recording::Recorder;
+use accel_exporter::model::{Event, Input, Readings, Sample, Time, WallClock, quantities as q};
+use accel_exporter::pipeline::Pipeline;
 use accel_exporter::simulation::{Scenario, Simulation};
 use accel_protocol::{OperationKind, Record};
 use serde_json::{Value, json};
@@ -37,14 +37,12 @@ function inspect(page) {
 
 /// Writes `report.html` in a new folder.
 fn explain(inputs: impl Iterator<Item = Input>) -> TempDir {
-    let mut recorder = Recorder::new(None);
-    inputs.for_each(|input| match input {
-        Input::Hardware(sample) => recorder.add_sample(&sample),
-        Input::Program(program, events) => recorder.add_events(program, &events),
-    });
+    let pipeline = Pipeline::whole_run(None).starting(WallClock::now(), true);
+    inputs.for_each(|input| pipeline.add(&input));
+    pipeline.finish();
     let folder = TempDir::new().unwrap();
     let mut file = File::create(folder.path().join("run")).unwrap();
-    recorder.finish().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
+    pipeline.take_recording().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
     let output =
         binary().current_dir(folder.path()).args(["explain", "run", "--html", "report.html"]).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

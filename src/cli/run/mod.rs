@@ -1,28 +1,28 @@
 //! `run`: a program under the probe, and its report.
 
 mod child;
-mod observer;
+mod recording_file;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
 
 use accel_protocol::Address;
 
 use self::child::Supervisor;
-use self::observer::Observer;
-use super::explain::Explanation;
 use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
-use super::outputs::{OutputFlags, check_writable};
+use super::outputs::{Explanation, OutputFlags, check_writable};
 use super::probe_flags::ProbeFlags;
 use super::receiver_flags::bind;
-use crate::explain::Subject;
-use crate::hardware::Sampler;
+use crate::explain::Note;
 use crate::launcher::{self, ProbeSettings};
-use crate::workload::frame_logs::{Backlog, FrameLogs};
-use crate::workload::{AllowedPeers, ProcessSampler, Receiver};
+use crate::model::WallClock;
+use crate::pipeline::{Pipeline, Sources};
+use crate::workload::AllowedPeers;
+use crate::workload::frame_logs::Backlog;
 
 #[derive(clap::Args)]
 pub struct RunFlags {
@@ -62,44 +62,40 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let private = Address::Abstract(format!("accel-exporter-run-{:016x}", fastrand::u64(..)));
     let environment =
         launcher::environment(&ProbeSettings { run_address: Some(private.clone()), ..flags.probe.settings() })?;
-    let mut audiences = vec![(vec![bind(&private)?], AllowedPeers::OwnPrograms)];
+    let mut probes = vec![(vec![bind(&private)?], AllowedPeers::OwnPrograms)];
     if !flags.listen_addresses.is_empty() {
-        audiences.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, AllowedPeers::Anyone));
+        probes.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, AllowedPeers::Anyone));
     }
 
-    let mut observer = Observer::new(flags.frame_kernel.clone(), flags.record.as_deref());
-    let settings = flags.hardware.settings();
-    let follower = ProcessSampler::start(&settings.sysfs, observer.event_sink(), observer.sample_sink())?;
-    let sampler = Sampler::start(settings, observer.sample_sink())?;
-    let start = |(sockets, audience)| Receiver::start(sockets, audience, follower.clone(), observer.event_sink());
-    let receivers = audiences.into_iter().map(start).collect::<Result<Vec<_>, _>>()?;
-    let frame_logs = FrameLogs::start(&flags.frames.settings(Backlog::Skip), follower.clone(), observer.event_sink())?;
+    let pipeline = Arc::new(Pipeline::whole_run(flags.frame_kernel).starting(WallClock::now(), flags.record.is_some()));
+    let (hardware, frame_logs) = (flags.hardware.settings(), flags.frames.settings(Backlog::Skip));
+    let collecting = pipeline.collect(Sources { hardware, probes, frame_logs })?;
 
     let mut supervisor = Supervisor::new()?;
-    let status = match Command::new(program).args(arguments).envs(environment).spawn() {
-        Ok(child) => {
-            observer.begin()?;
-            supervisor.wait_for(child)?
-        }
+    let child = match Command::new(program).args(arguments).envs(environment).spawn() {
+        Ok(child) => child,
         Err(error) => {
             eprintln!("accel-exporter: cannot run {}: {error}", program.display());
             // As a shell has it.
             return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
         }
     };
-    drop((receivers, frame_logs, follower, sampler));
+    // Only now that the program runs is an earlier recording overwritten.
+    let recording = flags.record.map(|path| recording_file::start(pipeline.clone(), path)).transpose()?;
+    let status = supervisor.wait_for(child)?;
+    drop(collecting);
 
-    let (timeline, recorded) = observer.finish();
-    let connected = !timeline.programs().is_empty();
-    let subject = Subject::of_run(timeline);
-    let silence = subject
-        .program
-        .is_none()
-        .then(|| flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, connected)));
-    let explanation = Explanation::of(subject, silence);
+    let connected = pipeline.with_timeline(|timeline| !timeline.programs().is_empty());
+    let mut subject = pipeline.finish();
+    let recorded = recording.map_or(Ok(()), |finish| finish());
+    if subject.program.is_none() {
+        let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, connected));
+        subject.notes.push(Note::Input(why));
+    }
+    let explanation = Explanation::of(subject.explain(), subject);
     // Standard error may have gone with the terminal; the files are still wanted.
     let _ = write!(std::io::stderr(), "\n{}", explanation.text);
-    let written = flags.outputs.write(explanation.json, explanation.html).and(recorded);
+    let written = flags.outputs.write(&explanation).and(recorded);
     match written {
         Err(error) if status.success() => return Err(error),
         Err(error) => eprintln!("accel-exporter: {error:#}"),

@@ -13,8 +13,6 @@ use crate::timeline::{OperationName, OperationTotals};
 const STRETCH: Duration = Duration::from_millis(10);
 /// The weight of a frame's timing in the stand-in for frames that have none.
 const SMOOTHING: f32 = 0.25;
-/// Fewer launches of other operations are a pause or a tear-down, not a new pattern.
-const LAUNCHES_OF_A_NEW_PATTERN: u64 = 50;
 
 /// What ends one frame and begins the next.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,14 +83,12 @@ pub struct FrameBuilder {
     newest: Time,
     last_wait_ended: Time,
     touched: Vec<u32>,
-    /// Launches of the frame kernel since the frame began, and of everything else.
+    /// Launches of the frame kernel since the frame began.
     frame_launches: u64,
-    other_launches: u64,
     waiting: f64,
     cpu: f64,
     waiting_ever: f64,
     overlap: Overlap,
-    next_number: u64,
 }
 
 impl FrameBuilder {
@@ -100,24 +96,13 @@ impl FrameBuilder {
         self.boundary.as_ref()
     }
 
-    /// `anew` says that these frames do not carry on from the earlier ones.
-    pub fn set_boundary(&mut self, boundary: Boundary, anew: bool) {
-        if anew {
-            self.drop_boundary();
-            self.next_number = 0;
-        }
+    pub fn set_boundary(&mut self, boundary: Boundary) {
         self.boundary = Some(boundary);
     }
 
     pub fn drop_boundary(&mut self) {
         self.boundary = None;
         self.opened = self.opened.map(|(start, _)| (start, false));
-    }
-
-    /// Whether the program has gone on launching for `seconds` without its frame kernel.
-    pub fn has_lost_its_pattern(&self, seconds: f64) -> bool {
-        self.other_launches > LAUNCHES_OF_A_NEW_PATTERN
-            && self.opened.is_some_and(|(start, is_frame)| is_frame && self.newest.seconds_since(start) > seconds)
     }
 
     pub fn add(&mut self, activity: Activity, operations: &mut [Operation], frames: &mut Vec<Frame>) {
@@ -144,10 +129,7 @@ impl FrameBuilder {
             ActivityKind::Launches { operation, exact, count, work } => {
                 let stride = match &self.boundary {
                     Some(Boundary::Launches(marking, stride)) if marking.contains(&operation) => u64::from(*stride),
-                    _ => {
-                        self.other_launches += u64::from(count);
-                        return self.launch(operation, at, count as f32, work, operations);
-                    }
+                    _ => return self.launch(operation, at, count as f32, work, operations),
                 };
                 self.frame_launches += u64::from(count);
                 if !exact || late || (is_frame && self.frame_launches < stride) {
@@ -188,7 +170,6 @@ impl FrameBuilder {
         let was_frame = self.opened.is_some_and(|(_, is_frame)| is_frame);
         self.close(at, if was_frame { ended } else { 0 }, operations, frames);
         self.opened = Some((at, true));
-        self.other_launches = 0;
     }
 
     fn open_usage<'a>(&mut self, index: u32, operations: &'a mut [Operation]) -> &'a mut Usage {
@@ -229,13 +210,12 @@ impl FrameBuilder {
                 transfers: each(transfers.into()),
             };
             frames.push(Frame {
-                number: self.next_number,
+                number: Frame::next_number(frames),
                 count,
                 span,
                 duration: each(span.seconds()),
                 spent: Some(spent),
             });
-            self.next_number += u64::from(count);
         }
     }
 }

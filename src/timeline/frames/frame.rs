@@ -16,6 +16,12 @@ pub enum FrameSource {
     Log(FrameLog),
 }
 
+impl FrameSource {
+    pub fn is_inferred(&self) -> bool {
+        matches!(self, Self::Kernel { inferred: true, .. })
+    }
+}
+
 impl fmt::Display for FrameSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -78,6 +84,10 @@ pub struct Spent {
 }
 
 impl Frame {
+    pub(super) fn next_number(frames: &[Self]) -> u64 {
+        frames.last().map_or(0, |last| last.number + u64::from(last.count))
+    }
+
     /// Seconds a frame.
     pub fn duration(&self) -> f64 {
         self.duration.into()

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use accel_protocol::{Direction, OperationKind};
+
 use super::activity::{Activity, ActivityKind};
 use super::builder::{Boundary, FrameBuilder};
-use super::inference;
+use super::inference::{self, Role};
 use crate::model::{FrameLog, Span, Time};
 use crate::timeline::{Frame, FrameSource, OVERFLOW, Operation, OperationTotals};
 
@@ -20,6 +22,8 @@ const LONGEST_WAIT_FOR_A_PATTERN: Duration = Duration::from_secs(120);
 /// A pattern is lost when its kernel has been missing for both: longer than any hitch.
 const LOST_AFTER_FRAMES: f64 = 10.0;
 const LOST_AFTER_SECONDS: f64 = 5.0;
+/// Fewer launches of other operations in that time are a pause or a tear-down.
+const LAUNCHES_OF_A_NEW_PATTERN: u64 = 50;
 /// A failed inference is tried again when the records have grown by this, which keeps its total cost linear.
 const RETRY_GROWTH: f64 = 1.25;
 
@@ -28,6 +32,8 @@ pub struct Framing {
     pub operations: Vec<Operation>,
     pub frames: Vec<Frame>,
     pub source: Option<FrameSource>,
+    /// The longest of the patterns that it has left. It may come back to it, as training does after validation.
+    pub earlier: Option<(FrameSource, Vec<Frame>)>,
     /// How many of the latest frames have not been added to the app's totals.
     pub uncounted: usize,
     wanted_kernel: Option<String>,
@@ -63,7 +69,7 @@ impl Framing {
     pub fn add_logged(&mut self, log: FrameLog, end: Time, duration: Duration) {
         self.set_source(FrameSource::Log(log));
         let (number, earliest) =
-            self.frames.last().map_or((0, Time(0)), |last| (last.number + u64::from(last.count), last.span.end));
+            (Frame::next_number(&self.frames), self.frames.last().map_or(Time(0), |last| last.span.end));
         // Logged frames may overlap, but are kept in order.
         let span = Span::new((end - duration).max(earliest), end.max(earliest));
         self.frames.push(Frame { number, count: 1, span, duration: duration.as_secs_f32(), spent: None });
@@ -81,27 +87,28 @@ impl Framing {
         }
     }
 
-    /// Folds the records that have settled; for a program that is watched as it runs.
+    /// Folds the records that have settled.
     pub fn advance(&mut self) {
         let idle = !std::mem::take(&mut self.active);
-        let usual_frame = self.frames.last().map_or(0.0, Frame::duration);
-        let inferred = matches!(self.source, Some(FrameSource::Kernel { inferred: true, .. }));
-        if inferred && self.builder.has_lost_its_pattern((LOST_AFTER_FRAMES * usual_frame).max(LOST_AFTER_SECONDS)) {
-            self.builder.drop_boundary();
-        }
         self.window.sort_by_key(Activity::order);
+        if self.has_lost_its_pattern() {
+            self.builder.drop_boundary();
+            self.inferred_at_length = 0;
+        }
         let (Some(&first), Some(&last)) = (self.window.first(), self.window.last()) else { return };
         let seen = last.at.since(first.at);
         let seen_enough = || seen >= ENOUGH_FOR_SLOW_FRAMES || !inference::may_have_longer_frames(&self.window);
         if self.builder.boundary().is_some() || (seen >= ENOUGH_TO_INFER && seen_enough()) {
             self.choose_boundary();
         }
-        let keep = match self.builder.boundary() {
-            Some(_) if idle => return self.fold(self.window.len()),
-            Some(_) => SETTLING,
-            None => LONGEST_WAIT_FOR_A_PATTERN,
+        let older_than = |age| self.window.partition_point(|activity| activity.at < last.at - age);
+        let settled = match self.builder.boundary() {
+            Some(_) if idle => self.window.len(),
+            Some(_) => older_than(SETTLING),
+            None => older_than(LONGEST_WAIT_FOR_A_PATTERN),
         };
-        self.fold(self.window.partition_point(|activity| activity.at < last.at - keep));
+        // What follows the last launch of an inferred kernel waits for the next, since it may be a new pattern.
+        self.fold(self.through_last_inferred_launch(&self.window[..settled]).unwrap_or(settled));
     }
 
     pub fn finish(&mut self) {
@@ -112,6 +119,29 @@ impl Framing {
         let before = self.frames.len();
         self.builder.finish(&mut self.operations, &mut self.frames);
         self.uncounted += self.frames.len() - before;
+        // A tear-down with a pattern of its own is not what the program was about.
+        let outlasts = |frames: &[Frame]| seconds(frames) > inference::RECENCY_WEIGHT * seconds(&self.frames);
+        if let Some((source, frames)) = self.earlier.take().filter(|(_, frames)| outlasts(frames)) {
+            (self.source, self.frames, self.uncounted) = (Some(source), frames, 0);
+        }
+    }
+
+    /// How many of `activities` come up to the inferred kernel's last launch; `None` if no inferred kernel is in force.
+    fn through_last_inferred_launch(&self, activities: &[Activity]) -> Option<usize> {
+        let Some(Boundary::Launches(marking, _)) = self.builder.boundary() else { return None };
+        let marks = |activity: &Activity| matches!(activity.kind, ActivityKind::Launches { operation, .. } if marking.contains(&operation));
+        self.source.as_ref()?.is_inferred().then(|| activities.iter().rposition(marks).map_or(0, |index| index + 1))
+    }
+
+    fn has_lost_its_pattern(&self) -> bool {
+        let since = self.through_last_inferred_launch(&self.window).map_or(&[][..], |count| &self.window[count..]);
+        let launches = since.iter().filter_map(|activity| match activity.kind {
+            ActivityKind::Launches { count, .. } => Some(u64::from(count)),
+            _ => None,
+        });
+        let usual_frame = self.frames.last().map_or(0.0, Frame::duration);
+        matches!(since, [first, .., last] if last.at.seconds_since(first.at) > (LOST_AFTER_FRAMES * usual_frame).max(LOST_AFTER_SECONDS))
+            && launches.sum::<u64>() > LAUNCHES_OF_A_NEW_PATTERN
     }
 
     fn fold(&mut self, count: usize) {
@@ -139,8 +169,12 @@ impl Framing {
         {
             self.inferred_at_length = self.window.len();
             let name_of = |index: u32| self.operations[index as usize].name();
-            let is_kernel = |index| name_of(index).is_kernel() && name_of(index).label() != OVERFLOW;
-            let Some(inference::Pattern { operation, launches }) = inference::infer(&self.window, is_kernel) else {
+            let role = |index| match &name_of(index).kind {
+                OperationKind::Kernel(name) if name != OVERFLOW => Role::Kernel,
+                OperationKind::Kernel(_) | OperationKind::Transfer(Direction::Copy | Direction::Fill) => Role::Other,
+                OperationKind::Transfer(_) => Role::HostTransfer,
+            };
+            let Some(inference::Pattern { operation, launches }) = inference::infer(&self.window, role) else {
                 return;
             };
             let name = name_of(operation).label().to_owned();
@@ -148,18 +182,28 @@ impl Framing {
         } else {
             return;
         };
-        let changed = self.set_source(source);
-        self.builder.set_boundary(boundary, changed);
+        self.set_source(source);
+        self.builder.set_boundary(boundary);
     }
 
-    /// Whether it changed. Frames cut one way cannot be compared with frames cut another.
-    fn set_source(&mut self, source: FrameSource) -> bool {
-        let changed = self.source.as_ref() != Some(&source);
-        if changed {
-            (self.source, self.frames, self.uncounted) = (Some(source), Vec::new(), 0);
+    /// Frames cut one way cannot be compared with frames cut another, so a new source starts afresh.
+    fn set_source(&mut self, source: FrameSource) {
+        if self.source.as_ref() == Some(&source) {
+            return;
         }
-        changed
+        self.builder.drop_boundary();
+        let resumed = self.earlier.take_if(|(earlier, _)| *earlier == source).map(|(_, frames)| frames);
+        let both_inferred = source.is_inferred() && self.source.as_ref().is_some_and(FrameSource::is_inferred);
+        let ended =
+            self.source.replace(source).zip(Some(std::mem::replace(&mut self.frames, resumed.unwrap_or_default())));
+        let longest =
+            self.earlier.take().into_iter().chain(ended).max_by(|a, b| seconds(&a.1).total_cmp(&seconds(&b.1)));
+        (self.earlier, self.uncounted) = (longest.filter(|_| both_inferred), 0);
     }
+}
+
+fn seconds(frames: &[Frame]) -> f64 {
+    frames.iter().map(|frame| frame.span.seconds()).sum()
 }
 
 #[cfg(test)]

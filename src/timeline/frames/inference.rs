@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::activity::{Activity, ActivityKind};
-use super::intervals::{Evenness, NEARLY_ALL, period_of_gaps};
+use super::intervals::{Evenness, NEARLY_ALL, period, period_of_gaps};
 use crate::model::{Span, Time};
 
 /// Set-up code repeats a kernel a few times too.
@@ -33,18 +33,26 @@ pub struct Pattern {
     pub launches: u32,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Kernel,
+    /// A transfer to or from the host, as each frame's input and output are.
+    HostTransfer,
+    Other,
+}
+
 /// One operation's launches.
 struct Launches {
     operation: u32,
-    is_kernel: bool,
+    role: Role,
     /// When, and how many had been launched by then.
     stamps: Vec<(Time, u64)>,
     count: u64,
 }
 
 /// `activities` are in order of time.
-pub fn infer(activities: &[Activity], is_kernel: impl Fn(u32) -> bool) -> Option<Pattern> {
-    let operations = by_operation(activities, is_kernel);
+pub fn infer(activities: &[Activity], role: impl Fn(u32) -> Role) -> Option<Pattern> {
+    let operations = by_operation(activities, role);
     let main_loop = main_loop(&operations)?;
     let recurring: Vec<Recurring> =
         operations.iter().filter_map(|launches| Recurring::of(launches, main_loop)).collect();
@@ -64,16 +72,16 @@ pub fn may_have_longer_frames(activities: &[Activity]) -> bool {
     let (Some(first), Some(last)) = (activities.first(), activities.last()) else { return false };
     let middle = first.at + last.at.since(first.at) / 2;
     // Its first and last launches may lie outside the main loop.
-    by_operation(activities, |_| true)
+    by_operation(activities, |_| Role::Other)
         .iter()
         .any(|launches| launches.stamps.len() < FEWEST_FRAMES + 2 && launches.span().end >= middle)
 }
 
-fn by_operation(activities: &[Activity], is_kernel: impl Fn(u32) -> bool) -> Vec<Launches> {
+fn by_operation(activities: &[Activity], role: impl Fn(u32) -> Role) -> Vec<Launches> {
     let mut operations = BTreeMap::new();
     for activity in activities {
         if let ActivityKind::Launches { operation, exact, count, .. } = activity.kind {
-            let new = || Launches { operation, is_kernel: is_kernel(operation), stamps: Vec::new(), count: 0 };
+            let new = || Launches { operation, role: role(operation), stamps: Vec::new(), count: 0 };
             let launches = operations.entry(operation).or_insert_with(new);
             launches.count += u64::from(count);
             if exact && count > 0 {
@@ -85,6 +93,10 @@ fn by_operation(activities: &[Activity], is_kernel: impl Fn(u32) -> bool) -> Vec
 }
 
 impl Launches {
+    fn is_kernel(&self) -> bool {
+        self.role == Role::Kernel
+    }
+
     fn span(&self) -> Span {
         Span::new(self.stamps[0].0, self.stamps[self.stamps.len() - 1].0)
     }
@@ -97,7 +109,7 @@ impl Launches {
 
 /// When the program's loop ran, as against its set-up and tear-down. `None` if it is one phase after another.
 fn main_loop(operations: &[Launches]) -> Option<Span> {
-    let kernels = || operations.iter().filter(|launches| launches.is_kernel);
+    let kernels = || operations.iter().filter(|launches| launches.is_kernel());
     let whole = Span::new(kernels().map(|each| each.span().start).min()?, kernels().map(|each| each.span().end).max()?);
     let weight = |launches: &Launches| {
         let runs_to_the_end = whole.end.seconds_since(launches.span().end) <= whole.seconds() * END_SHARE;
@@ -142,17 +154,16 @@ impl<'a> Recurring<'a> {
     }
 
     fn has_a_transfer_each_time(&self, all: &[Self]) -> bool {
-        all.iter().any(|other| !other.of.is_kernel && (other.launches > self.launches || self.keeps_step_with(other)))
+        all.iter().any(|other| !other.of.is_kernel() && (other.launches > self.launches || self.keeps_step_with(other)))
     }
 
-    /// Whether `other` is nearly always launched equally often between two of its own launches.
-    fn takes_turns_with(&self, other: &Self) -> bool {
-        let launched_by = |time: Time| other.stamps.partition_point(|stamp| stamp.0 < time);
-        let between: Vec<usize> =
-            self.stamps.windows(2).map(|pair| launched_by(pair[1].0) - launched_by(pair[0].0)).collect();
-        let usual = between[between.len() / 2];
-        let alike = between.iter().filter(|&&count| count == usual).count();
-        other.of.operation != self.of.operation && usual > 0 && alike as f64 / between.len() as f64 >= NEARLY_ALL
+    /// The number of its launches after which those of `other` nearly always fall in the same places again.
+    fn takes_turns_with(&self, other: &Self) -> Option<usize> {
+        let launched_by = |own: (Time, u64)| other.stamps.partition_point(|stamp| stamp.0 < own.0);
+        let between: Vec<_> = self.stamps.windows(2).map(|pair| launched_by(pair[1]) - launched_by(pair[0])).collect();
+        // Where launches were counted in batches, only a strict alternation can be seen.
+        let is_known = |&stride: &usize| stride == 1 || self.stamps.len() as f64 == self.launches;
+        period(&between, 1).filter(is_known).filter(|_| other.of.operation != self.of.operation)
     }
 
     fn operations_in_step(&self, all: &[Self]) -> usize {
@@ -166,7 +177,7 @@ fn intervals(stamps: &[(Time, u64)]) -> Vec<f64> {
 
 /// The rarest steady kernel, unless it looks like an occasional extra in the frames of a more frequent one.
 fn choose<'a>(all: &'a [Recurring<'a>]) -> Option<&'a Recurring<'a>> {
-    let mut kernels: Vec<&Recurring> = all.iter().filter(|kernel| kernel.of.is_kernel).collect();
+    let mut kernels: Vec<&Recurring> = all.iter().filter(|kernel| kernel.of.is_kernel()).collect();
     if kernels.iter().any(|kernel| kernel.evenness > Evenness::Uneven) {
         kernels.retain(|kernel| kernel.evenness > Evenness::Uneven);
     }
@@ -197,27 +208,33 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<usize> {
             .then_some(ratio.round() as usize)
     };
     let alone = !chosen.has_a_transfer_each_time(all)
-        && all.iter().all(|other| !other.of.is_kernel || other.launches < MORE_OFTEN * chosen.launches);
-    let transfers = all.iter().filter(|other| !other.of.is_kernel && other.evenness > Evenness::Uneven);
+        && all.iter().all(|other| !other.of.is_kernel() || other.launches < MORE_OFTEN * chosen.launches);
+    let transfers = all.iter().filter(|other| !other.of.is_kernel() && other.evenness > Evenness::Uneven);
     let by_transfers =
         transfers.filter(|_| alone).filter_map(|other| ratio_to(other.launches)).filter(is_even_at).min();
+    let by_order = all
+        .iter()
+        .filter(|other| other.of.role == Role::HostTransfer)
+        .filter_map(|other| chosen.takes_turns_with(other))
+        .min();
     match (chosen.evenness, by_transfers) {
         (Evenness::Even, stride) => Some(stride.filter(|&stride| stride <= MOST_EVEN_LAUNCHES).unwrap_or(1)),
         (_, Some(stride)) => Some(stride),
+        // A busy machine can scramble the times of frames, but not the order of their commands.
+        _ if by_order.is_some() => by_order,
         (Evenness::MostlyEven, None) if waits >= NEARLY_ALL * chosen.launches || !alone => Some(1),
         _ => {
             let by_time = period_of_gaps(&chosen.intervals).filter(is_even_at).or(ratio_to(waits).filter(is_even_at));
-            // A busy machine can scramble the times of short frames, but not the order of their commands.
-            by_time.or(all.iter().any(|other| chosen.takes_turns_with(other)).then_some(1))
+            by_time.or(all.iter().any(|other| chosen.takes_turns_with(other) == Some(1)).then_some(1))
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Activity, ActivityKind, Pattern, Time, infer};
+    use super::{Activity, ActivityKind, Pattern, Role, Time, infer};
 
-    /// Each letter launches a kernel and `r` a read; `.` is a 1 ms wait, and `_` 10 ms of host work.
+    /// Each letter launches a kernel, `r` a read and `f` a fill; `.` is a 1 ms wait, and `_` 10 ms of host work.
     fn inferred(script: &str) -> Option<(char, u32)> {
         let mut random = fastrand::Rng::with_seed(1);
         let (mut now, mut activities) = (0, Vec::new());
@@ -230,7 +247,11 @@ mod tests {
             now += microseconds * random.u64(900..1100);
             activities.extend(kind.map(|kind| Activity { at: Time(now), kind }));
         }
-        let Pattern { operation, launches } = infer(&activities, |operation| operation != u32::from('r'))?;
+        let Pattern { operation, launches } = infer(&activities, |operation| match operation as u8 {
+            b'r' => Role::HostTransfer,
+            b'f' => Role::Other,
+            _ => Role::Kernel,
+        })?;
         Some((char::from_u32(operation).unwrap(), launches))
     }
 
@@ -278,6 +299,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let frame = |_| format!("ar.{}br.", "_".repeat(random.usize(0..4).pow(3)));
         assert_eq!(inferred(&(0..100).map(frame).collect::<String>()), Some(('a', 1)));
+        let planes = |_| format!("rrr.fafafa.{}", "_".repeat(random.usize(0..4).pow(3)));
+        assert_eq!(inferred(&(0..100).map(planes).collect::<String>()), Some(('a', 3)));
+        assert_eq!(inferred(&format!("r.{}r._", "a".repeat(18)).repeat(40)), Some(('a', 18)));
     }
 
     #[test]

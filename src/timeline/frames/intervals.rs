@@ -10,7 +10,7 @@ const LEAST_TIME_ALIKE: f64 = 1.5;
 /// A few pauses, such as a first launch's compilation, prove nothing: this many, and one more in so many intervals.
 const PAUSES: usize = 2;
 const INTERVALS_FOR_A_PAUSE: usize = 1000;
-/// The search for a period takes time in proportion to the square of this.
+/// In launches. The search for a period takes time in proportion to its square.
 const LONGEST_PERIOD: usize = 256;
 /// The latest intervals are searched, enough for this many of the longest period.
 const PERIODS_SEARCHED: usize = 16;
@@ -62,10 +62,15 @@ pub fn period_of_gaps(intervals: &[f64]) -> Option<usize> {
     let mut sorted = intervals.to_vec();
     sorted.sort_by(f64::total_cmp);
     let threshold = (sorted.iter().sum::<f64>() / sorted.len() as f64).min(GAP_FACTOR * sorted.get(sorted.len() / 4)?);
-    let is_gap = |index: usize| intervals[index] > threshold;
-    (2..=LONGEST_PERIOD.min(intervals.len() / (FEWEST_GAPS + 1))).find(|period| {
-        let gaps: Vec<usize> = (0..intervals.len() - period).filter(|&index| is_gap(index)).collect();
-        let repeated = gaps.iter().filter(|&index| is_gap(index + period)).count();
-        gaps.len() >= FEWEST_GAPS && repeated as f64 / gaps.len() as f64 >= NEARLY_ALL
+    period(&intervals.iter().map(|&interval| usize::from(interval > threshold)).collect::<Vec<_>>(), 2)
+}
+
+/// The smallest shift, from `shortest` on, that brings nearly all counts other than 0 onto their like.
+pub fn period(counts: &[usize], shortest: usize) -> Option<usize> {
+    let counts = &counts[counts.len().saturating_sub(PERIODS_SEARCHED * LONGEST_PERIOD)..];
+    (shortest..=LONGEST_PERIOD.min(counts.len() / (FEWEST_GAPS + 1))).find(|&period| {
+        let pairs = || counts.iter().zip(&counts[period..]).filter(|(count, _)| **count > 0);
+        let (all, repeated) = (pairs().count(), pairs().filter(|(count, later)| count == later).count());
+        all >= FEWEST_GAPS && repeated as f64 / all as f64 >= NEARLY_ALL
     })
 }

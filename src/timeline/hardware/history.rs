@@ -50,6 +50,7 @@ pub struct History {
     /// Whether each source's last sample succeeded.
     sources: BTreeMap<Arc<str>, bool>,
     layouts: BTreeMap<Arc<str>, Layout<Place>>,
+    first: Option<Time>,
     newest: Time,
 }
 
@@ -62,6 +63,7 @@ enum Place {
 
 impl History {
     pub fn apply(&mut self, sample: &Sample) {
+        self.first.get_or_insert(sample.at);
         self.newest = self.newest.max(sample.at);
         let mut layout = self.layouts.remove(&sample.source).unwrap_or_default();
         let Sample { at, valid_for, .. } = *sample;
@@ -132,6 +134,11 @@ impl History {
 
     pub fn is_simulated(&self) -> bool {
         self.sources.contains_key(SIMULATION)
+    }
+
+    /// Whether `time` came while samples did.
+    pub fn covers(&self, time: Time) -> bool {
+        self.first.is_some_and(|first| (first..=self.newest).contains(&time))
     }
 
     /// The time of the latest sample.

@@ -12,16 +12,15 @@ mod watcher;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread::{self, JoinHandle};
 
 use anyhow::Context;
 
-pub use self::saved::{Replayed, SavedLog};
+pub use self::saved::SavedLog;
 pub use self::source::Backlog;
 use self::source::{LogSource, Sinks};
 use super::ProcessSampler;
 use crate::model::EventSink;
+use crate::periodic::Periodic;
 
 #[derive(Clone, Debug)]
 pub struct FrameLogSettings {
@@ -33,40 +32,25 @@ pub struct FrameLogSettings {
 }
 
 /// Follows the logs until it is dropped, and then reads them to their ends.
-pub struct FrameLogs(Vec<(mpsc::Sender<()>, JoinHandle<()>)>);
+pub struct FrameLogs {
+    _threads: Vec<Periodic>,
+}
 
 impl FrameLogs {
     pub fn start(settings: &FrameLogSettings, sampler: ProcessSampler, events: EventSink) -> anyhow::Result<Self> {
         let sinks = Sinks { events, sampler };
-        let mut logs = Self(Vec::new());
-        for path in &settings.mangohud {
-            logs.spawn(watcher::Watcher::new(path, settings.backlog, sinks.clone()))?;
-        }
-        for package in &settings.gfxinfo {
-            logs.spawn(dumpsys::Poller::new(package, settings.backlog, sinks.clone()))?;
-        }
-        Ok(logs)
-    }
-
-    fn spawn(&mut self, mut source: impl LogSource + 'static) -> anyhow::Result<()> {
-        let (keep_going, stop) = mpsc::channel();
-        let follow = move || {
-            source.poll(false);
-            while stop.recv_timeout(source.period()) == Err(RecvTimeoutError::Timeout) {
-                source.poll(false);
-            }
-            source.poll(true);
-        };
-        let thread = thread::Builder::new().name("frame-log".into()).spawn(follow);
-        self.0.push((keep_going, thread.context("cannot start a thread for a frame log")?));
-        Ok(())
+        let mangohud =
+            settings.mangohud.iter().map(|path| follow(watcher::Watcher::new(path, settings.backlog, sinks.clone())));
+        let gfxinfo =
+            settings.gfxinfo.iter().map(|app| follow(dumpsys::Poller::new(app, settings.backlog, sinks.clone())));
+        Ok(Self { _threads: mangohud.chain(gfxinfo).collect::<anyhow::Result<_>>()? })
     }
 }
 
-impl Drop for FrameLogs {
-    fn drop(&mut self) {
-        // Collected first, so that all are told to stop before any is waited for.
-        let threads: Vec<_> = self.0.drain(..).map(|(_, thread)| thread).collect();
-        threads.into_iter().for_each(|thread| drop(thread.join()));
-    }
+fn follow(mut source: impl LogSource + 'static) -> anyhow::Result<Periodic> {
+    let poll = move |last| {
+        source.poll(last);
+        source.period()
+    };
+    Periodic::start("frame-log", poll).context("cannot start a thread for a frame log")
 }

@@ -8,15 +8,10 @@ use anyhow::{anyhow, bail};
 use super::columns::CsvColumns;
 use super::sensors::SensorSamples;
 use super::{gfxinfo, mangohud};
-use crate::model::{Event, FrameLog, ProgramId, Sample, Time};
+use crate::model::{Event, FrameLog, Input, ProgramId, Time};
 
 /// Late enough on the clock that a first frame can begin before logging did.
 const ORIGIN: Time = Time(3_600_000_000_000);
-
-pub enum Replayed {
-    Sample(Sample),
-    Events(ProgramId, Vec<Event>),
-}
 
 pub struct SavedLog<F> {
     app: String,
@@ -31,7 +26,7 @@ pub struct SavedLog<F> {
     near_miss: Option<&'static str>,
 }
 
-impl<F: FnMut(Replayed)> SavedLog<F> {
+impl<F: FnMut(Input)> SavedLog<F> {
     pub fn new(path: &Path, sink: F) -> Self {
         let (mangohud, gfxinfo, sensors, last_row, unsent, near_miss) = Default::default();
         Self { app: mangohud::app_of(path), sink, mangohud, gfxinfo, sensors, last_row, unsent, near_miss }
@@ -64,11 +59,11 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
         let end = last_end + row.elapsed.checked_sub(last_elapsed).unwrap_or(row.frame);
         self.last_row = Some((program, end, row.elapsed));
         if let Some(sample) = self.sensors.sample(end, self.mangohud.gpu(), &row.sensors) {
-            (self.sink)(Replayed::Sample(sample));
+            (self.sink)(Input::Hardware(sample));
         }
         self.unsent.push(Event::Frame { log: FrameLog::MangoHud, end, duration: row.frame });
         if self.unsent.len() == 256 {
-            (self.sink)(Replayed::Events(program, std::mem::take(&mut self.unsent)));
+            (self.sink)(Input::Program(program, std::mem::take(&mut self.unsent)));
         }
     }
 
@@ -77,7 +72,7 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
         let bad_rows = self.mangohud.bad_rows();
         if let Some((program, ..)) = self.last_row {
             self.unsent.push(Event::Ended);
-            (self.sink)(Replayed::Events(program, self.unsent));
+            (self.sink)(Input::Program(program, self.unsent));
             let left_out = bad_rows
                 .map(|(count, first)| format!("{count} of the log's rows could not be read; the first, {first}."));
             return Ok(Some(self.mangohud.sampling_caveat().into_iter().chain(left_out).collect()));
@@ -96,7 +91,7 @@ impl<F: FnMut(Replayed)> SavedLog<F> {
         for (app, frames) in self.gfxinfo.frames {
             let frames = frames.iter().map(gfxinfo::GfxinfoFrame::event);
             let events = [Event::Started { app }].into_iter().chain(frames).chain([Event::Ended]);
-            (self.sink)(Replayed::Events(ProgramId::fresh(), events.collect()));
+            (self.sink)(Input::Program(ProgramId::fresh(), events.collect()));
         }
         Ok(Some(Vec::new()))
     }

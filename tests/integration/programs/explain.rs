@@ -1,9 +1,11 @@
-use accel_exporter::explain::{Cause, Component, Evidence, Missing, Shape, SpreadPlace, Subject};
-use accel_exporter::model::{Definition, Event, Input, ProgramId, Readings, ThrottleReason, Time, quantities as q};
-use accel_exporter::recording::{self, MAGIC};
+use accel_exporter::explain::{Cause, Component, Evidence, Missing, Shape, SpreadPlace};
+use accel_exporter::model::{
+    Definition, Event, Input, ProgramId, Readings, Sample, ThrottleReason, Time, quantities as q,
+};
+use accel_exporter::pipeline::Pipeline;
+use accel_exporter::recording::MAGIC;
 use accel_exporter::report::text;
 use accel_exporter::simulation::{Fault, Scenario, Simulation, score};
-use accel_exporter::timeline::Timeline;
 use accel_protocol::{DeviceKind, OperationKind, Record};
 
 use crate::support::{assert_golden, binary, project_file};
@@ -53,7 +55,7 @@ fn a_run_that_was_throttled_from_the_start_is_reported_as_such() {
 }
 
 fn largest_cause_without(scenario: &Scenario, hidden: &[&Definition]) -> (Cause, Vec<Evidence>) {
-    let mut timeline = Timeline::whole_run(None);
+    let pipeline = Pipeline::whole_run(None);
     for mut input in Simulation::new(scenario.clone(), Time(1_000_000_000)).flatten() {
         if let Input::Hardware(sample) = &mut input {
             let mut shown = Readings::default();
@@ -61,9 +63,9 @@ fn largest_cause_without(scenario: &Scenario, hidden: &[&Definition]) -> (Cause,
             kept.for_each(|reading| shown.put_number(&reading.key, reading.value));
             sample.readings = shown;
         }
-        timeline.apply(&input);
+        pipeline.add(&input);
     }
-    let largest = Subject::of_run(timeline).explain().slowdowns.remove(0).causes.remove(0);
+    let largest = pipeline.finish().explain().slowdowns.remove(0).causes.remove(0);
     (largest.cause, largest.evidence)
 }
 
@@ -106,11 +108,11 @@ fn fpga_run(name: &str, mut times: impl FnMut(u64) -> [u64; 3]) -> accel_exporte
             Record::Host { at: now, waiting: wait + duration, cpu: 0 },
         ]);
     }
-    let mut timeline = Timeline::whole_run(None);
-    timeline.add_events(ProgramId(1), &[Event::Started { app: "rodinia".into() }]);
-    timeline.add_events(ProgramId(1), &records.into_iter().map(Event::Probe).collect::<Vec<_>>());
-    timeline.advance(Time(now));
-    Subject::of_run(timeline).explain()
+    let pipeline = Pipeline::whole_run(None);
+    pipeline.add_events(ProgramId(1), &[Event::Started { app: "rodinia".into() }]);
+    pipeline.add_events(ProgramId(1), &records.into_iter().map(Event::Probe).collect::<Vec<_>>());
+    pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(now)));
+    pipeline.finish().explain()
 }
 
 #[test]
@@ -165,9 +167,7 @@ fn a_recording_cut_or_damaged_anywhere_gives_what_came_before() {
     let mut file = Vec::new();
     Scenario::phone_story(75, 160).record(&mut file).unwrap();
     let frames = |bytes: &[u8]| {
-        recording::replay(bytes, None)
-            .ok()
-            .map(|replay| (replay.whole, Subject::of_run(replay.timeline).explain().frames.count))
+        Pipeline::replay(bytes, None).ok().map(|subject| (subject.notes.is_empty(), subject.explain().frames.count))
     };
     assert_eq!(frames(&file), Some((true, 160)));
     let mut most = 0;

@@ -1,22 +1,23 @@
 use std::time::Duration;
 
 use accel_exporter::explain::{Cause, OngoingSlowdowns, Subject};
-use accel_exporter::model::{Event, Input, ProgramId, ThrottleReason, Time};
+use accel_exporter::model::{Event, Input, ProgramId, Sample, ThrottleReason, Time};
+use accel_exporter::pipeline::Pipeline;
 use accel_exporter::simulation::{Fault, Scenario, Simulation};
-use accel_exporter::timeline::{Join, Timeline};
+use accel_exporter::timeline::Join;
 use accel_protocol::{DeviceKind, OperationKind, Record};
 
 use crate::support::{Client, FixtureHost, Scrape};
 
 fn story(frame_kernel: Option<&str>, mut extra: impl FnMut(Time) -> Option<Record>) -> Subject {
-    let mut timeline = Timeline::whole_run(frame_kernel.map(String::from));
+    let pipeline = Pipeline::whole_run(frame_kernel.map(String::from));
     let mut simulation = Simulation::new(Scenario::phone_story(75, 160), Time(1));
     while let Some(inputs) = simulation.next() {
-        inputs.iter().for_each(|input| timeline.apply(input));
-        let program: ProgramId = *timeline.programs().keys().next().unwrap();
-        timeline.apply(&Input::Program(program, extra(simulation.now()).map(Event::Probe).into_iter().collect()));
+        inputs.iter().for_each(|input| pipeline.add(input));
+        let program: ProgramId = pipeline.with_timeline(|timeline| *timeline.programs().keys().next().unwrap());
+        pipeline.add(&Input::Program(program, extra(simulation.now()).map(Event::Probe).into_iter().collect()));
     }
-    Subject::of_run(timeline)
+    pipeline.finish()
 }
 
 #[test]
@@ -59,41 +60,42 @@ fn the_parts_add_up_to_each_frame_also_when_launches_are_sampled() {
 
 #[test]
 fn a_slowdown_stands_after_its_start_has_left_the_bounded_history() {
-    let mut timeline = Timeline::live(None);
+    let pipeline = Pipeline::live(None);
     let mut simulation = Simulation::new(Scenario::phone_story(300, 6000), Time(1));
-    let (mut standing, mut frame) = (OngoingSlowdowns::default(), 0);
+    let (mut ongoing, mut frame) = (OngoingSlowdowns::default(), 0);
     while let Some(inputs) = simulation.next().filter(|_| frame < 5999) {
-        inputs.iter().for_each(|input| timeline.apply(input));
+        inputs.iter().for_each(|input| pipeline.add(input));
         frame += 1;
         if frame % 100 == 0 {
-            timeline.advance(simulation.now());
-            standing.update(&Join::new(timeline.history()), timeline.programs().values().next().unwrap());
-            let cap = standing.seconds_by_cause()[&Cause::Throttle(ThrottleReason::Cap)];
+            let subject = pipeline.subject(None).unwrap();
+            ongoing.update(&Join::new(&subject.history), &subject.program.unwrap());
+            let cap = ongoing.seconds_by_cause()[&Cause::Throttle(ThrottleReason::Cap)];
             assert_eq!(cap > 0.02, frame > 300, "{cap} at frame {frame}");
         }
     }
-    let kept = timeline.programs().values().next().unwrap().frames();
+    let program = pipeline.subject(None).unwrap().program.unwrap();
+    let kept = program.frames();
     assert!(kept[0].number > 300 && kept[kept.len() - 1].span.end.since(kept[0].span.start) < Duration::from_secs(700));
 }
 
 #[test]
 fn a_live_exporter_waits_to_see_slow_frames_before_it_takes_a_busy_kernel_for_them() {
-    let mut timeline = Timeline::live(None);
+    let pipeline = Pipeline::live(None);
     let device = Record::Device { id: 0, name: "GPU".into(), vendor: "".into(), kind: DeviceKind::Gpu, pci: None };
     let kernel = |id, name: &str| Record::Operation { id, device: 0, kind: OperationKind::Kernel(name.into()) };
-    timeline.add_events(ProgramId(1), &[Event::Started { app: "solver".into() }]);
-    timeline.add_events(ProgramId(1), &[device, kernel(0, "begin"), kernel(1, "step")].map(Event::Probe));
+    pipeline.add_events(ProgramId(1), &[Event::Started { app: "solver".into() }]);
+    pipeline.add_events(ProgramId(1), &[device, kernel(0, "begin"), kernel(1, "step")].map(Event::Probe));
     for step in 0..1500 {
         let (operation, at) = (u32::from(step % 100 != 0), step * 10_000_000);
-        timeline.add_events(
+        pipeline.add_events(
             ProgramId(1),
             &[Event::Probe(Record::Launches { operation, at, exact: true, count: 1, work: 1 })],
         );
         if step % 50 == 0 {
-            timeline.advance(Time(at));
+            pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(at)));
         }
     }
-    assert_eq!(timeline.programs()[&ProgramId(1)].frame_source().unwrap().to_string(), "kernel:begin");
+    assert_eq!(pipeline.subject(None).unwrap().program.unwrap().frame_source().unwrap().to_string(), "kernel:begin");
 }
 
 #[test]

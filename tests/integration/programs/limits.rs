@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use accel_exporter::model::{Event, ProgramId, Time};
-use accel_exporter::timeline::Timeline;
+use accel_exporter::model::{Event, ProgramId, Sample, Time};
+use accel_exporter::pipeline::Pipeline;
 use accel_protocol::{HEADER, Record};
 
 use crate::support::{Client, FixtureHost, Scrape, Server};
@@ -80,13 +80,17 @@ fn one_process_cannot_take_all_connections() {
 
 #[test]
 fn an_app_that_has_gone_expires_and_one_that_idles_does_not() {
-    let mut timeline = Timeline::live(None);
+    let pipeline = Pipeline::live(None);
     let start = |app: &str| Event::Started { app: app.into() };
-    timeline.add_events(ProgramId(1), &[start("gone"), Event::Probe(Record::FrameMark { at: 1 }), Event::Ended]);
-    timeline.add_events(ProgramId(2), &[start("idle")]);
-    let mut apps_after = |minutes| {
-        timeline.advance(Time(0) + Duration::from_secs(60) * minutes);
-        timeline.totals().apps().iter().map(|app| app.name.to_string()).collect::<Vec<_>>()
+    pipeline.add_events(ProgramId(1), &[start("gone"), Event::Probe(Record::FrameMark { at: 1 }), Event::Ended]);
+    pipeline.add_events(ProgramId(2), &[start("idle")]);
+    let apps_after = |minutes| {
+        pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(0) + Duration::from_secs(60) * minutes));
+        pipeline
+            .with_timeline(|timeline| timeline.totals().apps())
+            .iter()
+            .map(|app| app.name.to_string())
+            .collect::<Vec<_>>()
     };
     assert_eq!(apps_after(9), ["gone", "idle"]);
     assert_eq!(apps_after(11), ["idle"]);

@@ -4,6 +4,7 @@ mod causes;
 mod explain;
 mod frames;
 mod limits;
+mod pipeline;
 mod prometheus;
 mod receiving;
 mod recordings;

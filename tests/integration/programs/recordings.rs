@@ -1,5 +1,15 @@
-//! Recordings of real runs on an NVIDIA H100, which every release must open whole.
+//! The recording format, and real runs on an NVIDIA H100, which every release must open whole.
 
+use std::io::Read;
+use std::time::{Duration, SystemTime};
+
+use accel_exporter::explain::{Note, Report};
+use accel_exporter::pipeline::Pipeline;
+use accel_exporter::recording::{MAGIC, Reader};
+use accel_exporter::simulation::Scenario;
+use flate2::Compression;
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
 use serde_json::Value;
 
 use crate::support::{binary, project_file};
@@ -48,4 +58,58 @@ fn another_program_on_the_gpu_is_named() {
     let slowdown = only_slowdown(&report);
     assert_eq!((&slowdown["causes"][0]["cause"], &slowdown["ongoing"]), (&"device_contention".into(), &false.into()));
     assert!(slowdown["causes"][0]["evidence"][0].as_str().unwrap().starts_with("power_cap's use of"));
+}
+
+/// A file of format 2, with `edit` applied to its entries.
+fn explain_edited(edit: impl FnOnce(&mut Vec<Vec<u8>>)) -> Report {
+    let (mut file, mut bytes) = (Vec::new(), Vec::new());
+    Scenario::phone_story(20, 40).record(&mut file).unwrap();
+    MultiGzDecoder::new(&file[MAGIC.len() + 1..]).read_to_end(&mut bytes).unwrap();
+    let mut rest = &bytes[..];
+    let mut entries: Vec<Vec<u8>> = Vec::new();
+    while let Ok((entry, after)) = postcard::take_from_bytes(rest) {
+        entries.push(entry);
+        rest = after;
+    }
+    edit(&mut entries);
+    let mut edited = GzEncoder::new([MAGIC, &[2]].concat(), Compression::fast());
+    entries.iter().for_each(|entry| _ = postcard::to_io(entry, &mut edited).unwrap());
+    Pipeline::replay(&edited.finish().unwrap()[..], None).unwrap().explain()
+}
+
+#[test]
+fn what_a_later_release_adds_is_passed_over() {
+    let report = explain_edited(|entries| {
+        entries.iter_mut().for_each(|entry| entry.extend(b"a new field"));
+        [0, 30].into_iter().for_each(|place| entries.insert(place, b"\x64 a new kind of entry".into()));
+    });
+    assert_eq!(report.frames.count, 40);
+    assert!(matches!(report.notes.as_slice(), [Note::EntriesSkipped { count: 2, .. }]), "{:?}", report.notes);
+    let cut_short = explain_edited(|entries| entries[30].truncate(1));
+    assert_eq!(cut_short.notes, [Note::RecordingDamaged]);
+}
+
+#[test]
+fn a_recording_has_its_date_and_host_but_no_secrets() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = binary();
+    run.current_dir(&folder).env("TOKEN", "hunter2").args([
+        "run",
+        "--record=run.rec",
+        "--",
+        "true",
+        "--password=hunter2",
+    ]);
+    let (before, _, after) = (SystemTime::now(), run.output().unwrap(), SystemTime::now());
+    let (file, mut bytes) = (std::fs::read(folder.path().join("run.rec")).unwrap(), Vec::new());
+    let header = Reader::open(&file[..]).unwrap().header.unwrap();
+    assert!((before..after).contains(&header.start.date_of(header.start.at)));
+    assert_eq!(header.exporter_version, env!("CARGO_PKG_VERSION"));
+    assert_eq!(header.host, std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap().trim());
+    MultiGzDecoder::new(&file[MAGIC.len() + 1..]).read_to_end(&mut bytes).unwrap();
+    assert!(!String::from_utf8_lossy(&bytes).contains("hunter2"));
+
+    let started_at = explain_edited(|_| ()).started_at.unwrap();
+    assert!((before..SystemTime::now() + Duration::from_secs(1)).contains(&started_at));
+    assert_eq!(explain("v1-h100-rival", 2000)["started_at"], Value::Null);
 }

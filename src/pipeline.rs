@@ -1,0 +1,164 @@
+//! The one wiring of inputs to the timeline and on to the analysis, for the server, `run`, `explain` and the demo.
+
+use std::io::BufRead;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::explain::{Note, Subject};
+use crate::hardware::{HardwareSettings, Sampler};
+use crate::model::{Event, EventSink, Input, ProgramId, Sample, Time, WallClock};
+use crate::periodic::Periodic;
+use crate::recording::{Chunk, Header, Reader, Recorder};
+use crate::timeline::{ADVANCE_PERIOD, Current, RECENT, Retention, Timeline, WHOLE_RUN};
+use crate::workload::frame_logs::{FrameLogSettings, FrameLogs};
+use crate::workload::{AllowedPeers, ProcessSampler, Receiver, Socket};
+
+pub struct Pipeline {
+    /// Only a server's. It has a lock of its own, so that no program and no analysis can delay a scrape.
+    current: Option<Mutex<Current>>,
+    /// Under one lock, so that the recording has the inputs in the order in which the timeline took them.
+    state: Mutex<(Timeline, Option<Recorder>)>,
+    start: Option<WallClock>,
+}
+
+/// Where live inputs come from.
+pub struct Sources {
+    pub hardware: HardwareSettings,
+    pub probes: Vec<(Vec<Socket>, AllowedPeers)>,
+    pub frame_logs: FrameLogSettings,
+}
+
+impl Pipeline {
+    /// Keeps the recent past, and what a scrape shows.
+    pub fn live(frame_kernel: Option<String>) -> Self {
+        Self { current: Some(Mutex::default()), ..Self::new(RECENT, frame_kernel) }
+    }
+
+    pub fn whole_run(frame_kernel: Option<String>) -> Self {
+        Self::new(WHOLE_RUN, frame_kernel)
+    }
+
+    fn new(retention: Retention, frame_kernel: Option<String>) -> Self {
+        Self { current: None, state: Mutex::new((Timeline::new(retention, frame_kernel), None)), start: None }
+    }
+
+    /// Dates the run, and records it if asked to.
+    pub fn starting(mut self, start: WallClock, recorded: bool) -> Self {
+        let (timeline, recorder) = self.state.get_mut();
+        *recorder = recorded.then(|| Recorder::new(Header::new(start), timeline.frame_kernel()));
+        Self { start: Some(start), ..self }
+    }
+
+    /// A recorded run. `frame_kernel` overrides the one that it was given.
+    pub fn replay(file: impl BufRead + Send, frame_kernel: Option<String>) -> anyhow::Result<Subject> {
+        let mut reader = Reader::open(file)?;
+        let header = reader.header.take().inspect(|header| {
+            tracing::info!("recorded on {:?} by accel-exporter {:?}", header.host, header.exporter_version);
+        });
+        let pipeline = Self::whole_run(frame_kernel.or(reader.frame_kernel.take()));
+        let outcome = reader.read(|input| pipeline.add(input));
+        let (clock, version) = header.map(|header| (header.start, header.exporter_version)).unzip();
+        let skipped = version.filter(|_| outcome.skipped > 0);
+        let skipped = skipped.map(|exporter_version| Note::EntriesSkipped { count: outcome.skipped, exporter_version });
+        let notes = skipped.into_iter().chain((!outcome.whole).then_some(Note::RecordingDamaged)).collect();
+        Ok(Subject { clock, notes, ..pipeline.finish() })
+    }
+
+    /// Takes inputs until the result is dropped, which first takes what programs have already sent.
+    pub fn collect(self: &Arc<Self>, sources: Sources) -> anyhow::Result<impl Sized + use<>> {
+        let pipeline = self.clone();
+        let events: EventSink = Arc::new(move |program, events| pipeline.add_events(program, events));
+        let processes = ProcessSampler::start(&sources.hardware.sysfs, events.clone(), self.sample_sink())?;
+        // The hardware comes first, so that a program's devices can be matched to it.
+        let sampler = Sampler::start(sources.hardware, self.sample_sink())?;
+        let ticker = self.tick()?;
+        let receive = |(sockets, peers)| Receiver::start(sockets, peers, processes.clone(), events.clone());
+        let receivers = sources.probes.into_iter().map(receive).collect::<Result<Vec<_>, _>>()?;
+        Ok((receivers, FrameLogs::start(&sources.frame_logs, processes, events)?, sampler, ticker))
+    }
+
+    /// Samples what programs show of their devices. That keeps the timeline moving where there is no other sample.
+    pub fn tick(self: &Arc<Self>) -> std::io::Result<Periodic> {
+        let pipeline = self.clone();
+        Periodic::start("devices", move |_| {
+            let sample = pipeline.state.lock().0.device_sample(Time::now());
+            pipeline.add_sample(&sample);
+            ADVANCE_PERIOD
+        })
+    }
+
+    pub fn sample_sink(self: &Arc<Self>) -> impl Fn(&Sample) + Send + Sync + use<> {
+        let pipeline = self.clone();
+        move |sample| pipeline.add_sample(sample)
+    }
+
+    pub fn add(&self, input: &Input) {
+        match input {
+            Input::Hardware(sample) => self.add_sample(sample),
+            Input::Program(program, events) => self.add_events(*program, events),
+        }
+    }
+
+    pub fn add_sample(&self, sample: &Sample) {
+        self.with_current(|current| current.apply(sample));
+        let (timeline, recorder) = &mut *self.state.lock();
+        timeline.add_sample(sample);
+        recorder.iter_mut().for_each(|recorder| recorder.add_sample(sample));
+    }
+
+    pub fn add_events(&self, program: ProgramId, events: &[Event]) {
+        let (timeline, recorder) = &mut *self.state.lock();
+        timeline.add_events(program, events);
+        recorder.iter_mut().for_each(|recorder| recorder.add_events(program, events));
+    }
+
+    pub fn with_current<T>(&self, visit: impl FnOnce(&mut Current) -> T) -> Option<T> {
+        self.current.as_ref().map(|current| visit(&mut current.lock()))
+    }
+
+    /// All input waits meanwhile.
+    pub fn with_timeline<T>(&self, read: impl FnOnce(&Timeline) -> T) -> T {
+        read(&self.state.lock().0)
+    }
+
+    /// What has been recorded since the last call.
+    pub fn take_recording(&self) -> Vec<Chunk> {
+        self.state.lock().1.as_mut().map(Recorder::take_chunks).unwrap_or_default()
+    }
+
+    /// The recent past of `app`, or of the app with most to show. `None` if `app` is not known.
+    pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
+        let timeline = &self.state.lock().0;
+        let named = timeline.programs().values().filter(|program| app.is_none_or(|app| *program.app.name == *app));
+        let program = named.max_by_key(|program| {
+            (program.span().is_some(), program.ended.is_none(), program.ended, program.frames().len())
+        });
+        (app.is_none() || program.is_some()).then(|| Subject {
+            history: timeline.history().clone(),
+            apps: program.iter().map(|program| program.app.clone()).collect(),
+            program: program.cloned(),
+            frame_kernel: program.and(timeline.frame_kernel()).map(String::from),
+            // Read anew, since the monotonic clock stands still while a machine is suspended.
+            clock: Some(WallClock::now()),
+            notes: Vec::new(),
+        })
+    }
+
+    /// The whole run: every process's kernels, and the frames of the process that had them for longest.
+    ///
+    /// It ends the recording too, whose rest [`Self::take_recording`] then gives. Later inputs reach neither.
+    pub fn finish(&self) -> Subject {
+        let (timeline, recorder) = &mut *self.state.lock();
+        recorder.iter_mut().for_each(Recorder::finish);
+        let mut timeline = std::mem::replace(timeline, Timeline::new(RECENT, None));
+        timeline.finish();
+        let (apps, frame_kernel) = (timeline.totals().apps(), timeline.frame_kernel().map(String::from));
+        let (history, programs) = timeline.into_parts();
+        let program = programs.into_values().filter(|program| program.span().is_some()).max_by_key(|program| {
+            let chosen = program.frame_source().is_some_and(|source| !source.is_inferred());
+            (chosen, !program.frames().is_empty(), program.span().map(|span| span.end.since(span.start)))
+        });
+        Subject { history, program, apps, frame_kernel, clock: self.start, notes: Vec::new() }
+    }
+}

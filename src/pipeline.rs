@@ -23,7 +23,7 @@ pub struct Pipeline {
 }
 
 /// Where live inputs come from.
-pub struct Sources {
+pub struct LiveInputs {
     pub hardware: HardwareSettings,
     pub probes: Vec<(Vec<Socket>, AllowedPeers)>,
     pub frame_logs: FrameLogSettings,
@@ -66,16 +66,16 @@ impl Pipeline {
     }
 
     /// Takes inputs until the result is dropped, which first takes what programs have already sent.
-    pub fn collect(self: &Arc<Self>, sources: Sources) -> anyhow::Result<impl Sized + use<>> {
+    pub fn collect(self: &Arc<Self>, inputs: LiveInputs) -> anyhow::Result<impl Sized + use<>> {
         let pipeline = self.clone();
         let events: EventSink = Arc::new(move |program, events| pipeline.add_events(program, events));
-        let processes = ProcessSampler::start(&sources.hardware.sysfs, events.clone(), self.sample_sink())?;
+        let processes = ProcessSampler::start(&inputs.hardware.sysfs, events.clone(), self.sample_sink())?;
         // The hardware comes first, so that a program's devices can be matched to it.
-        let sampler = Sampler::start(sources.hardware, self.sample_sink())?;
+        let sampler = Sampler::start(inputs.hardware, self.sample_sink())?;
         let ticker = self.tick()?;
         let receive = |(sockets, peers)| Receiver::start(sockets, peers, processes.clone(), events.clone());
-        let receivers = sources.probes.into_iter().map(receive).collect::<Result<Vec<_>, _>>()?;
-        Ok((receivers, FrameLogs::start(&sources.frame_logs, processes, events)?, sampler, ticker))
+        let receivers = inputs.probes.into_iter().map(receive).collect::<Result<Vec<_>, _>>()?;
+        Ok((receivers, FrameLogs::start(&inputs.frame_logs, processes, events)?, sampler, ticker))
     }
 
     /// Samples what programs show of their devices. That keeps the timeline moving where there is no other sample.

@@ -26,24 +26,24 @@ pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     let mut scenario = Scenario::phone_story(FAST_FRAMES, FAST_FRAMES + SLOW_FRAMES);
     scenario.looping = true;
     let start = Time::now();
-    let mut player =
-        Player { simulation: Simulation::new(scenario, start - HEAD_START), random: fastrand::Rng::with_seed(1) };
-    while player.simulation.now() < start && player.play_frame(&exporter) {}
+    let mut playback =
+        Playback { simulation: Simulation::new(scenario, start - HEAD_START), random: fastrand::Rng::with_seed(1) };
+    while playback.simulation.now() < start && playback.play_frame(&exporter) {}
     let _ticker = exporter.pipeline.tick()?;
     exporter.set_ready();
     let played_to = exporter.clone();
-    std::thread::Builder::new().name("demo".into()).spawn(move || while player.play_frame(&played_to) {})?;
+    std::thread::Builder::new().name("demo".into()).spawn(move || while playback.play_frame(&played_to) {})?;
     tracing::info!("all data is simulated: a phone whose frames slow down in about 12 s; /report says why");
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)
 }
 
-struct Player {
+struct Playback {
     simulation: Simulation,
     random: fastrand::Rng,
 }
 
-impl Player {
+impl Playback {
     /// Hands a frame over when it has ended, as a probe would. False once the story is over.
     fn play_frame(&mut self, exporter: &Exporter) -> bool {
         let Some(inputs) = self.simulation.next() else { return false };

@@ -11,10 +11,10 @@ pub struct CompletionsFlags {
     shell: clap_complete::Shell,
 }
 
-pub fn completions(flags: &CompletionsFlags) -> anyhow::Result<ExitCode> {
+pub fn completions(flags: &CompletionsFlags, mut command: clap::Command) -> anyhow::Result<ExitCode> {
     // Through a buffer, since the library panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(flags.shell, &mut super::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(flags.shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
     std::io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }
@@ -25,9 +25,9 @@ pub struct ManualFlags {
     folder: PathBuf,
 }
 
-pub fn manual(ManualFlags { folder }: &ManualFlags) -> anyhow::Result<ExitCode> {
+pub fn manual(ManualFlags { folder }: &ManualFlags, command: clap::Command) -> anyhow::Result<ExitCode> {
     std::fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(super::command(), folder))
+        .and_then(|()| clap_mangen::generate_to(command, folder))
         .with_context(|| format!("cannot write to {}", folder.display()))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -94,9 +94,9 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Env(flags)) => env::main(flags),
         Some(Command::Doctor(flags)) => doctor::main(&flags),
         Some(Command::Demo(flags)) => demo::main(&flags),
-        Some(Command::Completions(flags)) => manual::completions(&flags),
+        Some(Command::Completions(flags)) => manual::completions(&flags, command()),
         Some(Command::Canary(flags)) => canary::child(&flags),
-        Some(Command::Manual(flags)) => manual::manual(&flags),
+        Some(Command::Manual(flags)) => manual::manual(&flags, command()),
     }
 }
 

@@ -9,7 +9,7 @@ use super::hardware_flags::HardwareFlags;
 use super::receiver_flags::ReceiverFlags;
 use crate::descriptors;
 use crate::exporter::Exporter;
-use crate::pipeline::Sources;
+use crate::pipeline::LiveInputs;
 use crate::web::{ListenAddress, Server, TelemetryPath};
 use crate::workload::AllowedPeers;
 use crate::workload::frame_logs::Backlog;
@@ -62,7 +62,7 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     sockets.iter().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
     let exporter = Exporter::start(flags.receiver.frame_kernel)?;
     let first_address = sockets.first().map(|socket| socket.address().clone());
-    let _collecting = exporter.pipeline.collect(Sources {
+    let _collecting = exporter.pipeline.collect(LiveInputs {
         hardware: flags.hardware.settings(),
         probes: vec![(sockets, AllowedPeers::Anyone)],
         frame_logs: flags.frames.settings(Backlog::Count),

@@ -5,18 +5,11 @@ use std::fmt;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
-    Gauge,
-    Counter,
-    Histogram,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     /// In full, as PromQL spells it.
     pub name: &'static str,
-    pub shape: Shape,
+    pub kind: MetricType,
     pub labels: &'static [&'static str],
     /// Without the last full stop.
     pub help: &'static str,
@@ -30,15 +23,15 @@ pub struct Section {
 
 impl Family {
     pub const fn gauge(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
-        Self { name, shape: Shape::Gauge, labels, help }
+        Self { name, kind: MetricType::Gauge, labels, help }
     }
 
     pub const fn counter(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
-        Self { name, shape: Shape::Counter, labels, help }
+        Self { name, kind: MetricType::Counter, labels, help }
     }
 
     pub const fn histogram(name: &'static str, labels: &'static [&'static str], help: &'static str) -> Self {
-        Self { name, shape: Shape::Histogram, labels, help }
+        Self { name, kind: MetricType::Histogram, labels, help }
     }
 
     /// Writes a gauge or a counter from label values and numbers.
@@ -54,9 +47,9 @@ impl Family {
         self.write_with(encoder, series, |encoder, value| {
             // Most values are whole, and those are shorter and far quicker to write as integers.
             let whole = Some(value as u64).filter(|&whole| whole as f64 == value && whole < 1 << f64::MANTISSA_DIGITS);
-            match (self.shape, whole) {
-                (Shape::Counter, Some(whole)) => encoder.encode_counter::<NoLabelSet, _, f64>(&whole, None),
-                (Shape::Counter, None) => encoder.encode_counter::<NoLabelSet, _, f64>(&value, None),
+            match (self.kind, whole) {
+                (MetricType::Counter, Some(whole)) => encoder.encode_counter::<NoLabelSet, _, f64>(&whole, None),
+                (MetricType::Counter, None) => encoder.encode_counter::<NoLabelSet, _, f64>(&value, None),
                 (_, Some(whole)) => encoder.encode_gauge(&whole),
                 (_, None) => encoder.encode_gauge(&value),
             }
@@ -78,12 +71,8 @@ impl Family {
         if series.peek().is_none() {
             return Ok(());
         }
-        let (name, metric_type) = match self.shape {
-            Shape::Gauge => (self.name, MetricType::Gauge),
-            Shape::Counter => (self.name.trim_end_matches("_total"), MetricType::Counter),
-            Shape::Histogram => (self.name, MetricType::Histogram),
-        };
-        let mut family = encoder.encode_descriptor(name, self.help, None, metric_type)?;
+        let name = self.name.trim_end_matches("_total");
+        let mut family = encoder.encode_descriptor(name, self.help, None, self.kind)?;
         for (values, value) in series {
             if self.labels.is_empty() {
                 write_value(&mut family, value)?;

@@ -7,11 +7,10 @@ pub mod hardware;
 pub mod limits;
 pub mod process;
 mod reference;
-mod ti;
 pub mod workload;
 
 pub use encoding::{Format, encode};
-pub use family::{Family, Section, Shape};
+pub use family::{Family, Section};
 pub use reference::reference_page;
 
 /// All families, in the order of the reference page.

@@ -1,6 +1,6 @@
 //! Writes docs/metrics.md from the declarations.
 
-use super::{Shape, sections};
+use super::sections;
 
 const INTRODUCTION: &str = "\
 # Metrics
@@ -19,13 +19,9 @@ pub fn reference_page() -> String {
     for section in sections() {
         page += &format!("\n## {}\n\n| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n", section.title);
         for family in section.families {
-            let shape = match family.shape {
-                Shape::Gauge => "gauge",
-                Shape::Counter => "counter",
-                Shape::Histogram => "histogram",
-            };
+            let kind = family.kind.as_str();
             let labels: Vec<_> = family.labels.iter().map(|label| format!("`{label}`")).collect();
-            page += &format!("| `{}` | {shape} | {} | {} |\n", family.name, labels.join(", "), family.help);
+            page += &format!("| `{}` | {kind} | {} | {} |\n", family.name, labels.join(", "), family.help);
         }
     }
     page

@@ -5,5 +5,5 @@ mod reader;
 mod writer;
 
 pub use format::{Header, MAGIC, VERSION};
-pub use reader::{Outcome, Reader};
+pub use reader::{ReadSummary, Reader};
 pub use writer::{Chunk, Recorder};

@@ -28,7 +28,7 @@ pub struct Reader<R> {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Outcome {
+pub struct ReadSummary {
     /// False if the file was cut short or damaged; all that came before was still read.
     pub whole: bool,
     /// Entries that only a later release knows.
@@ -67,7 +67,7 @@ impl<R: BufRead + Send> Reader<R> {
         }
     }
 
-    pub fn read(self, mut sink: impl FnMut(&Input)) -> Outcome {
+    pub fn read(self, mut sink: impl FnMut(&Input)) -> ReadSummary {
         let Self { mut file, rest, mut entries, .. } = self;
         // Inflating is a fifth of the work, and can run beside the rest.
         std::thread::scope(|scope| {
@@ -92,7 +92,7 @@ struct Entries {
     /// `None` for a quantity that only a later release knows.
     signals: Vec<Option<Key>>,
     decoder: Decoder,
-    outcome: Outcome,
+    outcome: ReadSummary,
 }
 
 impl Entries {

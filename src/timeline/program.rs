@@ -27,13 +27,13 @@ pub struct Program {
     pub ended: Option<Time>,
     pub threads: Vec<ThreadUsage>,
     pub(super) framing: Framing,
-    devices: HashMap<u32, Device>,
+    devices: HashMap<u32, UsedDevice>,
     /// The probe's id of an operation, to its index and the probe's id of its device.
     operation_ids: HashMap<u32, (u32, u32)>,
 }
 
 #[derive(Clone, Debug)]
-struct Device {
+struct UsedDevice {
     id: Arc<str>,
     on_cpu: bool,
     busy: BusyIntervals,
@@ -102,8 +102,10 @@ impl Program {
                 let taken =
                     |known: &str| self.devices.iter().any(|(&other, device)| other != id && *device.id == *known);
                 let known = context.devices.identify((name, kind, pci), taken, context.history, context.now);
-                self.devices
-                    .insert(id, Device { id: known, on_cpu: kind == DeviceKind::Cpu, busy: BusyIntervals::default() });
+                self.devices.insert(
+                    id,
+                    UsedDevice { id: known, on_cpu: kind == DeviceKind::Cpu, busy: BusyIntervals::default() },
+                );
             }
             Record::Operation { id, device: device_id, ref kind } if self.operation_ids.len() < MAX_OPERATION_IDS => {
                 let Some(device) = self.devices.get(&device_id) else { return Limit::ProbeOperations.refuse(1) };

@@ -147,7 +147,7 @@ impl Timeline {
     fn advance(&mut self) {
         let now = self.now;
         for program in self.programs.values_mut().filter(|program| program.ended.is_none()) {
-            program.framing.advance();
+            program.framing.advance(now);
             program.touch(now);
         }
         self.bound_programs();

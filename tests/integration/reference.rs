@@ -1,6 +1,6 @@
 use std::collections::HashSet;
 
-use accel_exporter::metrics::{self, Shape};
+use accel_exporter::metrics;
 
 use crate::support;
 
@@ -14,6 +14,6 @@ fn each_metric_is_declared_once_and_named_for_its_type() {
     let mut seen = HashSet::new();
     for family in metrics::sections().into_iter().flat_map(|section| section.families) {
         assert!(seen.insert(family.name.trim_end_matches("_total")), "{} is declared twice", family.name);
-        assert_eq!(family.name.ends_with("_total"), family.shape == Shape::Counter, "{}", family.name);
+        assert_eq!(family.name.ends_with("_total"), family.kind.as_str() == "counter", "{}", family.name);
     }
 }

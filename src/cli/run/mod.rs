@@ -20,7 +20,7 @@ use super::receiver_flags::bind;
 use crate::explain::Note;
 use crate::launcher::{self, ProbeSettings};
 use crate::model::WallClock;
-use crate::pipeline::{Pipeline, Sources};
+use crate::pipeline::{LiveInputs, Pipeline};
 use crate::workload::AllowedPeers;
 use crate::workload::frame_logs::Backlog;
 
@@ -69,7 +69,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
 
     let pipeline = Arc::new(Pipeline::whole_run(flags.frame_kernel).starting(WallClock::now(), flags.record.is_some()));
     let (hardware, frame_logs) = (flags.hardware.settings(), flags.frames.settings(Backlog::Skip));
-    let collecting = pipeline.collect(Sources { hardware, probes, frame_logs })?;
+    let collecting = pipeline.collect(LiveInputs { hardware, probes, frame_logs })?;
 
     let mut supervisor = Supervisor::new()?;
     let child = match Command::new(program).args(arguments).envs(environment).spawn() {

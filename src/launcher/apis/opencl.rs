@@ -1,6 +1,6 @@
 //! OpenCL: a loader layer, a preloaded library and a drop-in, all at once.
 
-use super::{Api, PROBE};
+use super::api::{Api, PROBE};
 
 static SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.so"));
 const PRELOAD: &str = "libaccel_preload.so";

@@ -7,12 +7,14 @@ use accel_protocol::{Direction, OperationKind};
 
 use super::activity::{Activity, ActivityKind};
 use super::builder::{Boundary, FrameBuilder};
-use super::inference::{self, Role};
+use super::inference::{self, OperationRole};
 use crate::model::{FrameLog, Span, Time};
 use crate::timeline::{Frame, FrameSource, OVERFLOW, Operation, OperationTotals};
 
 /// A frame's timings and the hardware samples that cover it have arrived by then.
 const SETTLING: Duration = Duration::from_millis(700);
+/// Behind long kernels or a deep queue, timings come later. Twice their recent delay is waited for, up to this.
+const LONGEST_TIMING_WAIT: Duration = Duration::from_secs(60);
 /// Less than this may be all set-up.
 const ENOUGH_TO_INFER: Duration = Duration::from_secs(2);
 /// The longest wait for a seldom kernel to show that it marks the frames.
@@ -40,8 +42,12 @@ pub struct Framing {
     window: Vec<Activity>,
     builder: FrameBuilder,
     has_marks: bool,
-    /// Whether a record came since the last call of `advance`.
-    active: bool,
+    newest: Time,
+    /// How late the timings since the last `advance` came, and so how long to wait for those to come.
+    lateness: Option<Duration>,
+    timing_wait: Duration,
+    /// Since the last record; `None` if one came since the last `advance`.
+    quiet_since: Option<Time>,
     /// How many records the window held when a pattern was last looked for in vain.
     inferred_at_length: usize,
 }
@@ -62,7 +68,10 @@ impl Framing {
 
     pub fn note(&mut self, activity: Activity) {
         self.has_marks |= matches!(activity.kind, ActivityKind::Mark);
-        self.active = true;
+        (self.newest, self.quiet_since) = (self.newest.max(activity.at), None);
+        if matches!(activity.kind, ActivityKind::Timing { .. }) {
+            self.lateness = self.lateness.max(Some(self.newest.since(activity.at)));
+        }
         self.window.push(activity);
     }
 
@@ -88,8 +97,11 @@ impl Framing {
     }
 
     /// Folds the records that have settled.
-    pub fn advance(&mut self) {
-        let idle = !std::mem::take(&mut self.active);
+    pub fn advance(&mut self, now: Time) {
+        if let Some(lateness) = self.lateness.take() {
+            self.timing_wait = (2 * lateness).max(self.timing_wait / 2).min(LONGEST_TIMING_WAIT);
+        }
+        let idle = now.since(*self.quiet_since.get_or_insert(now)) > self.timing_wait;
         self.window.sort_by_key(Activity::order);
         if self.has_lost_its_pattern() {
             self.builder.drop_boundary();
@@ -104,7 +116,7 @@ impl Framing {
         let older_than = |age| self.window.partition_point(|activity| activity.at < last.at - age);
         let settled = match self.builder.boundary() {
             Some(_) if idle => self.window.len(),
-            Some(_) => older_than(SETTLING),
+            Some(_) => older_than(SETTLING.max(self.timing_wait)),
             None => older_than(LONGEST_WAIT_FOR_A_PATTERN),
         };
         // What follows the last launch of an inferred kernel waits for the next, since it may be a new pattern.
@@ -170,9 +182,11 @@ impl Framing {
             self.inferred_at_length = self.window.len();
             let name_of = |index: u32| self.operations[index as usize].name();
             let role = |index| match &name_of(index).kind {
-                OperationKind::Kernel(name) if name != OVERFLOW => Role::Kernel,
-                OperationKind::Kernel(_) | OperationKind::Transfer(Direction::Copy | Direction::Fill) => Role::Other,
-                OperationKind::Transfer(_) => Role::HostTransfer,
+                OperationKind::Kernel(name) if name != OVERFLOW => OperationRole::Kernel,
+                OperationKind::Kernel(_) | OperationKind::Transfer(Direction::Copy | Direction::Fill) => {
+                    OperationRole::Other
+                }
+                OperationKind::Transfer(_) => OperationRole::HostTransfer,
             };
             let Some(inference::Pattern { operation, launches }) = inference::infer(&self.window, role) else {
                 return;

@@ -34,7 +34,7 @@ pub struct Pattern {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum OperationRole {
     Kernel,
     /// A transfer to or from the host, as each frame's input and output are.
     HostTransfer,
@@ -44,14 +44,14 @@ pub enum Role {
 /// One operation's launches.
 struct Launches {
     operation: u32,
-    role: Role,
+    role: OperationRole,
     /// When, and how many had been launched by then.
     stamps: Vec<(Time, u64)>,
     count: u64,
 }
 
 /// `activities` are in order of time.
-pub fn infer(activities: &[Activity], role: impl Fn(u32) -> Role) -> Option<Pattern> {
+pub fn infer(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Option<Pattern> {
     let operations = by_operation(activities, role);
     let main_loop = main_loop(&operations)?;
     let recurring: Vec<Recurring> =
@@ -72,12 +72,12 @@ pub fn may_have_longer_frames(activities: &[Activity]) -> bool {
     let (Some(first), Some(last)) = (activities.first(), activities.last()) else { return false };
     let middle = first.at + last.at.since(first.at) / 2;
     // Its first and last launches may lie outside the main loop.
-    by_operation(activities, |_| Role::Other)
+    by_operation(activities, |_| OperationRole::Other)
         .iter()
         .any(|launches| launches.stamps.len() < FEWEST_FRAMES + 2 && launches.span().end >= middle)
 }
 
-fn by_operation(activities: &[Activity], role: impl Fn(u32) -> Role) -> Vec<Launches> {
+fn by_operation(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Vec<Launches> {
     let mut operations = BTreeMap::new();
     for activity in activities {
         if let ActivityKind::Launches { operation, exact, count, .. } = activity.kind {
@@ -94,7 +94,7 @@ fn by_operation(activities: &[Activity], role: impl Fn(u32) -> Role) -> Vec<Laun
 
 impl Launches {
     fn is_kernel(&self) -> bool {
-        self.role == Role::Kernel
+        self.role == OperationRole::Kernel
     }
 
     fn span(&self) -> Span {
@@ -214,7 +214,7 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<usize> {
         transfers.filter(|_| alone).filter_map(|other| ratio_to(other.launches)).filter(is_even_at).min();
     let by_order = all
         .iter()
-        .filter(|other| other.of.role == Role::HostTransfer)
+        .filter(|other| other.of.role == OperationRole::HostTransfer)
         .filter_map(|other| chosen.takes_turns_with(other))
         .min();
     match (chosen.evenness, by_transfers) {
@@ -232,7 +232,7 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Activity, ActivityKind, Pattern, Role, Time, infer};
+    use super::{Activity, ActivityKind, OperationRole, Pattern, Time, infer};
 
     /// Each letter launches a kernel, `r` a read and `f` a fill; `.` is a 1 ms wait, and `_` 10 ms of host work.
     fn inferred(script: &str) -> Option<(char, u32)> {
@@ -248,9 +248,9 @@ mod tests {
             activities.extend(kind.map(|kind| Activity { at: Time(now), kind }));
         }
         let Pattern { operation, launches } = infer(&activities, |operation| match operation as u8 {
-            b'r' => Role::HostTransfer,
-            b'f' => Role::Other,
-            _ => Role::Kernel,
+            b'r' => OperationRole::HostTransfer,
+            b'f' => OperationRole::Other,
+            _ => OperationRole::Kernel,
         })?;
         Some((char::from_u32(operation).unwrap(), launches))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use accel_exporter::metrics::{Shape, sections};
+use accel_exporter::metrics::sections;
 use serde_json::Value;
 
 use super::dashboards::Dashboard;
@@ -24,7 +24,7 @@ impl Catalogue {
         catalogue.add("up", []);
         for family in sections().into_iter().flat_map(|section| section.families) {
             let labels = || family.labels.iter().copied();
-            if family.shape == Shape::Histogram {
+            if family.kind.as_str() == "histogram" {
                 catalogue.add(&format!("{}_sum", family.name), labels());
                 catalogue.add(&format!("{}_count", family.name), labels());
                 catalogue.add(&format!("{}_bucket", family.name), labels().chain(["le"]));

@@ -104,3 +104,32 @@ fn the_binary_gives_one_report_as_a_server_from_run_and_from_the_recording() {
     assert_eq!(from_run.as_bytes(), replayed);
     assert_eq!(undated(&from_run), live);
 }
+
+#[test]
+fn timings_that_come_frames_late_count_in_their_own_frames() {
+    const QUEUED: u64 = 3;
+    let pipeline = Pipeline::whole_run(None);
+    stages(&[])[..2].iter().for_each(|input| pipeline.add(input));
+    let duration = |frame: u64| SECOND / 2 + frame * 1000;
+    for frame in 0..40 + QUEUED {
+        let at = (frame + 1) * 2 * SECOND;
+        let launch = (frame < 40).then_some(Record::Launches { operation: 0, at, exact: true, count: 1, work: 1 });
+        let timing = frame.checked_sub(QUEUED).map(|done| Record::Timing {
+            operation: 0,
+            enqueued_at: (done + 1) * 2 * SECOND,
+            wait: None,
+            duration: Some(duration(done)),
+            device_start: None,
+            weight: 1,
+            work: 1,
+        });
+        pipeline.add_events(ProgramId(1), &launch.into_iter().chain(timing).map(Event::Probe).collect::<Vec<_>>());
+        (0..4)
+            .for_each(|tick| pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(at + tick * SECOND / 2))));
+    }
+    let program = pipeline.finish().program.unwrap();
+    assert_eq!(program.frames().len(), 39);
+    for frame in program.frames() {
+        assert_eq!(frame.spent.unwrap().kernels, (duration(frame.number) as f64 / 1e9) as f32, "{}", frame.number);
+    }
+}

@@ -10,7 +10,7 @@ use crate::hardware::{HardwareSettings, Sampler};
 use crate::model::{Event, EventSink, Input, ProgramId, Sample, Time, WallClock};
 use crate::periodic::Periodic;
 use crate::recording::{Chunk, Header, Reader, Recorder};
-use crate::timeline::{ADVANCE_PERIOD, Current, RECENT, Retention, Timeline, WHOLE_RUN};
+use crate::timeline::{ADVANCE_PERIOD, Current, Program, RECENT, Retention, Timeline, WHOLE_RUN};
 use crate::workload::frame_logs::{FrameLogSettings, FrameLogs};
 use crate::workload::{AllowedPeers, ProcessSampler, Receiver, Socket};
 
@@ -129,7 +129,11 @@ impl Pipeline {
 
     /// The recent past of `app`, or of the app with most to show. `None` if `app` is not known.
     pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
-        let timeline = &self.state.lock().0;
+        let subject = self.with_timeline(|timeline| Self::copy_of(timeline, app))?;
+        Some(Subject { program: subject.program.map(Program::reviewed), ..subject })
+    }
+
+    fn copy_of(timeline: &Timeline, app: Option<&str>) -> Option<Subject> {
         let named = timeline.programs().values().filter(|program| app.is_none_or(|app| *program.app.name == *app));
         let program = named.max_by_key(|program| {
             (program.span().is_some(), program.ended.is_none(), program.ended, program.frames().len())

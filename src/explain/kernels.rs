@@ -3,17 +3,26 @@
 use std::sync::Arc;
 
 use super::{KernelSummary, Spread, SpreadPlace, TransferSummary, hardware};
-use crate::timeline::{App, Histogram, History, Stats};
+use crate::timeline::{App, Histogram, History, Program, Stats};
 
 /// With fewer, the 95th percentile is just the first launch's warm-up.
 const FEWEST_FOR_A_SPREAD: u64 = 21;
 /// Of a kernel's time: a narrower spread is the timer's own.
 const STEADY_SHARE: f64 = 0.05;
 
-pub fn summaries(apps: &[Arc<App>], history: &History) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
+pub fn summaries(
+    apps: &[Arc<App>],
+    program: Option<&Program>,
+    history: &History,
+) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
     let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
     for (app, series) in apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))) {
-        let stats = series.stats.lock().clone();
+        let mut stats = series.stats.lock().clone();
+        if let Some(own) =
+            program.iter().flat_map(|each| each.operations()).find(|own| Arc::ptr_eq(&own.totals, &series))
+        {
+            stats.host = own.host.clone();
+        }
         let (name, app, device) =
             (series.name.label().to_owned(), app.name.to_string(), series.name.device.to_string());
         if stats.launches == 0 {

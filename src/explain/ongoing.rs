@@ -25,7 +25,7 @@ impl OngoingSlowdowns {
         let recent = program.frames().iter().rev().take(RECENT_FRAMES);
         let now = weighted_mean(recent.map(|frame| (frame.duration(), frame.count.into()))).unwrap_or(0.0);
         let mut found = slowdowns::find(join, program, BLOCKS);
-        found.retain(|slowdown| slowdown.ongoing);
+        found.retain(|slowdown| slowdown.ongoing && slowdown.kernel.is_none());
         // Once the frames before it have been dropped, a slowdown stands for as long as frames stay slow.
         let fading = span.start + span.end.since(span.start) / HISTORY_PARTS;
         self.slowdowns.retain(|known| {

@@ -117,10 +117,10 @@ pub struct Slowdown {
     /// From 0. When `kernel` is given, these count that kernel's launches.
     pub first_frame: u64,
     pub last_frame: u64,
-    /// Given when there were no frames, and this kernel's own time was analysed.
+    /// Given when this kernel ran outside frames, and its own time was analysed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kernel: Option<String>,
-    /// Since the first frame.
+    /// Since the first frame, or since the first launch of `kernel` if that came sooner.
     pub at_seconds: f64,
     pub before_seconds: f64,
     pub after_seconds: f64,

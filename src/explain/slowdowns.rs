@@ -8,20 +8,25 @@ use super::detect::rises::{Rise, rises};
 use super::detect::{onset, spikes};
 use super::significance::{self, Candidate};
 use super::{Shape, Slowdown};
-use crate::model::quota_component;
-use crate::timeline::{Join, Program};
+use crate::model::{quota_component, within};
+use crate::timeline::{FrameSource, Join, Operation, Program, Usage};
 
 /// The costliest ones; attributing each takes time.
 const MOST_RISES_EXAMINED: usize = 100;
-/// Without frames, this many of the costliest kernels are analysed.
+/// Outside frames, this many of the costliest kernels are analysed.
 const KERNELS_ANALYSED: usize = 8;
 
-/// In order of onset. More `blocks` find shorter slowdowns in a long run, and take longer.
+/// Those of frames, and then of each kernel that ran outside them, in order of onset. More `blocks` find shorter slowdowns in a long run, and take longer.
 pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
-    if !program.frames().is_empty() {
-        return Search { join, program, operation: None, points: points::of_frames(program.frames()) }.all(blocks);
-    }
-    let kernels = program.operations().iter().enumerate().filter(|(_, operation)| operation.name().is_kernel());
+    let of_frames = Search { join, program, operation: None, points: points::of_frames(program.frames()) };
+    // An inferred pattern may be that of one stage of the program, which says nothing of the other stages' kernels.
+    let is_unframed = |operation: &Operation| {
+        let is_inside = |usage: &&Usage| within(program.frames(), usage.span).next().is_some();
+        program.frame_source().is_none_or(FrameSource::is_inferred)
+            && operation.usage.iter().filter(is_inside).count() * 2 < operation.usage.len()
+    };
+    let kernels =
+        program.operations().iter().enumerate().filter(|(_, each)| each.name().is_kernel() && is_unframed(each));
     let mut kernels: Vec<_> = kernels
         .map(|(index, operation)| (operation.usage.iter().map(|usage| usage.running).sum::<f32>(), index))
         .collect();
@@ -35,7 +40,8 @@ pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
         }
         .all(blocks)
     };
-    kernels.iter().take(KERNELS_ANALYSED).flat_map(search).collect()
+    let in_frames = if program.frames().is_empty() { Vec::new() } else { of_frames.all(blocks) };
+    in_frames.into_iter().chain(kernels.iter().take(KERNELS_ANALYSED).flat_map(search)).collect()
 }
 
 struct Search<'a> {
@@ -144,7 +150,10 @@ impl Search<'_> {
             None => Side::of_frames(self.program, &self.points, ranges),
         };
         let (first, last) = (self.points.get(slow.start)?, self.points[slow.clone()].last()?);
-        let comparison = Comparison::new(self.join, self.program, (side(before), side(after)), shape, first.span.start);
+        let mut comparison =
+            Comparison::new(self.join, self.program, (side(before), side(after)), shape, first.span.start);
+        // A kernel may have run before the first frame.
+        comparison.origin = comparison.origin.min(self.points[0].span.start);
         let frame = comparison.of(|side| side.seconds);
         let causes = (frame.before > 0.0 && frame.factor() > 1.0 + significance::SMALLEST_WITH_EVIDENCE / 2.0)
             .then(|| attribute(&comparison))?;

@@ -31,7 +31,7 @@ impl Subject {
     pub fn explain(&self) -> Report {
         let join = Join::new(&self.history);
         let program = self.program.as_ref();
-        let (kernels, transfers) = kernels::summaries(&self.apps, &self.history);
+        let (kernels, transfers) = kernels::summaries(&self.apps, program, &self.history);
         let unused = self.frame_kernel.clone().filter(|name| kernels.iter().all(|kernel| kernel.name != *name));
         let mut lost_records = BTreeMap::<_, u64>::new();
         for (reason, count) in self.apps.iter().flat_map(|app| app.losses.lock().clone()).filter(|loss| loss.1 > 0) {

@@ -15,6 +15,8 @@ const SHORTEST_SECONDS: f64 = 0.09;
 const MOST_SUMMARIES: usize = 16;
 /// What is left of the run is then mostly its start-up.
 const NEARLY_THROUGHOUT: f64 = 0.85;
+/// A single frame may be the warm-up.
+const FEWEST_FRAMES: f64 = 2.0;
 
 /// What the sensors add to a throttle that held during `spans`.
 pub fn sensors(join: &Join, throttle: &Throttle, spans: &[Span]) -> Option<Evidence> {
@@ -76,7 +78,7 @@ fn frames_during_and_outside(program: &Program, throttle: &Throttle) -> [Option<
         *seconds += frame.duration() * f64::from(frame.count);
         *count += f64::from(frame.count);
     }
-    sums.map(|(seconds, count)| (count >= 2.0).then(|| seconds / count))
+    sums.map(|(seconds, count)| (count >= FEWEST_FRAMES).then(|| seconds / count))
 }
 
 fn clock_while(join: &Join, throttle: &Throttle, run: Span) -> Option<ThrottledClock> {

@@ -68,6 +68,12 @@ impl Program {
         self.framing.source.as_ref().filter(|_| !self.framing.frames.is_empty())
     }
 
+    /// For a copy of a running program: its frames as they would be cut if it ended now.
+    pub fn reviewed(mut self) -> Self {
+        self.framing.review();
+        self
+    }
+
     pub fn operations(&self) -> &[Operation] {
         &self.framing.operations
     }
@@ -174,6 +180,10 @@ impl Program {
 
     /// Keeps at most `age` of its past, in about `most` frames.
     pub(super) fn bound(&mut self, age: Option<Duration>, most: usize) {
+        // Records older than the frames that are kept would bring those back.
+        if age.is_some_and(|age| self.framing.holds_records_older_than(age)) {
+            self.framing.review();
+        }
         // By the program's own clock, which may be another machine's.
         let horizon = |newest: Option<Time>| newest.zip(age).map_or(Time(0), |(newest, age)| newest - age);
         let (frames_from, threads_from) =

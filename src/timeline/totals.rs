@@ -61,7 +61,7 @@ pub struct Stats {
     pub work: u64,
     pub duration: Histogram,
     pub wait: Histogram,
-    /// Time outside OpenCL waits from one launch to the next.
+    /// Time outside waits from one launch to the next, in a process that has ended.
     pub host: Histogram,
     pub(super) used_at: Time,
 }

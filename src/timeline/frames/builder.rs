@@ -7,7 +7,8 @@ use super::activity::{Activity, ActivityKind};
 use super::frame::{Frame, Spent, Usage};
 use super::overlap::Overlap;
 use crate::model::{Span, Time};
-use crate::timeline::{OperationName, OperationTotals};
+use crate::timeline::histogram::COMMAND_BOUNDS;
+use crate::timeline::{Histogram, OperationName, OperationTotals};
 
 /// Without frames, usage is kept for stretches of this length.
 const STRETCH: Duration = Duration::from_millis(10);
@@ -28,6 +29,8 @@ pub struct Operation {
     /// Whether its device is the host's own CPU.
     pub on_cpu: bool,
     pub usage: Vec<Usage>,
+    /// Time outside waits from one launch to the next. It is kept here, since it depends on how frames are cut.
+    pub host: Histogram,
     /// In the frame that is still open.
     open: Option<Usage>,
     /// Stands in for frames in which no launch of it was timed.
@@ -43,6 +46,7 @@ impl Operation {
             totals,
             on_cpu,
             usage: Vec::new(),
+            host: Histogram::new(COMMAND_BOUNDS),
             open: None,
             recent_seconds: None,
             host_at_launch: 0.0,
@@ -52,6 +56,14 @@ impl Operation {
 
     pub fn name(&self) -> &OperationName {
         &self.totals.name
+    }
+
+    /// The app keeps those of its process that launched it most.
+    pub(super) fn share_host_times(&self) {
+        let mut stats = self.totals.stats.lock();
+        if self.host.count() > stats.host.count() {
+            stats.host = self.host.clone();
+        }
     }
 
     /// Files the open usage under `span`, and gives its device time.
@@ -66,11 +78,10 @@ impl Operation {
         if usage.launches == 0.0 {
             return 0.0;
         }
-        let mut stats = self.totals.stats.lock();
         if let Some(earlier) = self.host_at_earlier_launch.replace(self.host_at_launch) {
-            stats.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
+            self.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
         }
-        let overall = || stats.duration.mean().map(|mean| mean as f32);
+        let overall = || self.totals.stats.lock().duration.mean().map(|mean| mean as f32);
         measured.or(self.recent_seconds).or_else(overall).unwrap_or_default() * usage.launches
     }
 }

@@ -28,6 +28,8 @@ const LOST_AFTER_SECONDS: f64 = 5.0;
 const LAUNCHES_OF_A_NEW_PATTERN: u64 = 50;
 /// A failed inference is tried again when the records have grown by this, which keeps its total cost linear.
 const RETRY_GROWTH: f64 = 1.25;
+/// Each record pays for this many looks at one, so that a full window with nothing new takes no time.
+const SCANS_FOR_A_RECORD: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Framing {
@@ -39,7 +41,14 @@ pub struct Framing {
     /// How many of the latest frames have not been added to the app's totals.
     pub uncounted: usize,
     wanted_kernel: Option<String>,
+    /// The records that wait to be folded.
     window: Vec<Activity>,
+    /// Every record so far, until the review.
+    all: Option<Vec<Activity>>,
+    /// Frames that end by then were counted before the review.
+    counted_to: Time,
+    /// How many records `advance` may still look at.
+    scan_budget: usize,
     builder: FrameBuilder,
     has_marks: bool,
     newest: Time,
@@ -54,7 +63,7 @@ pub struct Framing {
 
 impl Framing {
     pub fn new(frame_kernel: Option<&str>) -> Self {
-        Self { wanted_kernel: frame_kernel.map(String::from), ..Self::default() }
+        Self { wanted_kernel: frame_kernel.map(String::from), all: Some(Vec::new()), ..Self::default() }
     }
 
     /// The index of the operation that counts into `series`.
@@ -73,6 +82,8 @@ impl Framing {
             self.lateness = self.lateness.max(Some(self.newest.since(activity.at)));
         }
         self.window.push(activity);
+        self.all.iter_mut().for_each(|all| all.push(activity));
+        self.scan_budget = (self.scan_budget + SCANS_FOR_A_RECORD).min(SCANS_FOR_A_RECORD * self.window.len());
     }
 
     pub fn add_logged(&mut self, log: FrameLog, end: Time, duration: Duration) {
@@ -87,6 +98,9 @@ impl Framing {
 
     /// If more than `room` records wait, folds the older half, ready or not.
     pub fn keep_within(&mut self, room: usize) {
+        if self.all.as_ref().is_some_and(|all| all.len() > room) {
+            self.review();
+        }
         if self.window.len() > room {
             self.inferred_at_length = 0;
             self.choose_boundary();
@@ -96,14 +110,40 @@ impl Framing {
         }
     }
 
+    pub fn holds_records_older_than(&self, age: Duration) -> bool {
+        self.all.iter().flatten().next().is_some_and(|first| self.newest.since(first.at) > age)
+    }
+
+    /// Frames are first cut by a guess from the first seconds, which metrics cannot wait beyond. Once, when the records
+    /// are all there or have no more room, this cuts them anew by what they show as a whole, if they show one pattern.
+    pub fn review(&mut self) {
+        let Some(window) = self.all.take() else { return };
+        let operations = self.operations.iter().map(|each| Operation::new(each.totals.clone(), each.on_cpu)).collect();
+        let counted_to = self.frames.iter().rev().nth(self.uncounted).map_or(Time(0), |frame| frame.span.end);
+        let (wanted_kernel, &mut Self { has_marks, newest, timing_wait, .. }) =
+            (self.wanted_kernel.clone(), &mut *self);
+        let mut anew =
+            Self { operations, wanted_kernel, window, counted_to, has_marks, newest, timing_wait, ..Self::default() };
+        anew.choose_boundary();
+        if anew.source.is_some() {
+            let settled = anew.window.partition_point(|activity| activity.at < newest - SETTLING.max(timing_wait));
+            anew.fold(anew.through_last_inferred_launch(&anew.window[..settled]).unwrap_or(settled));
+            anew.window.shrink_to_fit();
+            *self = anew;
+        }
+    }
+
     /// Folds the records that have settled.
     pub fn advance(&mut self, now: Time) {
         if let Some(lateness) = self.lateness.take() {
             self.timing_wait = (2 * lateness).max(self.timing_wait / 2).min(LONGEST_TIMING_WAIT);
         }
         let idle = now.since(*self.quiet_since.get_or_insert(now)) > self.timing_wait;
+        let waits_for_timings = !idle && self.quiet_since != Some(now);
+        let Some(left) = self.scan_budget.checked_sub(self.window.len()).filter(|_| !waits_for_timings) else { return };
+        self.scan_budget = left;
         self.window.sort_by_key(Activity::order);
-        if self.has_lost_its_pattern() {
+        if self.has_lost_its_pattern(LOST_AFTER_SECONDS, LAUNCHES_OF_A_NEW_PATTERN) {
             self.builder.drop_boundary();
             self.inferred_at_length = 0;
         }
@@ -124,6 +164,13 @@ impl Framing {
     }
 
     pub fn finish(&mut self) {
+        self.review();
+        self.window.sort_by_key(Activity::order);
+        // Nothing more will come, so a much shorter absence shows that the last frame never ended.
+        if self.has_lost_its_pattern(SETTLING.as_secs_f64(), 0) {
+            self.fold(self.through_last_inferred_launch(&self.window).unwrap_or(0));
+            self.builder.drop_boundary();
+        }
         self.inferred_at_length = 0;
         self.choose_boundary();
         self.fold(self.window.len());
@@ -131,6 +178,7 @@ impl Framing {
         let before = self.frames.len();
         self.builder.finish(&mut self.operations, &mut self.frames);
         self.uncounted += self.frames.len() - before;
+        self.operations.iter().for_each(Operation::share_host_times);
         // A tear-down with a pattern of its own is not what the program was about.
         let outlasts = |frames: &[Frame]| seconds(frames) > inference::RECENCY_WEIGHT * seconds(&self.frames);
         if let Some((source, frames)) = self.earlier.take().filter(|(_, frames)| outlasts(frames)) {
@@ -145,15 +193,15 @@ impl Framing {
         self.source.as_ref()?.is_inferred().then(|| activities.iter().rposition(marks).map_or(0, |index| index + 1))
     }
 
-    fn has_lost_its_pattern(&self) -> bool {
+    fn has_lost_its_pattern(&self, seconds: f64, other_launches: u64) -> bool {
         let since = self.through_last_inferred_launch(&self.window).map_or(&[][..], |count| &self.window[count..]);
         let launches = since.iter().filter_map(|activity| match activity.kind {
             ActivityKind::Launches { count, .. } => Some(u64::from(count)),
             _ => None,
         });
         let usual_frame = self.frames.last().map_or(0.0, Frame::duration);
-        matches!(since, [first, .., last] if last.at.seconds_since(first.at) > (LOST_AFTER_FRAMES * usual_frame).max(LOST_AFTER_SECONDS))
-            && launches.sum::<u64>() > LAUNCHES_OF_A_NEW_PATTERN
+        matches!(since, [first, .., last] if last.at.seconds_since(first.at) > (LOST_AFTER_FRAMES * usual_frame).max(seconds))
+            && launches.sum::<u64>() > other_launches
     }
 
     fn fold(&mut self, count: usize) {
@@ -161,7 +209,7 @@ impl Framing {
         for activity in self.window.drain(..count) {
             self.builder.add(activity, &mut self.operations, &mut self.frames);
         }
-        self.uncounted += self.frames.len() - before;
+        self.uncounted += self.frames[before..].iter().filter(|frame| frame.span.end > self.counted_to).count();
         self.inferred_at_length = self.inferred_at_length.saturating_sub(count);
     }
 

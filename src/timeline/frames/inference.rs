@@ -16,6 +16,7 @@ pub const RECENCY_WEIGHT: f64 = 4.0;
 /// An operation recurs throughout the main loop if it spans this share of it.
 const THROUGHOUT: f64 = 0.6;
 /// Two operations keep step if their counts differ by a launch at each end, and this share for skipped frames.
+const LAUNCHES_AT_THE_ENDS: f64 = 2.0;
 const STEP_TOLERANCE: f64 = 0.03;
 /// A kernel that runs once in this many frames is an occasional extra, such as a key frame's.
 const OCCASIONAL: f64 = 12.0;
@@ -150,7 +151,7 @@ impl<'a> Recurring<'a> {
     }
 
     fn keeps_step_with(&self, other: &Self) -> bool {
-        (self.launches - other.launches).abs() <= 2.0 + STEP_TOLERANCE * self.launches
+        (self.launches - other.launches).abs() <= LAUNCHES_AT_THE_ENDS + STEP_TOLERANCE * self.launches
     }
 
     fn has_a_transfer_each_time(&self, all: &[Self]) -> bool {

@@ -70,7 +70,11 @@ fn a_pattern_that_changes_gives_one_report() {
     };
     assert_eq!(frames(&[(0, 10), (1, 8)]), ("kernel:k1".into(), 400), "a new pattern, from its first launch");
     assert_eq!(frames(&[(0, 40), (1, 8)]), ("kernel:k0".into(), 1999), "a tear-down");
-    assert_eq!(frames(&[(0, 10), (1, 8), (0, 10)]), ("kernel:k0".into(), 999), "a pattern that comes back");
+    assert_eq!(
+        frames(&[(0, 10), (1, 8), (0, 10)]),
+        ("kernel:k0".into(), 1000),
+        "a pattern that comes back, after one long frame"
+    );
     assert_eq!(frames(&[(0, 40), (1, 8), (2, 8)]), ("kernel:k0".into(), 1999), "two tear-downs");
 }
 

@@ -113,3 +113,18 @@ fn a_recording_has_its_date_and_host_but_no_secrets() {
     assert!((before..SystemTime::now() + Duration::from_secs(1)).contains(&started_at));
     assert_eq!(explain("v1-h100-rival", 2000)["started_at"], Value::Null);
 }
+
+/// Programs whose first seconds are unlike the rest. The first ran on PoCL; the others are scripted.
+#[test]
+fn a_stage_with_a_pattern_of_its_own_hides_no_slowdown() {
+    for name in ["warm-up-shares-a-kernel", "set-up-then-slow-frames", "tear-down", "late-timings"] {
+        let output = binary()
+            .arg("explain")
+            .arg(project_file(&format!("tests/recordings/v1-{name}.rec")))
+            .arg("--json=-")
+            .output();
+        let report: Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        let seconds = |field| only_slowdown(&report)[field].as_f64().unwrap();
+        assert!((seconds("after_seconds") / seconds("before_seconds") - 2.0).abs() < 0.05, "{name}: {report:#}");
+    }
+}

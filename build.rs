@@ -1,6 +1,7 @@
 //! Builds the probe for the binary to embed, so that installing the one file is enough.
 //!
 //! `ACCEL_EXPORTER_EMBED_PROBE=0` embeds none. Nor does a build for Android, where apps bundle their own.
+//! `ACCEL_EXPORTER_PROBE_LINKER` names a C compiler for the probe alone, whose glibc is the oldest that it then runs on.
 
 use std::env;
 use std::fs;
@@ -8,10 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const SWITCH: &str = "ACCEL_EXPORTER_EMBED_PROBE";
+const LINKER: &str = "ACCEL_EXPORTER_PROBE_LINKER";
 const LIBRARIES: [&str; 2] = ["layer", "shim"];
 
 fn main() {
     println!("cargo::rerun-if-env-changed={SWITCH}");
+    println!("cargo::rerun-if-env-changed={LINKER}");
     for input in ["probe/src", "probe/Cargo.toml", "probe/layer.map", "probe/shim.map", "protocol/src"] {
         println!("cargo::rerun-if-changed={input}");
     }
@@ -54,7 +57,7 @@ fn sysroot_flags() -> Vec<String> {
 
 /// With the C compiler, because rustc cannot give a library's symbols versions.
 fn link(archive: &Path, library: &str, out: &Path) {
-    let mut linker = Command::new(env::var_os("RUSTC_LINKER").unwrap_or_else(|| "cc".into()));
+    let mut linker = Command::new(env::var_os(LINKER).or(env::var_os("RUSTC_LINKER")).unwrap_or_else(|| "cc".into()));
     linker.args(["-shared", "-s", "-static-libgcc", "-o"]).arg(out.join(format!("{library}.so")));
     linker.arg(format!("-Wl,--version-script=probe/{library}.map"));
     if library == "layer" {

@@ -71,6 +71,7 @@ make_deb() {
 
 rm -rf dist
 mkdir dist
+use_probe_linker "$(uname -m)"
 cargo build --locked --release --bin "$NAME"
 native=${CARGO_TARGET_DIR:-target}/release/$NAME
 gather_shared_files "$native"
@@ -79,6 +80,7 @@ make_deb "$native" "$(dpkg --print-architecture)"
 
 if [[ $# == 0 ]]; then
     use_cross_toolchain "$ARM_LINUX"
+    use_probe_linker aarch64
     arm=$CARGO_TARGET_DIR/$ARM_LINUX/release/$NAME
     if [[ $(uname -m) != aarch64 ]]; then
         cargo build --locked --release --bin "$NAME" --target "$ARM_LINUX"

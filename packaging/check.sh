@@ -45,6 +45,15 @@ stop() {
     server=
 }
 
+# check_probe COMMAND...
+check_probe() {
+    local folder libraries
+    folder=$(mktemp -d -p "$work")
+    "$@" env --probe-dir "$folder" >/dev/null
+    mapfile -t libraries < <(find "$folder" -type f -name '*.so*')
+    "$project/packaging/check-probe.sh" "${libraries[@]}"
+}
+
 # main_job PREFIX [COMMAND_TO_SERVE_UNDER...]
 main_job() {
     local prefix=$1 binary=$1/bin/accel-exporter variables file
@@ -53,6 +62,7 @@ main_job() {
         share/bash-completion/completions/accel-exporter lib/systemd/system/accel-exporter.service; do
         [[ -s $prefix/$file ]] || fail "$prefix lacks $file"
     done
+    check_probe "$binary"
     "$binary" run --json report.json -- ./steady 20 >/dev/null 2>report.txt || fail "$(cat report.txt)"
     grep -q '"launches": *20\b' report.json || fail "the report of $binary lacks the launches"
 
@@ -67,6 +77,7 @@ main_job() {
 # The package's own Arm probe, in an Arm program on the scripted driver, reports to `run` and, as from an Android app,
 # over TCP. This machine's loader complains of that probe in the emulator, and passes it on.
 emulated_job() {
+    check_probe qemu-aarch64 "$1"
     serve qemu-aarch64 "$1" --probe.listen-address=tcp:127.0.0.1:0
     ACCEL_EXPORTER_ADDRESS=$(grep -m 1 -o 'tcp:127\.0\.0\.1:[0-9]*' log) \
         qemu-aarch64 "$1" run --json report.json -- qemu-aarch64 ./on_fake simple &>report.txt || fail "$(cat report.txt)"

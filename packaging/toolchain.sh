@@ -4,6 +4,7 @@
 ARM_LINUX=aarch64-unknown-linux-gnu
 ARM_ANDROID=aarch64-linux-android
 CONDA_RUST=1.93.1
+PROBE_GLIBC=2.17
 
 fail() {
     echo "${0##*/}: $*" >&2
@@ -39,4 +40,17 @@ use_cross_toolchain() {
     fi
     export PATH=$prefix/bin:$PATH
     has_targets "$@" || fail "$prefix is incomplete; remove it and run again"
+}
+
+# use_probe_linker ARCHITECTURE
+# The probe is loaded in containers far older than their host, so it is linked against conda-forge's old glibc.
+use_probe_linker() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/accel-exporter/glibc-$PROBE_GLIBC-$1 platform=linux-${1/x86_64/64}
+    export ACCEL_EXPORTER_PROBE_LINKER=$prefix/bin/$1-conda-linux-gnu-gcc
+    [[ ! -x $ACCEL_EXPORTER_PROBE_LINKER ]] || return 0
+    command -v micromamba >/dev/null || fail "micromamba is missing; it fetches glibc $PROBE_GLIBC for the probe"
+    micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge \
+        "gcc_impl_$platform=14" "sysroot_$platform=$PROBE_GLIBC"
+    # It would have the probe look for libraries in this folder, on every machine.
+    rm -f "$prefix"/lib/gcc/*/*/specs
 }

@@ -57,7 +57,7 @@ impl Pipeline {
             tracing::info!("recorded on {:?} by accel-exporter {:?}", header.host, header.exporter_version);
         });
         let pipeline = Self::whole_run(frame_kernel.or(reader.frame_kernel.take()));
-        let outcome = reader.read(|input| pipeline.add(input));
+        let outcome = reader.read(|input| pipeline.add(input))?;
         let (clock, version) = header.map(|header| (header.start, header.exporter_version)).unzip();
         let skipped = version.filter(|_| outcome.skipped > 0);
         let skipped = skipped.map(|exporter_version| Note::EntriesSkipped { count: outcome.skipped, exporter_version });

@@ -1,5 +1,6 @@
 //! A pipeline's input, written down.
 
+mod allowance;
 mod format;
 mod reader;
 mod writer;

@@ -8,11 +8,14 @@ use accel_protocol::Decoder;
 use anyhow::{Context, ensure};
 use flate2::bufread::GzDecoder;
 
+use super::allowance::{self, Allowance};
 use super::format::{Entry, Header, MAGIC, VERSION};
 use crate::model::{Event, FrameLog, Input, Key, ProgramId, Readings, Sample, ThreadUsage, quantities};
 
 /// The writer's chunks stay near 1 MB.
 const MAX_CHUNK_BYTES: u64 = 8 << 20;
+/// The writer's entries stay under 1.1 MB, and one is decoded before its cost is known.
+const MAX_ENTRY_BYTES: usize = 2 << 20;
 const MAX_SIGNALS: usize = 200_000;
 const MAX_LABEL_BYTES: usize = 1024;
 const MAX_CPUS: usize = 1024;
@@ -47,7 +50,8 @@ impl<R: BufRead + Send> Reader<R> {
         );
         let mut entries = Entries { version, ..Entries::default() };
         entries.decoder.decode(&mut &accel_protocol::HEADER[..])?;
-        let chunk = inflate(&mut file).unwrap_or_default();
+        let (in_file, chunk) = inflate(&mut file).unwrap_or_default();
+        entries.allowance.add_chunk(in_file, chunk.len());
         let (mut rest, mut header) = (&chunk[..], None);
         loop {
             match entries.take(&mut rest) {
@@ -67,23 +71,31 @@ impl<R: BufRead + Send> Reader<R> {
         }
     }
 
-    pub fn read(self, mut sink: impl FnMut(&Input)) -> ReadSummary {
+    pub fn read(self, mut sink: impl FnMut(&Input)) -> anyhow::Result<ReadSummary> {
         let Self { mut file, rest, mut entries, .. } = self;
         // Inflating is a fifth of the work, and can run beside the rest.
         std::thread::scope(|scope| {
-            let (sender, chunks) = mpsc::sync_channel(8);
+            let (sender, chunks) = mpsc::sync_channel(2);
             scope.spawn(move || std::iter::from_fn(|| inflate(&mut file)).try_for_each(|chunk| sender.send(chunk)));
-            [rest].into_iter().chain(chunks).try_for_each(|chunk| entries.read(&chunk, &mut sink));
+            entries.read(&rest, &mut sink)?;
+            chunks.into_iter().try_for_each(|(in_file, chunk)| {
+                entries.allowance.add_chunk(in_file, chunk.len());
+                entries.read(&chunk, &mut sink)
+            })
         });
-        entries.outcome
+        ensure!(
+            !entries.allowance.is_overdrawn(),
+            "it expands to far more than a real recording of its size (see docs/limits.md)"
+        );
+        Ok(entries.outcome)
     }
 }
 
-/// `None` at the end of the file, and at a member that is cut short, damaged or too large.
-fn inflate(file: &mut impl BufRead) -> Option<Vec<u8>> {
-    let mut chunk = Vec::new();
-    let size = GzDecoder::new(file).take(MAX_CHUNK_BYTES).read_to_end(&mut chunk).ok()?;
-    (1..MAX_CHUNK_BYTES).contains(&(size as u64)).then_some(chunk)
+/// A member's size in the file, and its entries. `None` at the end of the file, and at one that is cut short, damaged or too large.
+fn inflate(file: &mut impl BufRead) -> Option<(u64, Vec<u8>)> {
+    let (mut chunk, mut counted) = (Vec::new(), file.take(u64::MAX));
+    let size = GzDecoder::new(&mut counted).take(MAX_CHUNK_BYTES).read_to_end(&mut chunk).ok()?;
+    (1..MAX_CHUNK_BYTES).contains(&(size as u64)).then_some((u64::MAX - counted.limit(), chunk))
 }
 
 #[derive(Default)]
@@ -92,26 +104,32 @@ struct Entries {
     /// `None` for a quantity that only a later release knows.
     signals: Vec<Option<Key>>,
     decoder: Decoder,
+    allowance: Allowance,
     outcome: ReadSummary,
 }
 
 impl Entries {
     fn take<'a>(&self, bytes: &mut &'a [u8]) -> Option<Entry<'a>> {
-        let entry;
-        if self.version == 1 {
-            (entry, *bytes) = postcard::take_from_bytes(bytes).ok()?;
-            return Some(entry).filter(|entry| !matches!(entry, Entry::Header(_) | Entry::Unknown));
-        }
-        let own_bytes;
-        (own_bytes, *bytes) = postcard::take_from_bytes(bytes).ok()?;
-        postcard::from_bytes(own_bytes).ok()
+        let window = &bytes[..bytes.len().min(MAX_ENTRY_BYTES)];
+        let (entry, after) = if self.version == 1 {
+            postcard::take_from_bytes(window)
+                .ok()
+                .filter(|(entry, _)| !matches!(entry, Entry::Header(_) | Entry::Unknown))?
+        } else {
+            let (own_bytes, after) = postcard::take_from_bytes(window).ok()?;
+            (postcard::from_bytes(own_bytes).ok()?, after)
+        };
+        *bytes = &bytes[window.len() - after.len()..];
+        Some(entry)
     }
 
     /// `None` at the last entry, and at the first that makes no sense.
     fn read(&mut self, mut chunk: &[u8], sink: &mut impl FnMut(&Input)) -> Option<()> {
         while !chunk.is_empty() {
             let mut send = |program, events| sink(&Input::Program(ProgramId(program), events));
-            match self.take(&mut chunk)? {
+            let entry = self.take(&mut chunk)?;
+            self.allowance.spend(allowance::cost(&entry))?;
+            match entry {
                 Entry::End => {
                     self.outcome.whole = true;
                     return None;
@@ -131,7 +149,8 @@ impl Entries {
                 Entry::Started { program, app } => send(program, vec![Event::Started { app: short(app)?.into() }]),
                 Entry::Probe { program, mut records } => {
                     let decoded = std::iter::from_fn(|| self.decoder.decode(&mut records).transpose());
-                    send(program, decoded.map(|record| record.ok().map(Event::Probe)).collect::<Option<_>>()?);
+                    let paid = decoded.map(|record| self.allowance.spend(allowance::RECORD).and(record.ok()));
+                    send(program, paid.map(|record| record.map(Event::Probe)).collect::<Option<_>>()?);
                 }
                 Entry::Frame { program, log, end, duration } => {
                     match FrameLog::ALL.iter().find(|own| own.name() == log) {

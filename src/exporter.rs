@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -27,6 +27,8 @@ type SecondsByApp = BTreeMap<Arc<str>, BTreeMap<Cause, f64>>;
 /// A scrape takes none of the timeline's lock, so no program and no analysis can delay it.
 pub struct Exporter {
     pub pipeline: Arc<Pipeline>,
+    /// Unset if no probes are wanted.
+    pub probe_listening: OnceLock<Arc<AtomicBool>>,
     ready: AtomicBool,
     totals: Arc<Totals>,
     slowdowns: Arc<Mutex<SecondsByApp>>,
@@ -44,7 +46,14 @@ impl Exporter {
             (Time::now().since(began) * PAUSE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
         })?;
         let totals = pipeline.with_timeline(|timeline| timeline.totals().clone());
-        Ok(Arc::new(Self { pipeline, ready: false.into(), totals, slowdowns, _analysis }))
+        Ok(Arc::new(Self {
+            pipeline,
+            probe_listening: OnceLock::new(),
+            ready: false.into(),
+            totals,
+            slowdowns,
+            _analysis,
+        }))
     }
 
     /// Says that every source has had its first go.
@@ -71,6 +80,7 @@ impl Exporter {
             let (throttles, simulated) = hardware.transpose()?.unwrap_or_default();
             metrics::workload::write(&exporter.totals, &throttles, encoder)?;
             metrics::workload::write_slowdowns(&exporter.slowdowns.lock(), encoder)?;
+            metrics::listening::write(exporter.probe_listening.get().map(|is| is.load(Ordering::Relaxed)), encoder)?;
             metrics::limits::write(encoder)?;
             metrics::demo::write(simulated, encoder)?;
             extra(encoder)

@@ -23,5 +23,6 @@ pub mod simulation;
 pub mod text;
 pub mod ti;
 pub mod timeline;
+mod vital;
 pub mod web;
 pub mod workload;

@@ -1,7 +1,7 @@
 //! A task that a thread of its own repeats.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 /// Dropping it runs the task a last time, and waits for that.
@@ -11,7 +11,7 @@ impl Periodic {
     /// `task` is told whether this is the last time, and gives the pause before the next.
     pub fn start(name: &str, mut task: impl FnMut(bool) -> Duration + Send + 'static) -> std::io::Result<Self> {
         let (running, stopped) = mpsc::channel();
-        let thread = thread::Builder::new().name(name.into()).spawn(move || {
+        let thread = crate::vital::spawn(name, move || {
             while stopped.recv_timeout(task(false)) == Err(RecvTimeoutError::Timeout) {}
             task(true);
         })?;

@@ -167,6 +167,16 @@ groups:
             About {{ $value | printf "%.0f" }} were lost in 10 minutes ({{ $labels.reason }}), so its figures have gaps.
           runbook: docs/alerts.md#accelprobelosingrecords
 
+      - alert: AccelProbeSocketTaken
+        expr: accel_probe_listening == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Another process holds the probes' socket on {{ $labels.instance }}"
+          description: >-
+            Programs report to that process, so their kernels and frames are missing here.
+          runbook: docs/alerts.md#accelprobesockettaken
+
       - alert: AccelExporterDown
         expr: up{job="accel-exporter"} == 0 or (up == 0 and on (job) last_over_time(job:accel_exporters:count[1d]))
         for: 5m

@@ -25,6 +25,17 @@ tests:
         exp_samples:
           - { value: 1, labels: '{alertname="AccelProbeLosingRecords", severity="warning", instance="losing"}' }
 
+  - name: the socket must stay taken
+    interval: 1m
+    input_series:
+      - { series: 'accel_probe_listening{instance="taken"}', values: 0+0x10 }
+      - { series: 'accel_probe_listening{instance="handed-over"}', values: 0+0x2 1x7 }
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 10m
+        exp_samples:
+          - { value: 1, labels: '{alertname="AccelProbeSocketTaken", severity="warning", instance="taken"}' }
+
   - name: an exporter is missed under any job name, unlike other targets, a quick restart and the demo
     interval: 1m
     input_series:

@@ -59,7 +59,7 @@ pub fn start(
             }
         }
     };
-    std::thread::Builder::new().name(COLLECTOR.into()).spawn(supervise).context("cannot start the canary")?;
+    crate::vital::spawn(COLLECTOR, supervise).context("cannot start the canary")?;
     Ok(())
 }
 

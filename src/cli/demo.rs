@@ -32,7 +32,7 @@ pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     let _ticker = exporter.pipeline.tick()?;
     exporter.set_ready();
     let played_to = exporter.clone();
-    std::thread::Builder::new().name("demo".into()).spawn(move || while playback.play_frame(&played_to) {})?;
+    crate::vital::spawn("demo", move || while playback.play_frame(&played_to) {})?;
     tracing::info!("all data is simulated: a phone whose frames slow down in about 12 s; /report says why");
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)

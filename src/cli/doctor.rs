@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
+use accel_protocol::Address;
 use anyhow::Context;
 
 use super::hardware_flags::HardwareFlags;
-use crate::doctor::{self, Diagnosis, capture, opencl};
+use crate::doctor::{self, Diagnosis, capture, opencl, probe_socket};
 use crate::hardware::inspection::inspect;
 
 const OPENCL_PATIENCE: Duration = Duration::from_secs(15);
@@ -18,6 +19,10 @@ pub struct DoctorFlags {
     /// Also save the files that the exporter reads, without serial numbers or process names, for a bug report
     #[arg(long, value_name = "FILE")]
     capture: Option<PathBuf>,
+
+    /// The socket whose holder to name [default: @accel-exporter]
+    #[arg(long, value_name = "ADDRESS", env = accel_protocol::env::ADDRESS)]
+    exporter_address: Option<Address>,
 
     /// What the child process is started with
     #[arg(long, hide = true)]
@@ -40,9 +45,10 @@ pub fn main(flags: &DoctorFlags) -> anyhow::Result<ExitCode> {
     findings.extend(doctor::collectors(&inspection));
 
     let mut report: String = findings.iter().map(Diagnosis::to_string).collect();
+    // The loader's path can name the user, as the socket's holder does.
+    let shareable = report.lines().filter(|line| !line.contains("loader /")).collect::<Vec<_>>().join("\n");
+    report += &probe_socket::examine(&flags.exporter_address.clone().unwrap_or_default()).to_string();
     let saved = flags.capture.as_ref().map(|path| {
-        // The loader's path can name the user.
-        let shareable = report.lines().filter(|line| !line.contains("loader /")).collect::<Vec<_>>().join("\n");
         std::fs::write(path, capture::text(&inspection, &shareable))
             .with_context(|| format!("cannot write {path:?}"))?;
         report += &format!("\nSaved {path:?}. It is plain text, so you can read it before you send it.\n");

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use accel_protocol::Address;
 use anyhow::Context;
 
-use crate::workload::Socket;
+use crate::workload::{Holder, Socket};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Programs")]
@@ -29,10 +29,12 @@ impl ReceiverFlags {
             Err(error)
                 if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::AddrInUse) =>
             {
+                let holder = Holder::of(&Address::default()).ok().flatten();
+                let holder = holder.map_or("whatever holds it".into(), |holder| holder.to_string());
                 tracing::warn!(
-                    "{error:#}; programs report to whatever holds it, unless --probe.listen-address names another"
+                    "{error:#}; programs report to {holder}, until it is free or --probe.listen-address names another"
                 );
-                Ok(Vec::new())
+                Ok(vec![Socket::awaiting(Address::default())])
             }
             socket => Ok(vec![socket?]),
         }

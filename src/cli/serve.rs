@@ -59,9 +59,12 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     descriptors::raise_limit();
     let server = flags.web.bind()?;
     let sockets = flags.receiver.bind()?;
-    sockets.iter().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
+    let bound = || sockets.iter().filter(|socket| socket.fd().is_some());
+    bound().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
     let exporter = Exporter::start(flags.receiver.frame_kernel)?;
-    let first_address = sockets.first().map(|socket| socket.address().clone());
+    let first_address = bound().next().map(|socket| socket.address().clone());
+    // Only the default address is ever awaited, and it comes alone.
+    let _ = sockets.first().map(|socket| exporter.probe_listening.set(socket.listening()));
     let _collecting = exporter.pipeline.collect(LiveInputs {
         hardware: flags.hardware.settings(),
         probes: vec![(sockets, AllowedPeers::Anyone)],

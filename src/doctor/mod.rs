@@ -3,6 +3,7 @@
 pub mod capture;
 mod collectors;
 pub mod opencl;
+pub mod probe_socket;
 
 use std::fmt;
 

@@ -13,6 +13,7 @@ use super::collector::{self, Collector};
 use super::host::{Machine, ThreadWatch};
 use super::{Driver, HardwareSettings};
 use crate::model::{Sample, Time};
+use crate::vital;
 
 const LONGEST_START: Duration = Duration::from_secs(1);
 /// How long a file may block before its thread is given up.
@@ -77,7 +78,7 @@ impl Sampler {
         let sampler = Self(shared.clone());
         (0..shared.workers.len())
             .try_for_each(|worker| shared.spawn_worker(worker))
-            .and_then(|()| thread::Builder::new().name("watchdog".into()).spawn(move || shared.guard()))
+            .and_then(|()| vital::spawn("watchdog", move || shared.guard()))
             .context("cannot start a sampling thread")?;
         Ok(sampler)
     }
@@ -105,7 +106,7 @@ impl SamplerState {
         let (shared, watch) = (self.clone(), Arc::<ThreadWatch>::default());
         let for_thread = watch.clone();
         let work = move || shared.work(&shared.workers[worker], &for_thread);
-        thread::Builder::new().name(self.workers[worker].name.into()).spawn(work)?;
+        vital::spawn(self.workers[worker].name, work)?;
         *self.workers[worker].watch.lock() = watch;
         Ok(())
     }

@@ -5,6 +5,7 @@ mod encoding;
 mod family;
 pub mod hardware;
 pub mod limits;
+pub mod listening;
 pub mod process;
 mod reference;
 pub mod workload;
@@ -17,7 +18,7 @@ pub use reference::reference_page;
 pub fn sections() -> Vec<Section> {
     let mut sections = Vec::new();
     sections.extend(hardware::sections());
-    sections.extend([workload::section(), limits::section(), demo::section()]);
+    sections.extend([workload::section(), listening::section(), limits::section(), demo::section()]);
     sections.extend([process::section()]);
     sections
 }

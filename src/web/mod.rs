@@ -21,7 +21,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -32,6 +32,7 @@ pub use address::ListenAddress;
 pub use routes::TelemetryPath;
 
 use crate::exporter::Exporter;
+use crate::vital;
 use clients::{HttpClients, PhaseTracker};
 use config::{ConfigFile, WebConfig};
 use routes::Routes;
@@ -64,7 +65,7 @@ impl Server {
         Ok(Self { listeners, config_file, settings: settings.unwrap_or_default(), telemetry_path })
     }
 
-    /// Serves until SIGTERM or SIGINT.
+    /// Serves until SIGTERM or SIGINT, or fails when a thread has died: a restart is better than frozen data.
     pub fn run(self, exporter: Arc<Exporter>) -> Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_name("web-slow").build()?;
         let outcome = LocalSet::new().block_on(&runtime, self.serve(exporter));
@@ -84,6 +85,9 @@ impl Server {
         if config_file.is_some() {
             routes.set_config_valid(true);
             tracing::info!(tls = settings.tls.is_some(), passwords = settings.passwords.is_some(), "web configuration");
+            if settings.tls.is_none() && settings.passwords.is_none() {
+                tracing::warn!("--web.config.file sets neither TLS nor passwords: serving in the clear, to anyone");
+            }
         }
 
         let mut clients = HttpClients::default();
@@ -93,28 +97,29 @@ impl Server {
         housekeeping.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                _ = terminate.recv() => break,
-                _ = interrupt.recv() => break,
-                _ = housekeeping.tick() => {
-                    clients.close_overdue(Instant::now());
-                    if let Some(file) = &mut config_file {
-                        reload(file, &settings, &routes);
-                    }
-                }
-                stream = accept(&mut listeners) => if clients.make_room() {
-                    let progress = PhaseTracker::new();
-                    let task = connection::serve(stream, progress.clone(), settings.subscribe(), Rc::clone(&routes));
-                    clients.add(progress, spawn_local(task));
-                    // Lets a connection that gave way release its descriptor before the next is taken.
-                    yield_now().await;
-                }
-            }
+                            _ = terminate.recv() => break,
+                            _ = interrupt.recv() => break,
+                            _ = housekeeping.tick() => {
+            if vital::first_death().is_some() { break; }
+                                clients.close_overdue(Instant::now());
+                                if let Some(file) = &mut config_file {
+                                    reload(file, &settings, &routes);
+                                }
+                            }
+                            stream = accept(&mut listeners) => if clients.make_room() {
+                                let progress = PhaseTracker::new();
+                                let task = connection::serve(stream, progress.clone(), settings.subscribe(), Rc::clone(&routes));
+                                clients.add(progress, spawn_local(task));
+                                // Lets a connection that gave way release its descriptor before the next is taken.
+                                yield_now().await;
+                            }
+                        }
         }
 
         tracing::info!("stopping");
         drop((listeners, settings));
         let _stops_regardless = timeout(GRACE, clients.finish()).await;
-        Ok(())
+        vital::first_death().map_or(Ok(()), |death| Err(anyhow!(death)))
     }
 }
 

@@ -118,6 +118,9 @@ impl Routes {
             LANDING => respond(StatusCode::OK, HTML, landing::render(&self.telemetry_path.0)),
             REPORT_PAGE => self.report(request, ReportFormat::Page, HTML).await,
             REPORT_JSON => self.report(request, ReportFormat::Json, JSON).await,
+            HEALTHY | READY if crate::vital::first_death().is_some() => {
+                text(StatusCode::SERVICE_UNAVAILABLE, "A thread has died.\n")
+            }
             HEALTHY => text(StatusCode::OK, "Healthy.\n"),
             READY if self.exporter.is_ready() => text(StatusCode::OK, "Ready.\n"),
             READY => text(StatusCode::SERVICE_UNAVAILABLE, "Waiting for the first sample.\n"),

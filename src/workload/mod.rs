@@ -2,12 +2,14 @@
 
 mod connection;
 pub mod frame_logs;
+mod holder;
 mod process_sampler;
 mod quota;
 mod receiver;
 mod socket;
 mod threads;
 
+pub use holder::Holder;
 pub use process_sampler::ProcessSampler;
 pub use receiver::{AllowedPeers, Receiver};
 pub use socket::Socket;

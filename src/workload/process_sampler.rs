@@ -39,7 +39,7 @@ impl ProcessSampler {
         let (sender, changes) = mpsc::channel();
         let sampling =
             SamplingLoop { programs: BTreeMap::new(), quotas: Quotas::new(sysfs), source: "programs".into(), events };
-        std::thread::Builder::new().name("threads".into()).spawn(move || sampling.run(&changes, samples))?;
+        crate::vital::spawn("threads", move || sampling.run(&changes, samples))?;
         Ok(Self(sender))
     }
 

@@ -19,6 +19,7 @@ const MAX_CONNECTIONS_PER_PROCESS: usize = 4;
 /// One read of this size is a connection's turn, so a noisy program cannot keep others waiting.
 const TURN_BYTES: usize = 16 * 1024;
 const RECHECK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+const REBIND: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +47,7 @@ impl Receiver {
         let room = Shares::now().probe_connections;
         let mut poll_loop =
             PollLoop { sockets, allowed, sampler, sink, room, connections: Vec::new(), scratch: Vec::new() };
-        let thread = std::thread::Builder::new().name("probes".into()).spawn(move || poll_loop.serve(&stopped))?;
+        let thread = crate::vital::spawn("probes", move || poll_loop.serve(&stopped))?;
         Ok(Self { stop: Some(stop), thread: Some(thread) })
     }
 }
@@ -98,17 +99,21 @@ impl PollLoop {
     /// Which of the stop pipe, the sockets and the connections can be read, in that order.
     fn wait(&mut self, stopped: &PipeReader, draining: bool) -> Vec<bool> {
         let now = Time::now();
+        self.sockets.iter_mut().for_each(Socket::bind_if_awaiting);
         let limited = self.allowed == AllowedPeers::Anyone && !draining;
         let paused: Vec<bool> = self.connections.iter_mut().map(|each| limited && each.is_over_its_rate(now)).collect();
         let mut watched = vec![PollFd::new(stopped, PollFlags::IN)];
-        watched.extend(self.sockets.iter().map(|socket| PollFd::new(socket, PollFlags::IN)));
+        watched
+            .extend(self.sockets.iter().filter_map(Socket::fd).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));
         let unpaused = self.connections.iter().zip(&paused).filter(|(_, paused)| !**paused);
         watched.extend(unpaused.map(|(connection, _)| PollFd::new(connection, PollFlags::IN)));
         let recheck = paused.contains(&true) || self.connections.iter().any(|each| !each.is_greeted());
+        let rebind = self.sockets.iter().any(|socket| socket.fd().is_none());
         // An interrupted wait reports nothing ready, and is simply tried again.
-        let _ = poll(&mut watched, recheck.then_some(&RECHECK));
+        let _ = poll(&mut watched, recheck.then_some(&RECHECK).or(rebind.then_some(&REBIND)));
         let mut answers = watched.iter().map(|fd| !fd.revents().is_empty());
-        let mut ready: Vec<bool> = answers.by_ref().take(1 + self.sockets.len()).collect();
+        let mut ready = vec![answers.next() == Some(true)];
+        ready.extend(self.sockets.iter().map(|socket| socket.fd().is_some() && answers.next() == Some(true)));
         ready.extend(paused.iter().map(|paused| !paused && answers.next() == Some(true)));
         ready
     }

@@ -6,13 +6,17 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use accel_protocol::Address;
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
 pub struct Socket {
-    fd: OwnedFd,
+    /// `None` while another process has the address.
+    fd: Option<OwnedFd>,
     address: Address,
+    listening: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +49,31 @@ impl Socket {
             }
         };
         rustix::io::ioctl_fionbio(&fd, true)?;
-        Ok(Self { fd, address })
+        Ok(Self { fd: Some(fd), address, listening: Arc::new(true.into()) })
+    }
+
+    /// One that its receiver binds as soon as the address is free.
+    pub fn awaiting(address: Address) -> Self {
+        Self { fd: None, address, listening: Arc::default() }
+    }
+
+    /// Stays up to date.
+    pub fn listening(&self) -> Arc<AtomicBool> {
+        self.listening.clone()
+    }
+
+    pub fn fd(&self) -> Option<BorrowedFd<'_>> {
+        self.fd.as_ref().map(OwnedFd::as_fd)
+    }
+
+    pub(super) fn bind_if_awaiting(&mut self) {
+        if self.fd.is_none()
+            && let Ok(mut bound) = Self::bind(&self.address)
+        {
+            self.fd = bound.fd.take();
+            self.listening.store(true, Ordering::Relaxed);
+            tracing::info!("programs report to {}", self.address);
+        }
     }
 
     /// With the real port, if 0 was asked for.
@@ -54,12 +82,17 @@ impl Socket {
     }
 
     pub(super) fn accept(&self) -> rustix::io::Result<(OwnedFd, Peer)> {
-        let (stream, from) = rustix::net::acceptfrom_with(&self.fd, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK)?;
+        let (stream, from) = rustix::net::acceptfrom_with(
+            self.fd().ok_or(rustix::io::Errno::AGAIN)?,
+            SocketFlags::CLOEXEC | SocketFlags::NONBLOCK,
+        )?;
         let peer = if let Address::Tcp(_) = self.address {
             let from = from.and_then(|from| std::net::SocketAddr::try_from(from).ok());
             if from.is_some_and(|from| from.ip().is_loopback()) { Peer::Loopback } else { Peer::Unknown }
         } else {
-            peer_credentials::of(stream.as_fd()).map_or(Peer::Unknown, |(pid, uid)| Peer::Process { pid, uid })
+            peer_credentials::of(stream.as_fd())
+                .filter(|&(pid, _)| pid > 0)
+                .map_or(Peer::Unknown, |(pid, uid)| Peer::Process { pid, uid })
         };
         Ok((stream, peer))
     }
@@ -67,7 +100,7 @@ impl Socket {
 
 /// rustix's wrapper cannot hold the process id 0 that a peer in a foreign namespace has.
 #[allow(unsafe_code)]
-mod peer_credentials {
+pub(super) mod peer_credentials {
     use std::os::fd::{AsRawFd, BorrowedFd};
 
     pub fn of(stream: BorrowedFd) -> Option<(i32, u32)> {
@@ -77,7 +110,7 @@ mod peer_credentials {
         let status = unsafe {
             libc::getsockopt(stream.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
         };
-        (status == 0 && peer.pid > 0).then_some((peer.pid, peer.uid))
+        (status == 0).then_some((peer.pid, peer.uid))
     }
 }
 
@@ -93,15 +126,9 @@ fn bind_path(path: &Path) -> io::Result<UnixListener> {
     Ok(listener)
 }
 
-impl AsFd for Socket {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.fd.as_fd()
-    }
-}
-
 impl Drop for Socket {
     fn drop(&mut self) {
-        if let Address::Path(path) = &self.address {
+        if let (Address::Path(path), Some(_)) = (&self.address, &self.fd) {
             let _ = std::fs::remove_file(path);
         }
     }

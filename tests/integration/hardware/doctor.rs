@@ -13,7 +13,12 @@ fn doctor(mut command: Command, host: &FixtureHost, flags: &[&str]) -> String {
     if command.get_envs().len() == 0 {
         command.env("OCL_ICD_VENDORS", host.path("proc"));
     }
-    let output = command.arg("doctor").args(host.flags()).args(flags).output().unwrap();
+    let output = command
+        .args(["doctor", "--exporter-address=@accel-test-nobody"])
+        .args(host.flags())
+        .args(flags)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     String::from_utf8(output.stdout).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
 }

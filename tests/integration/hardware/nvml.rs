@@ -152,6 +152,7 @@ fn the_library_stays_closed_while_the_gpu_sleeps_or_idles() {
 #[test]
 fn doctor_says_why_the_library_does_not_start() {
     let Some((host, mut exporter)) = with_fake_library(&format!("init_error = 18\n[{SLOT}]")) else { return };
-    let report = String::from_utf8(exporter.arg("doctor").args(host.flags()).output().unwrap().stdout).unwrap();
+    exporter.args(["doctor", "--exporter-address=@accel-test-nobody"]);
+    let report = String::from_utf8(exporter.args(host.flags()).output().unwrap().stdout).unwrap();
     assert!(report.contains("nvml          failed") && report.contains("fix: reboot"), "{report}");
 }

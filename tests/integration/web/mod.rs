@@ -2,6 +2,7 @@
 
 mod client;
 mod config;
+mod failures;
 mod limits;
 mod passwords;
 mod report;

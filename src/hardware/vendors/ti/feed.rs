@@ -28,7 +28,7 @@ fn discover(host: &Host) -> Sources {
         let shared =
             Arc::new(Mutex::new(FeedState { values: FeedValues::new(settings.goal.clone(), timeout), trouble: None }));
         let reader = FeedReader::new(Arc::downgrade(&shared), timeout);
-        let thread = std::thread::Builder::new().name("ti-feed".into()).spawn(move || reader.keep_reading(&input));
+        let thread = crate::vital::spawn("ti-feed", move || reader.keep_reading(&input));
         if let Err(error) = thread.context("cannot start a thread") {
             shared.lock().trouble = Some(format!("{error:#}"));
         }

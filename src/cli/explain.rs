@@ -29,10 +29,7 @@ pub struct ExplainFlags {
 }
 
 pub fn main(flags: &ExplainFlags) -> anyhow::Result<ExitCode> {
-    let input = flags.file.canonicalize().ok();
-    let overwrites_input = |path: &Path| input.is_some() && path.canonicalize().ok() == input;
-    ensure!(!flags.outputs.paths().any(overwrites_input), "the report would overwrite {}", flags.file.display());
-    flags.outputs.check()?;
+    flags.outputs.check(None, &[&flags.file])?;
     let explanation = read(flags).with_context(|| format!("cannot explain {}", flags.file.display()))?;
     if !flags.outputs.take_standard_output() {
         // A reader such as `head` may leave early, and the files are still wanted.

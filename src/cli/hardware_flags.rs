@@ -40,6 +40,10 @@ pub struct HardwareFlags {
 }
 
 impl HardwareFlags {
+    pub fn feed(&self) -> Option<&std::path::Path> {
+        self.ti.feed.as_deref()
+    }
+
     pub fn settings(&self) -> HardwareSettings {
         let defaults = HardwareSettings::default();
         HardwareSettings {

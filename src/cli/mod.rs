@@ -9,6 +9,7 @@ mod explain_logs;
 mod frame_flags;
 mod hardware_flags;
 mod manual;
+mod output_files;
 mod outputs;
 mod probe_flags;
 mod receiver_flags;
@@ -78,6 +79,8 @@ pub fn main() -> ExitCode {
     tracing_subscriber::fmt()
         .with_max_level(cli.log_level.unwrap_or(quiet))
         .with_target(false)
+        // It would report a closed standard error there, and that panics.
+        .log_internal_errors(false)
         .with_writer(std::io::stderr)
         .init();
     dispatch(cli).unwrap_or_else(|error| {

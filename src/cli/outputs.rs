@@ -1,11 +1,11 @@
 //! The files that a report is written to, besides the terminal.
 
-use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use super::output_files::{self, PATIENCE_WITH_A_PIPE, cannot_write};
 use crate::explain::{Report, Subject};
 use crate::report;
 
@@ -37,16 +37,20 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    pub fn check(&self) -> anyhow::Result<()> {
-        self.paths().filter(|path| !is_standard_output(path)).try_for_each(check_writable)
+    /// `other` is a further output of the command, with its flag.
+    pub fn check(&self, other: Option<(&str, &Path)>, inputs: &[&Path]) -> anyhow::Result<()> {
+        let files = self.paths().filter(|(_, path)| !is_standard_output(path));
+        output_files::check(&other.into_iter().chain(files).collect::<Vec<_>>(), inputs)
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.json.iter().chain(&self.html).map(PathBuf::as_path)
+    fn paths(&self) -> impl Iterator<Item = (&str, &Path)> {
+        [("--json", &self.json), ("--html", &self.html)]
+            .into_iter()
+            .filter_map(|(flag, path)| Some((flag, path.as_deref()?)))
     }
 
     pub fn take_standard_output(&self) -> bool {
-        self.paths().any(is_standard_output)
+        self.paths().any(|(_, path)| is_standard_output(path))
     }
 
     /// One file's failure does not cost the other.
@@ -56,20 +60,7 @@ impl OutputFlags {
     }
 }
 
-/// Finds a path that cannot be written before a long run, not after it. It leaves an existing file as it is.
-pub fn check_writable(path: &Path) -> anyhow::Result<()> {
-    let found = path.metadata().ok();
-    // Opening a pipe just to look would end its reader.
-    if found.as_ref().is_none_or(|found| found.is_file() || found.is_dir()) {
-        File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
-    }
-    if found.is_none() && !path.is_symlink() {
-        let _ = std::fs::remove_file(path);
-    }
-    Ok(())
-}
-
-fn is_standard_output(path: &Path) -> bool {
+pub fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-")
 }
 
@@ -77,11 +68,7 @@ fn write(path: &Path, text: &str) -> anyhow::Result<()> {
     let written = if is_standard_output(path) {
         std::io::stdout().write_all(text.as_bytes())
     } else {
-        std::fs::write(path, text)
+        output_files::create(path, PATIENCE_WITH_A_PIPE).and_then(|mut file| file.write_all(text.as_bytes()))
     };
     written.with_context(|| cannot_write(path))
-}
-
-pub fn cannot_write(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }

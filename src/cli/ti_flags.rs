@@ -43,7 +43,7 @@ pub struct TiGoalFlags {
 pub struct TiFlags {
     /// Read the text of TI's tools from a file, a FIFO, a serial device, or - for standard input
     #[arg(long = "ti.feed", value_name = "FILE", conflicts_with = "feed_command", help_heading = HEADING)]
-    feed: Option<PathBuf>,
+    pub feed: Option<PathBuf>,
 
     /// Read it from a shell command, such as ssh, which is started again whenever it ends or hangs
     #[arg(long = "ti.feed-command", value_name = "COMMAND", help_heading = HEADING)]

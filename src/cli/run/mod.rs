@@ -1,11 +1,14 @@
 //! `run`: a program under the probe, and its report.
 
 mod child;
+mod inherited;
 mod recording_file;
+mod survivors;
+mod witness;
 
 use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
@@ -14,13 +17,14 @@ use accel_protocol::Address;
 use self::child::Supervisor;
 use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
-use super::outputs::{Explanation, OutputFlags, check_writable};
+use super::outputs::{Explanation, OutputFlags, is_standard_output};
 use super::probe_flags::ProbeFlags;
 use super::receiver_flags::bind;
 use crate::explain::Note;
 use crate::launcher::{self, ProbeSettings};
 use crate::model::WallClock;
 use crate::pipeline::{LiveInputs, Pipeline};
+use crate::vital;
 use crate::workload::AllowedPeers;
 use crate::workload::frame_logs::Backlog;
 
@@ -55,10 +59,24 @@ pub struct RunFlags {
     frames: FrameFlags,
 }
 
+impl RunFlags {
+    fn check_outputs(&self) -> anyhow::Result<()> {
+        let record = self.record.as_deref();
+        anyhow::ensure!(
+            !record.is_some_and(is_standard_output),
+            "--record needs a file or a pipe, since standard output is the program's; a file named - is ./-"
+        );
+        let logs = self.frames.settings(Backlog::Skip).mangohud;
+        // Any word of the command may name a file that the program needs.
+        let words = self.command.iter().map(Path::new);
+        let inputs: Vec<_> = words.chain(logs.iter().map(PathBuf::as_path)).chain(self.hardware.feed()).collect();
+        self.outputs.check(record.map(|path| ("--record", path)), &inputs)
+    }
+}
+
 pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let [program, arguments @ ..] = flags.command.as_slice() else { anyhow::bail!("no program was given") };
-    flags.outputs.check()?;
-    flags.record.as_deref().map_or(Ok(()), check_writable)?;
+    flags.check_outputs()?;
     let private = Address::Abstract(format!("accel-exporter-run-{:016x}", fastrand::u64(..)));
     let environment =
         launcher::environment(&ProbeSettings { run_address: Some(private.clone()), ..flags.probe.settings() })?;
@@ -71,8 +89,8 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let (hardware, frame_logs) = (flags.hardware.settings(), flags.frames.settings(Backlog::Skip));
     let collecting = pipeline.collect(LiveInputs { hardware, probes, frame_logs })?;
 
-    let mut supervisor = Supervisor::new()?;
-    let child = match Command::new(program).args(arguments).envs(environment).spawn() {
+    let supervisor = Supervisor::new()?;
+    let child = match inherited::keep_ignored(Command::new(program).args(arguments).envs(environment)).spawn() {
         Ok(child) => child,
         Err(error) => {
             eprintln!("accel-exporter: cannot run {}: {error}", program.display());
@@ -92,6 +110,8 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
         let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, connected));
         subject.notes.push(Note::Input(why));
     }
+    subject.notes.extend(survivors::note(&private).map(Note::Input));
+    subject.notes.extend(vital::first_death().map(|death| Note::Input(format!("This report has gaps: {death}."))));
     let explanation = Explanation::of(subject.explain(), subject);
     // Standard error may have gone with the terminal; the files are still wanted.
     let _ = write!(std::io::stderr(), "\n{}", explanation.text);

@@ -1,6 +1,5 @@
 //! Writes a run's recording as it grows.
 
-use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
@@ -8,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use crate::cli::outputs::cannot_write;
+use crate::cli::output_files::{PATIENCE_WITH_A_PIPE, cannot_write, create};
 use crate::periodic::Periodic;
 use crate::pipeline::Pipeline;
 
@@ -19,10 +18,15 @@ const PERIOD: Duration = Duration::from_millis(500);
 pub fn start(pipeline: Arc<Pipeline>, path: PathBuf) -> io::Result<impl FnOnce() -> anyhow::Result<()>> {
     let (failures, failure) = mpsc::channel();
     let report = move |error: io::Error| drop(failures.send(error));
-    let (target, mut file) = (path.clone(), None);
-    let writer = Periodic::start("recorder", move |_| {
-        // Opened on this thread, since a pipe blocks until it has a reader.
-        let file = file.get_or_insert_with(|| File::create(&target).map_err(&report).ok());
+    let (target, mut opened) = (path.clone(), None);
+    let writer = Periodic::start("recorder", move |last| {
+        if opened.is_none() {
+            match create(&target, if last { PATIENCE_WITH_A_PIPE } else { Duration::ZERO }) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && !last => return PERIOD,
+                file => opened = Some(file.map_err(&report).ok()),
+            }
+        }
+        let file = opened.get_or_insert(None);
         for chunk in pipeline.take_recording() {
             // A full disk ends the recording, not the run.
             file.take_if(|file| chunk.write_to(file).map_err(&report).is_err());

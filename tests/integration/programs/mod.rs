@@ -1,6 +1,7 @@
 //! What programs report, from the socket to the scrape and the report.
 
 mod causes;
+mod expansion;
 mod explain;
 mod frames;
 mod limits;
@@ -9,3 +10,4 @@ mod prometheus;
 mod receiving;
 mod recordings;
 mod run;
+mod run_files;

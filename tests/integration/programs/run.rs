@@ -1,11 +1,12 @@
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Output, Stdio};
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{FixtureHost, Process, binary, camera_pipeline, eventually, read_json, require_pocl};
+use crate::support::{FixtureHost, Process, binary, camera_pipeline, eventually, read_json, require, require_pocl};
 
 fn run(flags: &[&str], script: &str) -> Command {
     let mut command = binary();
@@ -46,6 +47,62 @@ fn a_signal_that_was_ignored_stays_ignored() {
     let mut outer = Command::new("sh");
     outer.args(["-c", "trap '' HUP; exec \"$@\"", "sh"]).arg(inner.get_program()).args(inner.get_args());
     assert_eq!(outer.output().unwrap().stdout, b"survived\n");
+}
+
+#[test]
+fn the_program_ignores_just_what_it_would_have() {
+    for setting in ["--default-signal", "--ignore-signal=PIPE", "--ignore-signal=CHLD,TERM"] {
+        let ignored = |before: &[&std::ffi::OsStr]| {
+            let output =
+                Command::new("env").arg(setting).args(before).args(["grep", "SigIgn", "/proc/self/status"]).output();
+            let line = String::from_utf8(output.unwrap().stdout).unwrap();
+            // The C library keeps some higher ones to itself.
+            u64::from_str_radix(line["SigIgn:".len()..].trim(), 16).unwrap() & 0x7fff_ffff
+        };
+        assert_eq!(ignored(&[binary().get_program(), "run".as_ref()]), ignored(&[]), "{setting}");
+    }
+}
+
+#[test]
+fn a_signal_to_the_process_group_reaches_the_program_once() {
+    let script = "trap 'echo hup' HUP; trap 'echo got' USR1; trap 'echo synced' USR2; trap 'exit 42' TERM
+                  echo ready; while :; do sleep 0.05; done";
+    // The second program has left the group, and needs the signal passed on.
+    for (before, in_group) in [("env", true), ("setsid", false)] {
+        if !require(&[before]) {
+            return;
+        }
+        let mut process = Process::start(binary().args(["run", before, "sh", "-c", script]).process_group(0));
+        process.wait_for_line("ready");
+        process.signal(Signal::HUP);
+        process.wait_for_line("hup");
+        // Held, so that a second signal could not merge with the first.
+        process.signal(Signal::STOP);
+        kill_process_group(Pid::from_raw(process.id() as i32).unwrap(), Signal::USR1).unwrap();
+        if in_group {
+            process.wait_for_line("got");
+        }
+        process.signal(Signal::CONT);
+        process.signal(Signal::USR2);
+        process.wait_for_line("synced");
+        let count = |process: &Process| process.log().matches("got\n").count();
+        process.wait_for_line("got");
+        assert_eq!(count(&process), 1);
+        process.signal(Signal::USR1);
+        process.signal(Signal::TERM);
+        assert_eq!((process.wait().code(), count(&process)), (Some(42), 2));
+    }
+}
+
+#[test]
+fn a_process_that_lives_on_is_named() {
+    let script = "echo daemon $( (sh -c 'echo $$; exec >&-; while :; do sleep 0.05; done' &) )";
+    let mut process = Process::start(&mut run(&[], script));
+    let daemon = process.wait_for_line("daemon ");
+    let status = process.wait();
+    kill_process(Pid::from_raw(daemon.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    assert!(status.success() && process.log().contains(&format!("sh (process {daemon})")));
+    assert!(!errors(&run(&[], "true").output().unwrap()).contains("ended but left"));
 }
 
 #[test]

@@ -1,0 +1,75 @@
+//! Opens a command's output files so that none costs another file, and none waits for ever.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+use rustix::stdio::{stderr, stdin, stdout};
+
+/// How long a pipe's reader may take to turn up, once there is nothing else to wait for.
+pub const PATIENCE_WITH_A_PIPE: Duration = Duration::from_secs(3);
+
+/// The same through any link. Only regular files have one, since only they can be overwritten.
+fn identity(found: io::Result<Metadata>) -> Option<(u64, u64)> {
+    found.ok().filter(Metadata::is_file).map(|found| (found.dev(), found.ino()))
+}
+
+/// Finds, before a long run, an output that cannot be written or is also another file of the command. It changes no file.
+pub fn check(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
+    // They must exist to be compared.
+    let new: Vec<_> = outputs.iter().map(|(_, path)| path).filter(|path| !path.exists()).collect();
+    let verdict = compare(outputs, inputs);
+    new.iter().for_each(|path| drop(path.canonicalize().and_then(std::fs::remove_file)));
+    verdict
+}
+
+fn compare(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
+    let of_stream = |stream: BorrowedFd| identity(stream.try_clone_to_owned().and_then(|fd| File::from(fd).metadata()));
+    let mut taken: Vec<_> = inputs.iter().map(|path| (identity(path.metadata()), path.display().to_string())).collect();
+    taken.push((of_stream(stdin()), "standard input".into()));
+    let streams = [(of_stream(stdout()), "standard output".into()), (of_stream(stderr()), "standard error".into())];
+    for (flag, path) in outputs {
+        // Opening a pipe just to look would end its reader.
+        if path.metadata().ok().is_none_or(|found| found.is_file() || found.is_dir()) {
+            File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
+        }
+        let Some(own) = identity(path.metadata()) else { continue };
+        let names_a_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
+        let mut others = taken.iter().chain(streams.iter().filter(|_| !names_a_stream));
+        if let Some((_, other)) = others.find(|(other, _)| *other == Some(own)) {
+            bail!("{flag} {} would overwrite {other}", path.display());
+        }
+        taken.push((Some(own), format!("the output of {flag}")));
+    }
+    Ok(())
+}
+
+/// Fails with `WouldBlock` if it is a pipe that has no reader within `patience`.
+pub fn create(path: &Path, patience: Duration) -> io::Result<File> {
+    let deadline = Instant::now() + patience;
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    loop {
+        match rustix::fs::open(path, flags, Mode::from_raw_mode(0o666)) {
+            Ok(file) => {
+                rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+                return Ok(file.into());
+            }
+            Err(Errno::NXIO) if path.metadata()?.file_type().is_fifo() => {}
+            Err(error) => return Err(error.into()),
+        }
+        if Instant::now() >= deadline {
+            return Err(io::Error::new(io::ErrorKind::WouldBlock, "nothing reads this pipe"));
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+pub fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
-long fake_live_events(void), fake_most_events(void), fake_unprofiled_waits(void);
+long fake_live_events(void), fake_most_events(void);
 void fake_call_back(void (*function)(void));
 
 /* Counts this thread's allocations, the probe's among them. */
@@ -208,32 +208,6 @@ static void mix(void) {
     }
 }
 
-/* Far over the budget, with a wait after each launch. Gives how many of the last 5,000 waits found profiling off. */
-static void *hurry(void *kernel) {
-    TIMES(25000) {
-        if (turn == 20000) fake_unprofiled_waits();
-        OK(launch(queue, kernel, NULL, NULL) | clFinish(queue));
-    }
-    return (void *)fake_unprofiled_waits();
-}
-
-static void hurries(void) {
-    launch_and_wait("rare", 1);
-    printf("unhurried: %ld\n", fake_unprofiled_waits());
-    printf("alone: %ld\n", (long)hurry(new_kernel("first")));
-    launch_and_wait("rare", 1);
-    SHOW(flags_of(queue));
-
-    OK(clSetCommandQueueProperty(queue, CL_QUEUE_PROFILING_ENABLE, CL_TRUE, NULL));
-    printf("profiled by the program: %ld\n", (long)hurry(new_kernel("second")));
-    OK(clSetCommandQueueProperty(queue, CL_QUEUE_PROFILING_ENABLE, CL_FALSE, NULL));
-
-    pthread_t thread;
-    pthread_create(&thread, NULL, hurry, new_kernel("third"));
-    pthread_join(thread, NULL);
-    printf("shared: %ld\n", (long)hurry(new_kernel("fourth")));
-}
-
 static void allocates(void) {
     cl_kernel kernel = new_kernel("first");
     OK(launch(queue, kernel, NULL, NULL));
@@ -258,5 +232,5 @@ int main(int count, char **arguments) {
         SCENARIO(stuck_out_of_order), SCENARIO(never_finishing), SCENARIO(special_queues), SCENARIO(forks),
         SCENARIO(forks_while_busy), SCENARIO(exits_with_work_in_flight), SCENARIO(closes_descriptors),
         SCENARIO(waits_for_a_signal), SCENARIO(on_request), SCENARIO(frames), SCENARIO(mix), SCENARIO(allocates),
-        SCENARIO(hoards), SCENARIO(hurries), {0}});
+        SCENARIO(hoards), {0}});
 }

@@ -5,7 +5,7 @@ use accel_protocol::{DeviceKind, PciAddress};
 use opencl_sys::{
     CL_DEVICE_EXTENSIONS, CL_DEVICE_NAME, CL_DEVICE_PARENT_DEVICE, CL_DEVICE_PCI_BUS_ID_NV, CL_DEVICE_PCI_BUS_INFO_KHR,
     CL_DEVICE_PCI_SLOT_ID_NV, CL_DEVICE_TOPOLOGY_AMD, CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU,
-    CL_DEVICE_VENDOR, CL_DEVICE_VERSION, CL_DRIVER_VERSION,
+    CL_DEVICE_VENDOR, CL_DEVICE_VERSION,
 };
 
 use super::arguments::Handle;
@@ -14,8 +14,6 @@ use super::route::Call;
 
 const CL_DEVICE_PCI_DOMAIN_ID_NV: u32 = 0x400a;
 const MAX_PARTITION_DEPTH: usize = 8;
-/// NVIDIA's oldest on which switching a queue's profiling was tried.
-const PAUSABLE_DRIVER: u32 = 580;
 
 /// How to ask whether a command has finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,8 +33,6 @@ pub struct DeviceDescription {
     pub pci: Option<PciAddress>,
     pub completion: Completion,
     pub has_thermometer: bool,
-    /// Switching a queue's profiling never waits, and leaves earlier commands as they were enqueued.
-    pub can_pause_profiling: bool,
 }
 
 impl Call {
@@ -78,11 +74,6 @@ impl Call {
                 _ => Completion::Status,
             },
             has_thermometer: altera_board || extensions.contains("cl_altera_device_temperature"),
-            // Other runtimes drive NVIDIA's cards too. A command buffer may insist on its queue's properties.
-            can_pause_profiling: version == "OpenCL 3.0 CUDA"
-                && !extensions.contains("cl_khr_command_buffer")
-                && text(CL_DRIVER_VERSION).split('.').next().and_then(|series| series.parse().ok())
-                    >= Some(PAUSABLE_DRIVER),
             name: if name.is_empty() { "OpenCL device".to_owned() } else { name },
             vendor,
             kind,

@@ -20,7 +20,6 @@ const CL_DEVICE_CORE_TEMPERATURE_ALTERA: u32 = 0x40f3;
 pub struct Device {
     pub id: u8,
     pub completion: Completion,
-    pub can_pause_profiling: bool,
     has_thermometer: bool,
     handle: Handle,
     route: &'static Route,
@@ -37,12 +36,11 @@ pub unsafe fn identify(call: &Call, device: Handle) -> Option<Device> {
         let handle = unsafe { call.whole_device(device) };
         // SAFETY: it is that device, or one that it keeps alive.
         let description = unsafe { call.describe(handle) };
-        let DeviceDescription { name, vendor, kind, pci, completion, has_thermometer, can_pause_profiling } =
-            description;
+        let DeviceDescription { name, vendor, kind, pci, completion, has_thermometer } = description;
         let id = devices::register(handle.key(), |id| Record::Device { id, name, vendor, kind, pci })?;
         DEVICES.with(|all| {
             if all.iter().all(|known| known.id != id) {
-                all.push(Device { id, completion, can_pause_profiling, has_thermometer, handle, route: call.route });
+                all.push(Device { id, completion, has_thermometer, handle, route: call.route });
                 THERMOMETERS_DUE.fetch_min(if has_thermometer { 0 } else { u64::MAX }, Relaxed);
             }
         });

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::mem::transmute;
 use std::ptr::null_mut;
 
-use opencl_sys::{CL_QUEUE_PROFILING_ENABLE, CL_SUCCESS};
+use opencl_sys::CL_SUCCESS;
 
 use super::arguments::Handle;
 use super::functions::Slot;
@@ -50,16 +50,6 @@ impl Call {
         let mut bytes = vec![0; size];
         let text = query(size, bytes.as_mut_ptr()).and_then(|_| bytes.split(|byte| *byte == 0).next());
         String::from_utf8_lossy(text.unwrap_or_default()).trim().to_owned()
-    }
-
-    pub unsafe fn switch_profiling(&self, queue: Handle, on: bool) {
-        type Set = unsafe extern "C" fn(Handle, u64, u32, *mut u64) -> i32;
-        // SAFETY: the slot has this shape, and the program is in a call on this queue.
-        unsafe {
-            if let Some(set) = transmute::<usize, Option<Set>>(self.route.next(Slot::clSetCommandQueueProperty)) {
-                set(queue, CL_QUEUE_PROFILING_ENABLE, on.into(), null_mut());
-            }
-        }
     }
 
     /// Runs `clRetainEvent` or `clReleaseEvent`, and says whether it succeeded.

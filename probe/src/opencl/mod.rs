@@ -11,7 +11,6 @@ mod entry;
 mod event;
 mod functions;
 mod hooks;
-mod pause;
 mod queue_properties;
 mod queues;
 mod route;

@@ -30,10 +30,8 @@ impl QueueState {
     const HIDDEN: u16 = 1 << 9;
     const OUT_OF_ORDER: u16 = 1 << 10;
     const IGNORED: u16 = 1 << 11;
-    const PAUSABLE: u16 = 1 << 12;
-    const PAUSED_ONCE: u16 = 1 << 13;
-    const STATUS_ALWAYS: u16 = 1 << 14;
-    const END_TIME: u16 = 1 << 15;
+    const STATUS_ALWAYS: u16 = 1 << 12;
+    const END_TIME: u16 = 1 << 13;
 
     fn has(self, flag: u16) -> bool {
         self.0 & flag != 0
@@ -50,14 +48,6 @@ impl QueueState {
 
     pub fn is_profiled(self) -> bool {
         self.has(Self::PROFILED)
-    }
-
-    pub fn is_pausable(self) -> bool {
-        self.has(Self::PAUSABLE) && self.has(Self::HIDDEN)
-    }
-
-    pub fn has_been_paused(self) -> bool {
-        self.has(Self::PAUSED_ONCE)
     }
 
     pub fn completion(self) -> Completion {
@@ -79,8 +69,6 @@ struct Queue {
     asked: Option<PropertyList>,
     /// The program's own. The driver's count includes events.
     references: u32,
-    /// The thread that first paused its profiling.
-    paused_by: Option<usize>,
 }
 
 struct Queues {
@@ -95,7 +83,7 @@ static ANY_HIDDEN: AtomicBool = AtomicBool::new(false);
 impl Queues {
     fn insert(&mut self, key: u64, state: QueueState, asked: Option<PropertyList>, references: u32) {
         publish(key, state);
-        self.known.insert(key, Queue { state, asked, references, paused_by: None });
+        self.known.insert(key, Queue { state, asked, references });
     }
 
     fn retire(&mut self, key: u64) {
@@ -128,7 +116,6 @@ pub unsafe fn created(call: &Call, key: u64, device: Handle, flags: u64, asked: 
     let state = QueueState(device.map_or(QueueState::IGNORED, |device| device.id.into()))
         .with(QueueState::PROFILED, asked.is_some() || flags & CL_QUEUE_PROFILING_ENABLE != 0)
         .with(QueueState::HIDDEN, asked.is_some())
-        .with(QueueState::PAUSABLE, device.is_some_and(|device| device.can_pause_profiling))
         .with(QueueState::STATUS_ALWAYS, completes_by(Completion::StatusAlways))
         .with(QueueState::END_TIME, completes_by(Completion::EndTime))
         .with(QueueState::OUT_OF_ORDER, flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0);
@@ -196,21 +183,6 @@ pub fn changed(key: u64, flags: u64, on: bool, still_profiled: bool) {
         }
         publish(key, *state);
     });
-}
-
-/// Whether `thread` may switch the queue's profiling off. After a second thread has asked, none may.
-pub fn claim_pause(key: u64, thread: usize) -> bool {
-    let claim = |Queue { state, paused_by, .. }: &mut Queue| {
-        let is_allowed = state.is_pausable() && *paused_by.get_or_insert(thread) == thread;
-        *state = if is_allowed {
-            state.with(QueueState::PAUSED_ONCE, true)
-        } else {
-            state.with(QueueState::PAUSABLE, false)
-        };
-        publish(key, *state);
-        is_allowed
-    };
-    with_queue(key, claim).unwrap_or(false)
 }
 
 pub fn retained(key: u64) {

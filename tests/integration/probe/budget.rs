@@ -39,17 +39,6 @@ fn a_sample_has_the_quantiles_of_the_whole_and_keeps_rare_and_long_kernels() {
 }
 
 #[test]
-fn profiling_pauses_between_samples_only_where_that_is_known_to_be_harmless() {
-    let Some(lab) = Lab::fake() else { return };
-    for (driver, paused) in [("", 5000), ("FAKE_DRIVER=575.57.08", 0), ("FAKE_DEVICE=intel", 0)] {
-        let (outcome, heard) = lab.run(&[], &format!("{driver} ./on_fake hurries"));
-        let labels = ["unhurried", "alone", "flags_of(queue)", "profiled by the program", "shared"];
-        assert_eq!(labels.map(|label| outcome.value(label)), [0, paused, 0, 0, 0], "{driver}");
-        assert_eq!((heard.operations["rare"].timings.len(), heard.losses.len()), (2, 0), "{driver}");
-    }
-}
-
-#[test]
 fn an_untimed_launch_allocates_nothing() {
     let Some(lab) = Lab::fake() else { return };
     let (outcome, heard) = lab.run(&["--no-force-profiling"], "./on_fake allocates");

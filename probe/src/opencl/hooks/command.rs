@@ -8,11 +8,11 @@ use crate::core::operations::{self, Subject};
 use crate::core::panic::catch_panic;
 use crate::core::pending::{self, Awaited};
 use crate::opencl::arguments::Handle;
+use crate::opencl::devices;
 use crate::opencl::event::RetainedEvent;
 use crate::opencl::functions::Slot;
 use crate::opencl::queues::{self, QueueState};
 use crate::opencl::route::Call;
-use crate::opencl::{devices, pause};
 
 #[derive(Clone, Copy)]
 pub struct Command {
@@ -104,7 +104,6 @@ impl Command {
             if launch.weight != 0 {
                 // A program that never waits has no other time for it.
                 devices::read_thermometers(launch.at);
-                pause::before_timed(call, self.queue, state);
             }
             Some((launch, state))
         }
@@ -122,7 +121,6 @@ impl Command {
             if is_ours && let Some(work) = work {
                 let event = RetainedEvent::new(event, call.route, state.completion());
                 launch.hold(self.queue.key(), state.is_in_order(), work, event);
-                pause::after_timed(call, self.queue, state, launch.weight > 1);
             } else if is_ours {
                 call.count_reference(Slot::clReleaseEvent, event);
             }

@@ -17,6 +17,16 @@ impl Library {
         Self::open(path, 0)
     }
 
+    /// In the linker namespace of Android's vendor libraries. An app's own namespace reaches those through a link,
+    /// and has no such function; a preloaded library is in the system's, where it is the other way round.
+    pub fn load_from_vendor(path: &Path) -> Option<Self> {
+        type Load = unsafe extern "C" fn(*const libc::c_char, c_int) -> *mut c_void;
+        let load = Self::load(Path::new("libvndksupport.so"))?.symbol(c"android_load_sphal_library")?;
+        let (path, flags) = (CString::new(path.as_os_str().as_bytes()).ok()?, libc::RTLD_LAZY | libc::RTLD_LOCAL);
+        // SAFETY: it has the shape of dlopen, and the path is NUL-terminated.
+        checked(unsafe { std::mem::transmute::<usize, Load>(load)(path.as_ptr(), flags) }).map(Self)
+    }
+
     /// Only if it is loaded already.
     pub fn find(path: &Path) -> Option<Self> {
         Self::open(path, libc::RTLD_NOLOAD)

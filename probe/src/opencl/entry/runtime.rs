@@ -42,7 +42,8 @@ fn each_loaded<T>(ask: impl Fn(Library) -> Option<T>) -> impl Iterator<Item = T>
 }
 
 fn load(path: &Path) -> Option<Library> {
-    let library = Library::load(path)?;
+    let from_vendor = || cfg!(target_os = "android").then(|| Library::load_from_vendor(path))?;
+    let library = Library::load(path).or_else(from_vendor)?;
     let has = |name| library.symbol(name).is_some();
     if has(ONLY_IN_PROBE) || !(has(IN_EVERY_RUNTIME) || has(PIXEL_LOADER)) {
         library.close();

@@ -12,3 +12,5 @@ pub const TIMED_PER_SECOND: &str = "ACCEL_EXPORTER_TIMED_PER_SECOND";
 pub const FORCE_PROFILING: &str = "ACCEL_EXPORTER_FORCE_PROFILING";
 /// The real OpenCL library that the drop-in forwards to, when it would not find it by itself.
 pub const OPENCL_LIBRARY: &str = "ACCEL_EXPORTER_OPENCL_LIBRARY";
+/// User ids, separated by commas. When it is set, a probe talks only to an exporter that one of them runs.
+pub const TRUSTED_UIDS: &str = "ACCEL_EXPORTER_TRUSTED_UIDS";

@@ -3,15 +3,16 @@
 //! Every wait is measured on the wall clock. Reading the CPU clock is a system call, so only a budget
 //! of waits are bracketed with it; the others are taken to use the CPU as those did.
 
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use accel_protocol::Record;
 
-use super::lock::Lock;
 use super::outbox;
 use super::panic::catch_panic;
 use crate::os::clock::{self, MICROSECOND, MILLISECOND};
+use crate::os::process::PerProcess;
 
 /// In the long run there is one record in this time at most, apart from those that end a long wait.
 const RECORD_PERIOD: u64 = MILLISECOND;
@@ -97,14 +98,14 @@ impl HostTime {
 }
 
 static WAITS: WaitClock = WaitClock(AtomicU64::new(0));
-/// `None` until the reporter starts.
-static HOST_TIME: Lock<Option<HostTime>> = Lock::new(None);
+/// Set when the reporter starts. Nothing waits for it, and a forked child gets a new one.
+static HOST_TIME: PerProcess<Mutex<HostTime>> = PerProcess::new();
 /// The budget of records is used up until this time.
 static SPENT_UNTIL: AtomicU64 = AtomicU64::new(0);
 
 /// Skipped if another thread is at it, whose record will do as well.
 fn with_host_time(work: impl FnOnce(&mut HostTime)) {
-    catch_panic(|| HOST_TIME.try_with(|time| time.as_mut().map(work)));
+    catch_panic(|| HOST_TIME.get()?.try_lock().ok().map(|mut time| work(&mut time)));
 }
 
 /// Reads the clocks if the budget has room for a record.
@@ -177,13 +178,13 @@ pub fn send_if_quiet(now: u64, quiet: u64) {
 pub fn start() {
     let at = clock::monotonic();
     let (total_waiting, total_cpu) = (WAITS.since(0, at), clock::process_cpu());
-    HOST_TIME.with(|time| *time = Some(HostTime { at, total_waiting, total_cpu, ..HostTime::default() }));
+    HOST_TIME.set(Box::new(Mutex::new(HostTime { at, total_waiting, total_cpu, ..HostTime::default() })));
 }
 
 /// The parent's waiting threads are not in the child.
 pub(super) fn forget() {
     WAITS.0.store(0, Relaxed);
-    HOST_TIME.with(Option::take);
+    HOST_TIME.forget();
 }
 
 #[cfg(test)]

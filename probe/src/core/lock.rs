@@ -1,41 +1,41 @@
-//! The probe's only kind of lock, which a forked child never finds held.
+//! The probe's only lock that waits. A fork never finds it in another thread's hands, nor waits for its own thread.
 
-use std::cell::Cell;
-use std::mem::ManuallyDrop;
-use std::sync::{Mutex, PoisonError, RwLock, RwLockWriteGuard};
+use std::sync::{Mutex, PoisonError};
 
-/// Shared by the holders of every [`Lock`], and taken whole for a fork.
-static FORK: RwLock<()> = RwLock::new(());
+use crate::os::reentrant::Reentrant;
 
-thread_local! {
-    // Without a destructor, so that a thread may fork at any point of its life.
-    static FORKING: Cell<Option<ManuallyDrop<RwLockWriteGuard<'static, ()>>>> = const { Cell::new(None) };
-}
+/// One for every [`Lock`]: with several, two threads that fork in signal handlers could each hold one.
+static TABLES: Reentrant = Reentrant::new();
 
+/// The mutex is never contended, and only lends the value.
 pub struct Lock<T>(Mutex<T>);
+
+struct Turn;
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        TABLES.give_back();
+    }
+}
 
 impl<T> Lock<T> {
     pub const fn new(value: T) -> Self {
         Self(Mutex::new(value))
     }
 
-    /// `work` takes no other lock, and does not call the driver, which may run the program's callbacks.
+    /// `work` does not call the driver, which may run the program's callbacks. Neither the reporter nor a fork
+    /// handler calls this: a signal handler that exits or forks may have interrupted `work`.
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        let _no_fork = FORK.read();
+        TABLES.take();
+        let _turn = Turn;
         work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    /// `None` instead of waiting.
-    pub fn try_with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
-        let _no_fork = FORK.try_read().ok()?;
-        Some(work(&mut *self.0.try_lock().ok()?))
     }
 }
 
 pub extern "C" fn before_fork() {
-    FORKING.set(Some(ManuallyDrop::new(FORK.write().unwrap_or_else(PoisonError::into_inner))));
+    TABLES.take();
 }
 
 pub extern "C" fn after_fork() {
-    drop(FORKING.take().map(ManuallyDrop::into_inner));
+    TABLES.give_back();
 }

@@ -17,4 +17,5 @@ pub mod pending;
 pub mod primary;
 mod reporter;
 pub mod settings;
+mod status;
 mod unsent;

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use accel_protocol::{LossReason, Record};
 
@@ -64,6 +64,8 @@ struct InFlight {
 
 static BY_QUEUE: Lock<BTreeMap<u64, InFlight>> = Lock::new(BTreeMap::new());
 static HELD: AtomicUsize = AtomicUsize::new(0);
+/// The next to take the lock empties the table.
+static FORGOTTEN: AtomicBool = AtomicBool::new(false);
 static SEQUENCE: AtomicU64 = AtomicU64::new(0);
 static COLLECTED_AT: AtomicU64 = AtomicU64::new(0);
 
@@ -111,7 +113,7 @@ pub fn make_room(now: u64) -> bool {
 }
 
 pub fn hold(queue: u64, in_order: bool, timed: Timed) {
-    BY_QUEUE.with(|queues| {
+    with_queues(|queues| {
         if queues.len() > IDLE_QUEUES_KEPT && !queues.contains_key(&queue) {
             queues.retain(|_, in_flight| !in_flight.entries.is_empty());
         }
@@ -124,7 +126,7 @@ pub fn hold(queue: u64, in_order: bool, timed: Timed) {
 
 pub fn holds(event: u64) -> bool {
     let has = |in_flight: &InFlight| in_flight.entries.iter().any(|(_, timed)| timed.event.key() == event);
-    HELD.load(Relaxed) != 0 && BY_QUEUE.with(|queues| queues.values().any(has))
+    HELD.load(Relaxed) != 0 && with_queues(|queues| queues.values().any(has))
 }
 
 #[inline(always)]
@@ -150,7 +152,7 @@ fn collect(awaited: Awaited, now: u64, mut limit: usize) {
     let mut after = Unbounded;
     catch_panic(|| {
         while limit > 0 && HELD.load(Relaxed) != 0 {
-            let next = BY_QUEUE.with(|queues| {
+            let next = with_queues(|queues| {
                 let mut later = queues.range((after, Unbounded));
                 let (queue, in_flight) = later.find(|(queue, held)| held.is_worth_a_look(**queue, awaited, now))?;
                 Some((*queue, in_flight.entries.len()))
@@ -174,7 +176,7 @@ fn collect_queue(queue: u64, awaited: Awaited, most: usize, now: u64) -> usize {
             continue;
         }
         missed += 1;
-        BY_QUEUE.with(|queues| {
+        with_queues(|queues| {
             let held = queues.entry(queue).or_default();
             (held.in_order, held.busy_looks, held.looked_at) = (in_order, busy_looks.saturating_add(1), now);
             HELD.fetch_add(1, Relaxed);
@@ -188,7 +190,7 @@ fn collect_queue(queue: u64, awaited: Awaited, most: usize, now: u64) -> usize {
 }
 
 fn take_oldest(queue: u64) -> Option<((u64, Timed), bool, u32)> {
-    BY_QUEUE.with(|queues| {
+    with_queues(|queues| {
         let in_flight = queues.get_mut(&queue)?;
         let entry = in_flight.entries.pop_front()?;
         if in_flight.entries.is_empty() {
@@ -209,11 +211,20 @@ pub fn abandon(queue: u64) {
     }
 }
 
-/// Forgets every event without a driver call, and returns how many there were.
+/// Forgets every event with no driver call and no lock, and returns how many there were.
 pub fn forget_all() -> usize {
+    let held = HELD.load(Relaxed);
+    if FORGOTTEN.swap(true, Relaxed) { 0 } else { held }
+}
+
+fn with_queues<R>(work: impl FnOnce(&mut BTreeMap<u64, InFlight>) -> R) -> R {
     BY_QUEUE.with(|queues| {
-        queues.clear();
-        HELD.swap(0, Relaxed)
+        if FORGOTTEN.load(Relaxed) {
+            queues.clear();
+            HELD.store(0, Relaxed);
+            FORGOTTEN.store(false, Relaxed);
+        }
+        work(queues)
     })
 }
 

@@ -4,10 +4,14 @@ use std::sync::OnceLock;
 
 use accel_protocol::{Address, Budget, env};
 
+use crate::os::process;
+
 pub struct Settings {
     pub addresses: Vec<Address>,
     pub app: Option<String>,
     pub budget: Budget,
+    run_address: Option<Address>,
+    trusted_uids: Option<Vec<u32>>,
 }
 
 /// An app has no environment to set, and SELinux keeps it from another domain's Unix socket.
@@ -27,7 +31,20 @@ impl Settings {
         let mut addresses: Vec<Address> = named.iter().flatten().filter_map(|text| text.parse().ok()).collect();
         addresses.dedup();
         let budget = variable(env::TIMED_PER_SECOND).and_then(|text| text.parse().ok()).unwrap_or_default();
-        Self { addresses, app: variable(env::APP), budget }
+        let run_address = variable(env::RUN_ADDRESS).and_then(|text| text.parse().ok());
+        // What is not a number names nobody.
+        let uids = |list: String| list.split(',').filter_map(|uid| uid.trim().parse().ok()).collect();
+        let trusted_uids = variable(env::TRUSTED_UIDS).map(uids);
+        Self { addresses, app: variable(env::APP), budget, run_address, trusted_uids }
+    }
+
+    /// The users who may listen at `address`; `None` for anyone. `run` is this user's or root's.
+    pub fn trusted_at(&self, address: &Address) -> Option<Vec<u32>> {
+        let mut uids = self.trusted_uids.clone()?;
+        if self.run_address.as_ref() == Some(address) {
+            uids.extend([0, process::user()]);
+        }
+        Some(uids)
     }
 }
 

@@ -1,42 +1,66 @@
-//! Threads, descriptors and fork.
+//! Threads, fork and exit.
 
 use std::mem::MaybeUninit;
-use std::os::fd::RawFd;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::thread::{Builder, Thread};
+use std::thread::Builder;
 
-/// Starts a thread that takes none of the program's signals.
-pub fn spawn_with_signals_blocked(name: &str, work: impl FnOnce() + Send + 'static) -> Option<Thread> {
+/// No handler or cancellation interrupts `work`, and a thread that it starts takes none of the program's signals.
+pub fn uninterrupted(work: impl FnOnce()) {
     let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
     // SAFETY: both sets are valid for writing, and `all` is filled before it is read.
     unsafe {
         libc::sigfillset(all.as_mut_ptr());
         libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
     }
-    let spawned = Builder::new().name(name.to_owned()).stack_size(256 << 10).spawn(work);
+    let cancellation = swap_cancellation(CANCEL_DISABLE);
+    let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    swap_cancellation(cancellation);
     // SAFETY: `before` was filled above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut()) };
-    spawned.ok().map(|handle| handle.thread().clone())
 }
 
-/// Tells the socket behind a descriptor from any other that may get the same number.
-pub fn socket_identity(descriptor: RawFd) -> Option<u64> {
-    let mut status = MaybeUninit::<libc::stat>::zeroed();
-    // SAFETY: `status` is valid for writing, and zeroes are a valid `stat`.
-    let status = unsafe { (libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init()) }?;
-    // The fields' widths differ between C libraries.
-    #[allow(clippy::unnecessary_cast)]
-    (status.st_mode as u32 & libc::S_IFMT as u32 == libc::S_IFSOCK as u32).then_some(status.st_ino as u64)
-}
+const CANCEL_DISABLE: i32 = 1;
 
-/// Closes a socket whose owner, a thread of the parent, does not exist in this child.
-pub fn close_inherited(descriptor: RawFd, identity: u64) {
-    if socket_identity(descriptor) == Some(identity) {
-        // SAFETY: it is the probe's own socket, and nothing in this process will use it again.
-        unsafe { libc::close(descriptor) };
+#[cfg(target_os = "linux")]
+fn swap_cancellation(mut state: i32) -> i32 {
+    unsafe extern "C" {
+        fn pthread_setcancelstate(state: i32, before: *mut i32) -> i32;
     }
+    // SAFETY: `state` is valid for writing.
+    unsafe { pthread_setcancelstate(state, &mut state) };
+    state
+}
+
+/// Android cannot cancel threads.
+#[cfg(not(target_os = "linux"))]
+fn swap_cancellation(state: i32) -> i32 {
+    state
+}
+
+/// Calls `exit(0)`, as the C library does after a program's last thread. The exit handlers get a thread like the
+/// main one, with a large stack and the signals of these bits blocked, and the caller stays free to serve them.
+pub fn exit_as_last_thread(blocked: u64) {
+    let exit = move || {
+        let mut set = MaybeUninit::zeroed();
+        // SAFETY: zeroes are the empty set. No thread of the program is left to race with `exit`.
+        unsafe {
+            for signal in (1..=64).filter(|signal| blocked >> (signal - 1) & 1 != 0) {
+                libc::sigaddset(set.as_mut_ptr(), signal);
+            }
+            libc::pthread_sigmask(libc::SIG_SETMASK, set.as_ptr(), null_mut());
+            libc::exit(0);
+        }
+    };
+    if Builder::new().stack_size(8 << 20).spawn(exit).is_err() {
+        exit();
+    }
+}
+
+pub fn user() -> u32 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::geteuid() }
 }
 
 pub fn on_fork(before: extern "C" fn(), in_parent: extern "C" fn(), in_child: extern "C" fn()) {

@@ -1,79 +1,86 @@
-//! A socket inside someone else's process, which may close any descriptor and reuse its number.
+//! The socket to one receiver. It is made in the program's own call and kept, and only `connect` is tried again.
 
 use std::io::ErrorKind;
-use std::os::fd::{AsRawFd, IntoRawFd};
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI32, AtomicU64};
-use std::time::Duration;
 
 use accel_protocol::Address;
-use socket2::{SockAddr, Socket, Type};
+use socket2::{SockAddr, SockRef, Socket, Type};
 
-use crate::os::process::{self, socket_identity};
+use crate::core::status;
+use crate::os::clock::{MILLISECOND, SECOND};
+use crate::os::descriptor::{Descriptor, peer_user};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_millis(100);
+/// A socket connects only once. Its successor has a low number for a moment, so successors come ever more rarely.
+const SHORTEST_PAUSE: u64 = 250 * MILLISECOND;
+const LONGEST_PAUSE: u64 = 16 * SECOND;
 
-/// The open sockets' descriptors and identities, for a forked child to close. There is one for each address.
-static OPEN: [(AtomicI32, AtomicU64); 2] = [const { (AtomicI32::new(0), AtomicU64::new(0)) }; 2];
+/// One for each address.
+pub static SOCKETS: [Descriptor; 2] = [const { Descriptor::new() }; 2];
 
 pub fn close_inherited() {
-    for (descriptor, identity) in &OPEN {
-        match descriptor.swap(0, Relaxed) {
-            0 => {}
-            descriptor => process::close_inherited(descriptor, identity.load(Relaxed)),
-        }
-    }
+    SOCKETS.iter().for_each(Descriptor::close);
 }
 
 pub struct Connection {
-    /// Only `None` while it is being dropped.
-    socket: Option<Socket>,
-    identity: u64,
-    entry: &'static AtomicI32,
+    address: SockAddr,
+    /// `None` trusts anyone.
+    trusted_uids: Option<Vec<u32>>,
+    socket: &'static Descriptor,
+    pause: u64,
+    renew_at: u64,
 }
 
 impl Connection {
-    pub fn open(address: &Address) -> Option<Self> {
+    pub fn new(address: &Address, trusted_uids: Option<Vec<u32>>, socket: &'static Descriptor) -> Option<Self> {
         let address = match address {
             Address::Abstract(name) => SockAddr::unix(format!("\0{name}")).ok()?,
             Address::Path(path) => SockAddr::unix(path).ok()?,
-            Address::Tcp(socket) => SockAddr::from(*socket),
+            // TCP does not tell who listens.
+            Address::Tcp(socket) => trusted_uids.is_none().then(|| SockAddr::from(*socket))?,
         };
-        let mut socket = Socket::new(address.domain(), Type::STREAM, None).ok()?;
-        if socket.as_raw_fd() <= libc::STDERR_FILENO {
-            // The program has closed a standard stream, and what it prints must not come here.
-            socket = socket.try_clone().ok()?;
-        }
-        let identity = socket_identity(socket.as_raw_fd())?;
-        let (entry, entry_identity) = OPEN.iter().find(|(descriptor, _)| descriptor.load(Relaxed) == 0)?;
-        entry_identity.store(identity, Relaxed);
-        entry.store(socket.as_raw_fd(), Relaxed);
-        let connection = Self { socket: Some(socket), identity, entry };
-        let socket = connection.socket.as_ref()?;
-        socket.connect_timeout(&address, CONNECT_TIMEOUT).ok()?;
-        Some(connection)
+        Some(Self { address, trusted_uids, socket, pause: 0, renew_at: 0 })
     }
 
-    fn socket(&self) -> Option<&Socket> {
-        self.socket.as_ref().filter(|socket| socket_identity(socket.as_raw_fd()) == Some(self.identity))
+    /// Whether it is connected now. It never waits.
+    pub fn connect(&mut self, now: u64) -> bool {
+        if status::is_sandboxed() {
+            return false;
+        }
+        if self.socket.get().is_none() && now >= self.renew_at {
+            self.renew(now);
+        }
+        let Some(socket) = self.socket.get() else { return false };
+        let attempt = || SockRef::from(&socket).connect(&self.address).map_err(|error| error.raw_os_error());
+        // Over loopback TCP, the answer is there by the second call.
+        if attempt().or_else(|error| if error == Some(libc::EINPROGRESS) { attempt() } else { Err(error) }).is_err() {
+            return false;
+        }
+        let is_listed = |uids: &Vec<u32>| peer_user(socket).is_some_and(|user| uids.contains(&user));
+        let is_trusted = self.trusted_uids.as_ref().is_none_or(is_listed);
+        if !is_trusted {
+            self.socket.close();
+        }
+        is_trusted
+    }
+
+    fn renew(&mut self, now: u64) {
+        let pause = if now > self.renew_at + LONGEST_PAUSE { 0 } else { self.pause };
+        (self.renew_at, self.pause) = (now + pause, (2 * pause).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+        let kind = Type::from(libc::SOCK_STREAM | libc::SOCK_NONBLOCK);
+        if let Ok(socket) = Socket::new(self.address.domain(), kind, None) {
+            self.socket.keep(socket);
+        }
+    }
+
+    /// For the last try, at exit.
+    pub fn end_pause(&mut self) {
+        self.renew_at = 0;
     }
 
     /// How many bytes were taken, without waiting; `None` if the connection is lost.
     pub fn send(&self, bytes: &[u8]) -> Option<usize> {
-        match self.socket()?.send_with_flags(bytes, libc::MSG_NOSIGNAL | libc::MSG_DONTWAIT) {
+        match SockRef::from(&self.socket.get()?).send_with_flags(bytes, libc::MSG_NOSIGNAL) {
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => Some(0),
-            sent => sent.ok(),
+            sent => sent.inspect_err(|_| self.socket.close()).ok(),
         }
-    }
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        if self.socket().is_none() {
-            // The number is the program's now.
-            let _ = self.socket.take().map(IntoRawFd::into_raw_fd);
-        }
-        self.socket = None;
-        self.entry.store(0, Relaxed);
     }
 }

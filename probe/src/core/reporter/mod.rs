@@ -10,51 +10,66 @@ use std::time::Duration;
 
 use accel_protocol::{LossReason, Record, app_name};
 
+use self::connection::{Connection, SOCKETS};
 use self::rates::Rates;
 use self::sink::Sink;
 use super::outbox::{self, Outbox, QUEUE_RECORDS};
-use super::{host, operations, pending, settings};
+use super::{host, operations, pending, settings, status};
 use crate::os::clock::{self, MILLISECOND};
+use crate::os::process::exit_as_last_thread;
 
 const PERIOD: u64 = 50 * MILLISECOND;
+/// How long a process may outlive the last of its own threads.
+const ALONE_PERIOD: u64 = 250 * MILLISECOND;
 const QUIET_HOST: u64 = 250 * MILLISECOND;
 
-struct Reporter {
+pub struct Reporter {
     outbox: &'static Outbox,
     sinks: Vec<Sink>,
     rates: Rates,
     encoded: Vec<u8>,
 }
 
-pub fn run(outbox: &'static Outbox, queue: &Receiver<Record>) {
-    let settings = settings::get();
-    let hello = Record::Hello { pid: outbox.pid, app: settings.app.clone().unwrap_or_else(app_name::of_this_process) };
-    let sinks = settings.addresses.iter().map(|address| Sink::new(address.clone(), hello.clone())).collect();
-    let mut reporter = Reporter { outbox, sinks, rates: Rates::default(), encoded: Vec::new() };
-    let (mut due, mut flushed) = (0, 0);
-    loop {
-        let (flush, now) = (outbox.flushes_asked.load(Acquire), clock::monotonic());
-        let is_last = flush != flushed;
-        if is_last {
-            outbox::lose(LossReason::Unfinished, pending::forget_all() as u64);
-        }
-        host::send_if_quiet(now, if is_last { 0 } else { QUIET_HOST });
-        queue.try_iter().take(QUEUE_RECORDS).for_each(|record| reporter.publish(&record));
-        if is_last || now >= due {
-            reporter.publish_leftovers();
-            reporter.rates.plan(now);
-            due = now + PERIOD;
-        }
-        for sink in &mut reporter.sinks {
-            if is_last { sink.drain() } else { sink.send_ready(now) }
-        }
-        flushed = flush;
-        outbox.flushes_done.fetch_max(flush, Release);
-        std::thread::park_timeout(Duration::from_nanos(due.saturating_sub(clock::monotonic())));
-    }
-}
-
 impl Reporter {
+    /// Makes each socket, and tries its receiver for the first time.
+    pub fn connect(outbox: &'static Outbox) -> Self {
+        let settings = settings::get();
+        let hello =
+            Record::Hello { pid: outbox.pid, app: settings.app.clone().unwrap_or_else(app_name::of_this_process) };
+        let connection = |(address, socket)| Connection::new(address, settings.trusted_at(address), socket);
+        let connections = settings.addresses.iter().zip(&SOCKETS).filter_map(connection);
+        let sinks = connections.map(|connection| Sink::new(connection, hello.clone())).collect();
+        Self { outbox, sinks, rates: Rates::default(), encoded: Vec::new() }
+    }
+
+    pub fn run(mut self, queue: &Receiver<Record>) {
+        let (outbox, mut due, mut flushed, mut look_at) = (self.outbox, 0, 0, clock::monotonic() + ALONE_PERIOD);
+        loop {
+            let (flush, now) = (outbox.flushes_asked.load(Acquire), clock::monotonic());
+            let is_last = flush != flushed;
+            if is_last {
+                outbox::lose(LossReason::Unfinished, pending::forget_all() as u64);
+            }
+            host::send_if_quiet(now, if is_last { 0 } else { QUIET_HOST });
+            queue.try_iter().take(QUEUE_RECORDS).for_each(|record| self.publish(&record));
+            if is_last || now >= due {
+                self.publish_leftovers();
+                self.rates.plan(now);
+                due = now + PERIOD;
+            }
+            for sink in &mut self.sinks {
+                if is_last { sink.drain() } else { sink.send_ready(now) }
+            }
+            flushed = flush;
+            outbox.flushes_done.fetch_max(flush, Release);
+            if now >= look_at {
+                look_at = now + ALONE_PERIOD;
+                status::left_alone().inspect(|blocked| exit_as_last_thread(*blocked));
+            }
+            std::thread::park_timeout(Duration::from_nanos(due.saturating_sub(clock::monotonic())));
+        }
+    }
+
     fn publish(&mut self, record: &Record) {
         if let Record::Launches { operation, count, at, .. } = *record {
             self.rates.count(operation as usize, count, at);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use accel_protocol::{Address, Decoder, HEADER, LossReason, Record};
+use accel_protocol::{Decoder, HEADER, LossReason, Record};
 
 use super::connection::Connection;
 use crate::core::{devices, operations};
@@ -16,7 +16,7 @@ const STALL_TIMEOUT: u64 = 250 * MILLISECOND;
 const DRAIN_TIMEOUT: u64 = 750 * MILLISECOND;
 
 pub struct Sink {
-    address: Address,
+    connection: Connection,
     hello: Record,
     stream: Option<Stream>,
     retry_at: u64,
@@ -27,7 +27,6 @@ pub struct Sink {
 }
 
 struct Stream {
-    connection: Connection,
     outgoing: Vec<u8>,
     sent: usize,
     /// Whether `outgoing` holds measurements, as opposed to the header or definitions.
@@ -73,9 +72,11 @@ impl Dropped {
 }
 
 impl Sink {
-    pub fn new(address: Address, hello: Record) -> Self {
+    pub fn new(connection: Connection, hello: Record) -> Self {
         let (waiting, dropped) = (Vec::with_capacity(BUFFER_BYTES), Dropped::default());
-        Self { address, hello, stream: None, retry_at: 0, progress_at: 0, waiting, dropped }
+        let mut sink = Self { connection, hello, stream: None, retry_at: 0, progress_at: 0, waiting, dropped };
+        sink.send_ready(clock::monotonic());
+        sink
     }
 
     /// Takes one encoded record. When there is no room the old ones go, since the new say more about now.
@@ -94,7 +95,7 @@ impl Sink {
     pub fn send_ready(&mut self, now: u64) {
         if self.stream.is_none() && now >= self.retry_at {
             (self.retry_at, self.progress_at) = (now + RETRY_PERIOD, now);
-            self.stream = Connection::open(&self.address).map(|connection| Stream::new(connection, &self.hello));
+            self.stream = self.connection.connect(now).then(|| Stream::new(&self.hello));
         }
         while let Some(stream) = &mut self.stream {
             if stream.sent == stream.outgoing.len() {
@@ -103,7 +104,7 @@ impl Sink {
                     return;
                 }
             }
-            match stream.connection.send(&stream.outgoing[stream.sent..]) {
+            match self.connection.send(&stream.outgoing[stream.sent..]) {
                 Some(0) => return,
                 Some(count) => (stream.sent, self.progress_at) = (stream.sent + count, now),
                 None => {
@@ -122,6 +123,7 @@ impl Sink {
         self.send_ready(start);
         if self.stream.is_none() {
             self.retry_at = 0;
+            self.connection.end_pause();
             self.send_ready(start);
         }
         while self.stream.as_ref().is_some_and(|stream| stream.sent < stream.outgoing.len()) {
@@ -136,11 +138,11 @@ impl Sink {
 }
 
 impl Stream {
-    fn new(connection: Connection, hello: &Record) -> Self {
+    fn new(hello: &Record) -> Self {
         let mut outgoing = Vec::with_capacity(BUFFER_BYTES);
         outgoing.extend_from_slice(HEADER);
         hello.encode(&mut outgoing);
-        Self { connection, outgoing, sent: 0, measurements: false, devices_defined: 0, operations_defined: 0 }
+        Self { outgoing, sent: 0, measurements: false, devices_defined: 0, operations_defined: 0 }
     }
 
     /// Definitions go first, so that each id is known before it is used. False if there is nothing to send.

@@ -21,6 +21,10 @@ pub struct ProbeFlags {
     #[arg(long, value_name = "ADDRESS", env = env::ADDRESS)]
     exporter_address: Option<Address>,
 
+    /// Report only to an exporter that runs as one of these users, and so never over TCP [default: any user]
+    #[arg(long, value_name = "UID,...", value_delimiter = ',', env = env::TRUSTED_UIDS)]
+    trusted_uids: Vec<u32>,
+
     /// The name to report under [default: the program's, or its script's]
     #[arg(long, value_name = "NAME")]
     app: Option<String>,
@@ -35,6 +39,7 @@ impl ProbeFlags {
         ProbeSettings {
             address: self.exporter_address.clone(),
             run_address: None,
+            trusted_uids: self.trusted_uids.clone(),
             timed_per_second: self.timed_per_second,
             force_profiling: !self.no_force_profiling,
             app: self.app.clone(),

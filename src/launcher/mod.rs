@@ -1,6 +1,7 @@
 //! Puts the probe into a program, by way of its environment.
 
 mod apis;
+mod platforms;
 mod silence;
 mod unpack;
 
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 pub use accel_protocol::Budget;
 use accel_protocol::{Address, env};
 use anyhow::Context;
+use apis::PRELOAD;
 pub use silence::why_silent;
 pub use unpack::can_inject;
 
@@ -19,6 +21,8 @@ pub struct ProbeSettings {
     /// The running exporter; `None` leaves it to the program's environment, and so to the default.
     pub address: Option<Address>,
     pub run_address: Option<Address>,
+    /// Who may run that exporter; empty leaves it to the program's environment.
+    pub trusted_uids: Vec<u32>,
     pub timed_per_second: Budget,
     pub force_profiling: bool,
     /// The name to report under, instead of the program's.
@@ -32,6 +36,7 @@ impl Default for ProbeSettings {
         Self {
             address: None,
             run_address: None,
+            trusted_uids: Vec::new(),
             timed_per_second: Budget::default(),
             force_profiling: true,
             app: None,
@@ -54,6 +59,8 @@ pub fn environment(settings: &ProbeSettings) -> anyhow::Result<Vec<(OsString, Os
             None => {}
         }
     }
+    let uids: Vec<_> = settings.trusted_uids.iter().map(u32::to_string).collect();
+    variables.extend((!uids.is_empty()).then(|| (env::TRUSTED_UIDS, uids.join(",").into())));
     variables.extend(settings.app.as_ref().map(|app| (env::APP, app.into())));
     variables.push((env::TIMED_PER_SECOND, settings.timed_per_second.to_string().into()));
     variables.push((env::FORCE_PROFILING, u8::from(settings.force_profiling).to_string().into()));
@@ -61,11 +68,13 @@ pub fn environment(settings: &ProbeSettings) -> anyhow::Result<Vec<(OsString, Os
 }
 
 fn injection(folder: &Path, inherited: impl Fn(&str) -> Option<OsString>) -> Vec<(&'static str, OsString)> {
-    let files = apis::ALL.iter().flat_map(|api| api.variables).map(|(name, file)| (*name, folder.join(file).into()));
+    let linkers = platforms::for_the_linker(folder);
+    let path = |name, file| if name == PRELOAD { linkers.join(file) } else { folder.join(file) };
+    let files = apis::ALL.iter().flat_map(|api| api.variables).map(|(name, file)| (*name, path(*name, file).into()));
     // The first leads to every drop-in. Without the second, AddressSanitizer stops at any preloaded library.
-    let common = [("LD_LIBRARY_PATH", folder.into()), ("ASAN_OPTIONS", "verify_asan_link_order=0".into())];
+    let common = [("LD_LIBRARY_PATH", linkers.clone().into()), ("ASAN_OPTIONS", "verify_asan_link_order=0".into())];
     let ours_first = |(name, ours)| {
-        let separators: &[u8] = if name == "LD_PRELOAD" { b": " } else { b":" };
+        let separators: &[u8] = if name == PRELOAD { b": " } else { b":" };
         (name, prepend(ours, &inherited(name).unwrap_or_default(), separators))
     };
     files.chain(common).map(ours_first).collect()
@@ -96,8 +105,8 @@ mod tests {
     fn the_users_entries_stay_behind_ours() {
         let inherited = [("LD_PRELOAD", "a.so b.so"), ("LD_LIBRARY_PATH", "/my libs:"), ("OPENCL_LAYERS", "")];
         let variables = inject("/c/accel-probe-1", &inherited.map(|(name, value)| (name, value.into())).into());
-        assert_eq!(variables["LD_PRELOAD"], "/c/accel-probe-1/libaccel_preload.so:a.so:b.so");
-        assert_eq!(variables["LD_LIBRARY_PATH"], "/c/accel-probe-1:/my libs:");
+        assert_eq!(variables["LD_PRELOAD"], "/c/accel-probe-1/$PLATFORM/libaccel_preload.so:a.so:b.so");
+        assert_eq!(variables["LD_LIBRARY_PATH"], "/c/accel-probe-1/$PLATFORM:/my libs:");
         assert_eq!(variables["OPENCL_LAYERS"], "/c/accel-probe-1/libaccel_probe.so");
     }
 

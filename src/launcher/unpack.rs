@@ -13,7 +13,8 @@ use rustix::fs::{Mode, StatVfsMountFlags, statvfs};
 use rustix::process::geteuid;
 use tempfile::NamedTempFile;
 
-use super::apis::{self, PROBE};
+use super::apis::{self, PRELOAD, PROBE};
+use super::platforms;
 
 const FOLDER_PREFIX: &str = "accel-probe-";
 
@@ -31,7 +32,7 @@ pub fn can_inject() -> bool {
 
 /// Whether `path` is, or is in, a folder that some version of this module made.
 pub fn is_ours(path: &Path) -> bool {
-    let mut names = path.ancestors().take(2).filter_map(|folder| folder.file_name()?.to_str());
+    let mut names = path.ancestors().take(3).filter_map(|folder| folder.file_name()?.to_str());
     names.any(|name| name.strip_prefix(FOLDER_PREFIX).is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok()))
 }
 
@@ -76,6 +77,15 @@ fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
     }
     for (name, target) in apis::ALL.iter().flat_map(|api| api.links) {
         unless_exists(symlink(target, folder.join(name)))?;
+    }
+    for platform in platforms::NATIVE {
+        unless_exists(symlink(".", folder.join(platform)))?;
+    }
+    for platform in platforms::NARROW {
+        let narrow = secure_folder(&folder.join(platform))?;
+        for (_, name) in apis::ALL.iter().flat_map(|api| api.variables).filter(|(name, _)| *name == PRELOAD) {
+            install(&narrow, name, &platforms::empty_library())?;
+        }
     }
     Ok(folder)
 }

@@ -93,7 +93,7 @@ fn two_loaders_in_one_process() {
 fn of_several_copies_of_the_probe_one_holds_the_state() {
     let Some(lab) = with_opener(Lab::pocl()) else { return };
     lab.build_driver("libvendor.so");
-    let copy = "rm -rf copy; cp -r ${LD_LIBRARY_PATH%%:*} copy; other=$PWD/copy/libaccel_probe.so";
+    let copy = "rm -rf copy; cp -r ${OPENCL_LAYERS%/*} copy; other=$PWD/copy/libaccel_probe.so";
     // The frame marks go by way of the preloaded library, and the launches by way of the layers.
     for mixed in [
         "OPENCL_LAYERS=$other ./opener library libOpenCL.so.1",
@@ -111,7 +111,7 @@ fn of_several_copies_of_the_probe_one_holds_the_state() {
 #[test]
 fn with_no_real_library_there_is_no_platform() {
     let Some(lab) = with_opener(Lab::empty()) else { return };
-    for real in ["/nonexistent", "${LD_LIBRARY_PATH%%:*}/libOpenCL.so.1"] {
+    for real in ["/nonexistent", "${OPENCL_LAYERS%/*}/libOpenCL.so.1"] {
         let (outcome, _) = lab.run(ALL, &format!("ACCEL_EXPORTER_OPENCL_LIBRARY={real} ./opener library libOpenCL.so"));
         assert_eq!((outcome.status, outcome.text.as_str()), (Some(3), "no platform: -1001\n"));
     }

@@ -57,3 +57,23 @@ fn a_stalled_exporter_costs_counted_losses_and_does_not_hold_up_the_other() {
     let missing = run.operations["first"].timings.len() - stalled.operations["first"].timings.len();
     assert!(missing > 0 && stalled.lost(LossReason::BufferFull) >= missing as u64, "{missing}, {:?}", stalled.losses);
 }
+
+#[test]
+fn with_trusted_users_named_no_other_receiver_hears_a_byte() {
+    let Some(lab) = Lab::fake() else { return };
+    let own = rustix::process::geteuid().as_raw();
+    for (uids, address, launches) in [
+        (format!("{}, {own}", own + 1), private_address(), 10),
+        (format!("{}", own + 1), private_address(), 0),
+        ("somebody".to_owned(), private_address(), 0),
+        (format!("{own}"), "tcp:127.0.0.1:0".to_owned(), 0),
+    ] {
+        let [mut exporter, mut run] = [address, private_address()].map(|address| Receiver::bind(&address));
+        let variables = format!("ACCEL_EXPORTER_TRUSTED_UIDS='{uids}' ACCEL_EXPORTER_RUN_ADDRESS={}", run.address);
+        let command = lab.probed("", ALL, &exporter.address, &format!("{variables} ./on_fake simple"));
+        assert_eq!(Running::start(command).finish(&mut [&mut exporter, &mut run]).status, Some(0));
+        let heard = exporter.heard();
+        assert_eq!((heard.launches("first"), heard.apps.is_empty()), (launches, launches == 0), "{uids}");
+        assert_eq!(run.heard().launches("first"), 10);
+    }
+}

@@ -4,6 +4,7 @@ mod budget;
 mod canary;
 mod coverage;
 mod delivery;
+mod hazards;
 mod lab;
 mod layers;
 mod reach;

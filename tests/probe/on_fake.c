@@ -147,13 +147,13 @@ static void exits_with_work_in_flight(void) {
     exit(7);
 }
 
-/* As a daemon does. The files then get the numbers that the probe's sockets had. */
+/* As a daemon does. The files then get the numbers that the probe's descriptors had too. */
 static void closes_descriptors(void) {
     launch_and_wait("first", 1);
     getchar();
-    for (int descriptor = 3; descriptor < 64; descriptor++) close(descriptor);
+    for (int descriptor = 3; descriptor < 1024; descriptor++) close(descriptor);
     FILE *files[4];
-    TIMES(4) files[turn] = tmpfile();
+    TIMES(4) files[turn] = fdopen(fcntl(fileno(tmpfile()), F_DUPFD, 1008), "w");
     TIMES(30) launch_and_wait("second", 1), usleep(10000);
     TIMES(4) {
         struct stat status;

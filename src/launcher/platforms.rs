@@ -14,7 +14,7 @@ pub const NATIVE: &[&str] = if cfg!(target_arch = "x86_64") {
     &[]
 };
 
-/// Folders with [`empty_library`] under the name of each preloaded file.
+/// Folders with a link to [`empty_library`] under the name of each preloaded file.
 pub const NARROW: &[&str] = if cfg!(target_arch = "x86_64") { &["i686", "i586"] } else { &[] };
 
 /// The probe's folder, as `LD_PRELOAD` and `LD_LIBRARY_PATH` name it.

@@ -83,8 +83,9 @@ fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
     }
     for platform in platforms::NARROW {
         let narrow = secure_folder(&folder.join(platform))?;
+        install(&narrow, "empty", &platforms::empty_library())?;
         for (_, name) in apis::ALL.iter().flat_map(|api| api.variables).filter(|(name, _)| *name == PRELOAD) {
-            install(&narrow, name, &platforms::empty_library())?;
+            unless_exists(symlink("empty", narrow.join(name)))?;
         }
     }
     Ok(folder)

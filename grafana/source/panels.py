@@ -28,6 +28,7 @@ COLOURS = {
     "kernels": "semi-dark-green",
     "transfers": "light-purple",
     "queueing": "light-orange",
+    "idle": "#b8bcc4",
 }
 
 

@@ -17,7 +17,7 @@ pub struct ExplainFlags {
     /// A recording from `run --record`, a TI console log, a MangoHud log or a gfxinfo dump; - is standard input
     file: PathBuf,
 
-    /// Begin a frame at each launch of this kernel [default: as in the recorded run]
+    /// Begin a frame at each launch of this kernel, or at every Nth with NAME:N [default: as in the recorded run]
     #[arg(long, value_name = "NAME")]
     frame_kernel: Option<String>,
 

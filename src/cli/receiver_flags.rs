@@ -14,7 +14,7 @@ pub struct ReceiverFlags {
     #[arg(long = "probe.listen-address", value_name = "ADDRESS", env = accel_protocol::env::ADDRESS)]
     addresses: Vec<Address>,
 
-    /// Begin a frame at each launch of this kernel, in programs that have it [default: inferred]
+    /// Begin a frame at each launch of this kernel, or at every Nth with NAME:N, in programs that have it [default: inferred]
     #[arg(long, value_name = "NAME")]
     pub frame_kernel: Option<String>,
 }

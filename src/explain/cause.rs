@@ -10,6 +10,7 @@ pub enum Cause {
     CpuContention,
     DeviceContention,
     MoreWork,
+    KernelWork,
     HostWork,
     HostBlocked,
     Unexplained,
@@ -18,7 +19,7 @@ pub enum Cause {
 impl Cause {
     pub fn all() -> impl Iterator<Item = Self> {
         let hardware = [Self::Governor, Self::Migration, Self::CpuContention, Self::DeviceContention];
-        let others = [Self::MoreWork, Self::HostWork, Self::HostBlocked, Self::Unexplained];
+        let others = [Self::MoreWork, Self::KernelWork, Self::HostWork, Self::HostBlocked, Self::Unexplained];
         ThrottleReason::ALL.into_iter().map(Self::Throttle).chain(hardware).chain(others)
     }
 
@@ -30,6 +31,7 @@ impl Cause {
             Self::CpuContention => "cpu_contention",
             Self::DeviceContention => "device_contention",
             Self::MoreWork => "more_work",
+            Self::KernelWork => "kernel_work",
             Self::HostWork => "host_work",
             Self::HostBlocked => "host_blocked",
             Self::Unexplained => "unexplained",
@@ -38,7 +40,7 @@ impl Cause {
 
     /// Whether something besides the timings bears it out. The other causes are what a busy machine's noise looks like.
     pub(super) fn has_its_own_evidence(self) -> bool {
-        !matches!(self, Self::CpuContention | Self::HostWork | Self::HostBlocked | Self::Unexplained)
+        !matches!(self, Self::CpuContention | Self::KernelWork | Self::HostWork | Self::HostBlocked | Self::Unexplained)
     }
 }
 

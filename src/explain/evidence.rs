@@ -89,6 +89,8 @@ pub enum Evidence {
         operation: OperationKind,
         seconds: Shift,
     },
+    OtherKernelsHeld,
+    ClockHeld,
     Commands {
         count: Shift,
     },

@@ -5,12 +5,12 @@ mod cause;
 mod detect;
 mod evidence;
 mod hardware;
+mod hitches;
 mod kernels;
 mod ongoing;
 mod report;
 mod significance;
 mod slowdowns;
-mod statistics;
 mod subject;
 mod throttles;
 
@@ -18,7 +18,7 @@ pub use cause::Cause;
 pub use evidence::{ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
 pub use ongoing::OngoingSlowdowns;
 pub use report::{
-    Finding, FrameSummary, KernelSummary, Note, Report, Shape, Slowdown, Spread, SpreadPlace, ThrottleSummary,
-    ThrottledClock, TransferSummary,
+    Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace,
+    ThrottleSummary, ThrottledClock, TransferSummary,
 };
 pub use subject::Subject;

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::statistics::weighted_mean;
-use super::{Cause, Shape, Slowdown, slowdowns};
+use super::detect::spikes::LEAD_UP_FRAMES;
+use super::{Cause, Shape, Slowdown, hitches, slowdowns};
+use crate::model::Time;
+use crate::model::statistics::weighted_mean;
 use crate::timeline::{Join, Program};
 
 /// Few, since every running program is searched every few seconds.
@@ -12,39 +14,81 @@ const BLOCKS: usize = 1024;
 const RECENT_FRAMES: usize = 100;
 /// A slowdown in the oldest of this many parts of the history has too few frames before it to be found for sure.
 const HISTORY_PARTS: u32 = 5;
+/// Until then no frame is about to be dropped, and each search knows more than the last.
+const LONG_HISTORY_SECONDS: f64 = 300.0;
+/// A program that has made no frame for both is not slow, but at rest.
+const STOPPED_SECONDS: f64 = 10.0;
+const STOPPED_FRAMES: f64 = 10.0;
 
 /// Remembers slowdowns that began longer ago than the live history reaches.
 #[derive(Clone, Debug, Default)]
 pub struct OngoingSlowdowns {
     slowdowns: Vec<Slowdown>,
+    /// The mean work of the latest frames; 0 if they have stopped coming.
+    recent_seconds: f64,
+    hitches_counted_to: Time,
 }
 
 impl OngoingSlowdowns {
     pub fn update(&mut self, join: &Join, program: &Program) {
-        let Some(span) = program.span().filter(|_| !program.frames().is_empty()) else { return self.slowdowns.clear() };
-        let recent = program.frames().iter().rev().take(RECENT_FRAMES);
-        let now = weighted_mean(recent.map(|frame| (frame.duration(), frame.count.into()))).unwrap_or(0.0);
+        let (Some(span), Some(last)) = (program.span(), program.frames().last()) else { return self.slowdowns.clear() };
+        let quiet = join.history.newest().seconds_since(span.end);
+        let has_stopped =
+            join.history.covers(span.end) && quiet > STOPPED_SECONDS.max(STOPPED_FRAMES * last.duration());
         let mut found = slowdowns::find(join, program, BLOCKS);
         found.retain(|slowdown| slowdown.ongoing && slowdown.kernel.is_none());
+        let onset = found.iter().filter(|new| new.shape != Shape::Spikes).map(|new| new.at).max().unwrap_or_default();
+        let recent =
+            program.frames().iter().rev().take(RECENT_FRAMES).filter(|frame| !has_stopped && frame.span.start >= onset);
+        self.recent_seconds = weighted_mean(recent.map(|frame| (frame.work(), frame.count.into()))).unwrap_or(0.0);
         // Once the frames before it have been dropped, a slowdown stands for as long as frames stay slow.
         let fading = span.start + span.end.since(span.start) / HISTORY_PARTS;
+        let is_full = program.frames()[0].number > 0 || span.seconds() > LONG_HISTORY_SECONDS;
+        let halfway = |slowdown: &Slowdown| slowdown.before_seconds + slowdown.added_seconds() / 2.0;
         self.slowdowns.retain(|known| {
-            let found_again = found.iter().any(|new| new.causes[0].cause == known.causes[0].cause && new.at <= fading);
             known.shape != Shape::Spikes
                 && known.at <= fading
-                && !found_again
-                && now >= known.before_seconds + known.added_seconds() / 2.0
+                && is_full
+                && (has_stopped || self.recent_seconds >= halfway(known))
+        });
+        // What is found there again rests on fewer frames, whatever cause it is given now.
+        found.retain(|new| {
+            new.shape == Shape::Spikes
+                || new.at > fading
+                || self.slowdowns.iter().all(|known| new.before_seconds >= halfway(known))
         });
         self.slowdowns.append(&mut found);
+        self.count_hitches(join, program, has_stopped);
     }
 
-    /// Every cause, at zero if it adds nothing.
+    /// A frame is judged once enough have followed it to tell a hitch from a step.
+    fn count_hitches(&mut self, join: &Join, program: &Program, has_stopped: bool) {
+        let frames = program.frames();
+        let Some(last) = frames.iter().rev().nth(if has_stopped { 0 } else { LEAD_UP_FRAMES }) else { return };
+        let (from, to) = (self.hitches_counted_to, last.span.end);
+        self.hitches_counted_to = from.max(to);
+        let mut long = hitches::find(program);
+        long.retain(|long| (from..to).contains(&frames[long.index].span.start));
+        for hitch in hitches::explain(join, program, &long) {
+            let cause = hitch.causes.first().map_or(Cause::Unexplained, |finding| finding.cause);
+            program
+                .app
+                .frames
+                .lock()
+                .iter_mut()
+                .for_each(|totals| *totals.hitches.entry(cause.name()).or_default() += 1);
+        }
+    }
+
+    /// Every cause, at zero if it adds nothing. Lasting slowdowns add up to the latest frames less the baseline.
     pub fn seconds_by_cause(&self) -> BTreeMap<Cause, f64> {
+        let lasting = || self.slowdowns.iter().filter(|slowdown| slowdown.shape != Shape::Spikes);
+        let baseline = lasting().map(|slowdown| slowdown.before_seconds).fold(f64::MAX, f64::min);
+        let scale = (self.recent_seconds - baseline).max(0.0) / lasting().map(Slowdown::added_seconds).sum::<f64>();
         let mut seconds: BTreeMap<Cause, f64> = Cause::all().map(|cause| (cause, 0.0)).collect();
-        for slowdown in &self.slowdowns {
+        for slowdown in self.slowdowns.iter().filter(|_| self.recent_seconds > 0.0) {
             // Spikes are spread over the frames between them.
-            let frames = (slowdown.last_frame.saturating_sub(slowdown.first_frame) + 1) as f64;
-            let share = if slowdown.shape == Shape::Spikes { slowdown.occurrences as f64 / frames } else { 1.0 };
+            let share = if slowdown.shape == Shape::Spikes { slowdown.slow_share } else { scale };
             slowdown
                 .causes
                 .iter()

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
+use accel_protocol::OperationKind;
 use serde::Serialize;
 
-use super::{Cause, Component, Evidence, Missing, Part};
+use super::{Cause, Component, Evidence, Missing, Part, Shift};
 use crate::model::units::Hertz;
 use crate::model::{ThrottleReason, Time};
 use crate::timeline::{FrameSource, Histogram};
@@ -24,6 +25,8 @@ pub struct Report {
     pub transfers: Vec<TransferSummary>,
     /// Largest first.
     pub slowdowns: Vec<Slowdown>,
+    /// The longest first.
+    pub hitches: Vec<Hitch>,
     /// Those on hardware that the program used, whether or not they cost anything.
     pub throttles: Vec<ThrottleSummary>,
     pub unreadable: Vec<Missing>,
@@ -55,8 +58,26 @@ pub struct FrameSummary {
     pub mean_seconds: Option<f64>,
     pub p50_seconds: Option<f64>,
     pub p99_seconds: Option<f64>,
+    pub p999_seconds: Option<f64>,
+    pub max_seconds: Option<f64>,
+    /// The mean frame less its idle time.
+    pub work_seconds: Option<f64>,
+    pub bound_by: Option<Bound>,
+    pub pace_seconds: Option<f64>,
+    /// All of them, listed or not.
+    pub hitch_count: usize,
     /// The mean frame's parts, by phase.
     pub phase_seconds: BTreeMap<&'static str, f64>,
+}
+
+/// What sets the frame rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    Host,
+    Device,
+    Pace,
+    Demand,
 }
 
 fn source_name<S: serde::Serializer>(source: &Option<FrameSource>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -122,6 +143,7 @@ pub struct Slowdown {
     pub kernel: Option<String>,
     /// Since the first frame, or since the first launch of `kernel` if that came sooner.
     pub at_seconds: f64,
+    pub measure: Measure,
     pub before_seconds: f64,
     pub after_seconds: f64,
     /// Whether it lasted to the end.
@@ -133,6 +155,31 @@ pub struct Slowdown {
     pub causes: Vec<Finding>,
     #[serde(skip)]
     pub at: Time,
+    #[serde(skip)]
+    pub interval: Shift,
+    /// Of the frames from the first to the last, those that were slow.
+    #[serde(skip)]
+    pub slow_share: f64,
+}
+
+/// What a slowdown's seconds are of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Measure {
+    Interval,
+    Work,
+    Kernel,
+}
+
+/// A single long frame. Where frames come on demand, its seconds are of work.
+#[derive(Clone, Debug, Serialize)]
+pub struct Hitch {
+    pub frame: u64,
+    pub at_seconds: f64,
+    pub seconds: f64,
+    pub usual_seconds: f64,
+    #[serde(skip)]
+    pub causes: Vec<Finding>,
 }
 
 impl Slowdown {
@@ -158,6 +205,19 @@ pub struct Finding {
     pub seconds: f64,
     /// The main piece first.
     pub evidence: Vec<Evidence>,
+}
+
+impl Finding {
+    /// The kernel that grew most, where one did.
+    pub fn kernel(&self) -> Option<&str> {
+        self.evidence.iter().find_map(|evidence| match evidence {
+            Evidence::NewOperation { operation: OperationKind::Kernel(name), .. }
+            | Evidence::Launches { operation: OperationKind::Kernel(name), .. }
+            | Evidence::Work { operation: OperationKind::Kernel(name), .. }
+            | Evidence::SameWorkSlower { operation: OperationKind::Kernel(name), .. } => Some(name.as_str()),
+            _ => None,
+        })
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

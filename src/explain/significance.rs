@@ -6,9 +6,9 @@ use super::attribute::Threads;
 use super::detect::points::{self, Blocks, FEWEST_FRAMES, Point};
 use super::detect::rises::Rise;
 use super::detect::spikes::Spikes;
-use super::statistics::{deviation, jitter, median};
 use super::{Cause, Evidence, Finding, Slowdown};
 use crate::model::ThrottleReason;
+use crate::model::statistics::{deviation, jitter, median};
 use crate::timeline::Program;
 
 /// Shares of a frame. With a cause's own evidence, the least that is worth a user's time.
@@ -70,9 +70,13 @@ impl Candidate<'_> {
         let Self { points, blocks, rise, slow, .. } = self;
         let noise = jitter(&blocks.values[rise.before.start..rise.after.end]);
         let error = MEDIAN_ERROR * noise * (1.0 / rise.before.len() as f64 + 1.0 / rise.after.len() as f64).sqrt();
+        // A short run leaves no room to last for long.
+        let room =
+            if slow.end >= points.len() { LONGEST_BURST_SHARE * points::span(points).seconds() } else { f64::MAX };
+        let shortest = LONGEST_BURST_SECONDS.min(room);
         blocks.level(&rise.after) - blocks.level(&rise.before) >= SMALLEST_WITH_EVIDENCE.max(DEVIATIONS * error)
             && points::count(points, before).min(points::count(points, slow)) >= FEWEST_FRAMES
-            && (slow.end >= points.len() || self.seconds(slow.clone()) >= LONGEST_BURST_SECONDS)
+            && self.seconds(slow.clone()) >= shortest
     }
 
     pub fn stands_out(&self, slowdown: &Slowdown) -> bool {
@@ -84,8 +88,8 @@ impl Candidate<'_> {
         let usual = &blocks.values[since..rise.before.end];
         let stretches = usual.chunks((usual.len() / WANDER_STRETCHES).max(SHORTEST_STRETCH));
         let wander = deviation(&stretches.map(median).collect::<Vec<_>>());
-        let like_neighbours =
-            !slowdown.ongoing || matches!(slowdown.causes[0].cause, Cause::CpuContention | Cause::Unexplained);
+        let like_neighbours = !slowdown.ongoing
+            || matches!(slowdown.causes[0].cause, Cause::CpuContention | Cause::KernelWork | Cause::Unexplained);
         let (smallest, most_as_slow) = if like_neighbours { LIKE_NEIGHBOURS } else { UNPROVEN };
         let warm_up = if since == 0 { (blocks.values.len() / WARM_UP_PARTS).min(usual.len() / 2) } else { 0 };
         let as_slow = usual[warm_up..].iter().filter(|&&value| value > low + AS_SLOW * (high - low)).count();

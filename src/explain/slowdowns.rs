@@ -7,9 +7,9 @@ use super::detect::points::{self, Blocks, Point, Statistic};
 use super::detect::rises::{Rise, rises};
 use super::detect::{onset, spikes};
 use super::significance::{self, Candidate};
-use super::{Shape, Slowdown};
+use super::{Measure, Shape, Slowdown};
 use crate::model::{quota_component, within};
-use crate::timeline::{FrameSource, Join, Operation, Program, Usage};
+use crate::timeline::{FrameSource, Join, Operation, Pace, Program, Usage};
 
 /// The costliest ones; attributing each takes time.
 const MOST_RISES_EXAMINED: usize = 100;
@@ -131,9 +131,11 @@ impl Search<'_> {
         let spikes = spikes::find(&self.points)?;
         let (ordinary, slow) = spikes.sides();
         let slowdown = self.explain(Shape::Spikes, &ordinary, &slow, spikes.whole.clone())?;
+        let slow_share = spikes.bursts.iter().map(Range::len).sum::<usize>() as f64 / spikes.whole.len() as f64;
         significance::of_spikes(self.program, &self.points, &spikes, &slowdown).then_some(Slowdown {
             occurrences: spikes.bursts.len(),
             ongoing: spikes.ongoing,
+            slow_share,
             ..slowdown
         })
     }
@@ -163,6 +165,13 @@ impl Search<'_> {
             last_frame: last.number.saturating_add((last.count as u64).saturating_sub(1)),
             kernel: self.operation.map(|index| self.program.operations()[index].name().label().into()),
             at_seconds: first.span.start.seconds_since(comparison.origin),
+            measure: match self.operation {
+                Some(_) => Measure::Kernel,
+                None if self.program.pace() == Pace::FlatOut => Measure::Interval,
+                None => Measure::Work,
+            },
+            interval: comparison.of(|side| side.interval),
+            slow_share: 1.0,
             before_seconds: frame.before,
             after_seconds: frame.after,
             ongoing: slow.end == self.points.len(),

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::statistics::{quantile, weighted_mean};
-use super::{FrameSummary, Note, Report, Slowdown, hardware, kernels, slowdowns, throttles};
+use super::{Bound, FrameSummary, Note, Report, Slowdown, hardware, hitches, kernels, slowdowns, throttles};
 use crate::model::WallClock;
-use crate::timeline::{App, History, Join, Phase, Program};
+use crate::model::statistics::{quantile, weighted_mean};
+use crate::timeline::{App, Frame, History, Join, Pace, Phase, Program, frame_kernels};
 
 /// An hour is then searched at under half a second a block, in a fraction of a second.
 const BLOCKS: usize = 8192;
 /// Nobody reads further.
 const MOST_SLOWDOWNS: usize = 10;
+const MOST_HITCHES: usize = 20;
 /// Two slowdowns whose levels differ by less than this share of their size are one that came back.
 const SAME_LEVEL: f64 = 1.0 / 3.0;
 
@@ -32,7 +33,10 @@ impl Subject {
         let join = Join::new(&self.history);
         let program = self.program.as_ref();
         let (kernels, transfers) = kernels::summaries(&self.apps, program, &self.history);
-        let unused = self.frame_kernel.clone().filter(|name| kernels.iter().all(|kernel| kernel.name != *name));
+        let unused = self
+            .frame_kernel
+            .clone()
+            .filter(|text| frame_kernels(text).all(|(name, _)| kernels.iter().all(|kernel| kernel.name != name)));
         let mut lost_records = BTreeMap::<_, u64>::new();
         for (reason, count) in self.apps.iter().flat_map(|app| app.losses.lock().clone()).filter(|loss| loss.1 > 0) {
             let total = lost_records.entry(reason.name()).or_default();
@@ -40,17 +44,22 @@ impl Subject {
         }
         // A program on another machine has a clock of its own.
         let start = program.and_then(Program::span).map(|span| span.start).filter(|&start| self.history.covers(start));
+        let mut long = program.map(hitches::find).unwrap_or_default();
+        let frames = FrameSummary { hitch_count: long.len(), ..program.map(frame_summary).unwrap_or_default() };
+        long.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        long.truncate(MOST_HITCHES);
         Report {
             app: program.map(|program| program.app.name.to_string()),
             started_at: self.clock.zip(start).map(|(clock, start)| clock.date_of(start)),
             simulated: self.history.is_simulated(),
             from_saved_log: false,
-            frames: program.map(frame_summary).unwrap_or_default(),
+            frames,
             kernels,
             transfers,
             slowdowns: largest_first(
                 program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default(),
             ),
+            hitches: program.map(|program| hitches::explain(&join, program, &long)).unwrap_or_default(),
             throttles: program.map(|program| throttles::summaries(&join, program)).unwrap_or_default(),
             unreadable: program.map(|program| hardware::unreadable(&join, program)).unwrap_or_default(),
             lost_records,
@@ -62,20 +71,34 @@ impl Subject {
 fn frame_summary(program: &Program) -> FrameSummary {
     let frames = program.frames();
     let at = |share| (!frames.is_empty()).then(|| quantile(frames.iter().map(|frame| frame.duration()), share));
-    let phase = |(index, phase): (usize, Phase)| {
-        Some((
-            phase.name(),
-            weighted_mean(frames.iter().filter_map(|frame| Some((frame.phases()?[index], frame.count.into()))))?,
-        ))
+    let mean = |value: &dyn Fn(&Frame) -> Option<f64>| {
+        weighted_mean(frames.iter().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
+    };
+    let phase = |phase: Phase| mean(&|frame| frame.phase(phase));
+    let (work, idle) = (mean(&|frame| Some(frame.work())), phase(Phase::Idle));
+    let pace_seconds = if let Pace::Paced { seconds, .. } = program.pace() { Some(seconds) } else { None };
+    let bound_by = || {
+        Some(match (program.pace(), pace_seconds) {
+            (Pace::OnDemand, _) => Bound::Demand,
+            (_, Some(pace)) if work? < pace && idle? > 0.0 => Bound::Pace,
+            _ if phase(Phase::HostWork)? + phase(Phase::HostBlocked)? > work? / 2.0 => Bound::Host,
+            _ => Bound::Device,
+        })
     };
     FrameSummary {
         count: frames.iter().map(|frame| u64::from(frame.count)).sum(),
         source: program.frame_source().cloned(),
         seconds: program.span().map_or(0.0, |span| span.seconds()),
-        mean_seconds: weighted_mean(frames.iter().map(|frame| (frame.duration(), frame.count.into()))),
+        mean_seconds: mean(&|frame| Some(frame.duration())),
         p50_seconds: at(0.5),
         p99_seconds: at(0.99),
-        phase_seconds: Phase::ALL.into_iter().enumerate().filter_map(phase).collect(),
+        p999_seconds: at(0.999),
+        max_seconds: at(1.0),
+        work_seconds: work,
+        bound_by: bound_by(),
+        pace_seconds,
+        hitch_count: 0,
+        phase_seconds: Phase::ALL.into_iter().filter_map(|each| Some((each.name(), phase(each)?))).collect(),
     }
 }
 

@@ -12,7 +12,7 @@ use super::{Family, Section};
 use crate::explain::Cause;
 use crate::model::ThrottleReason;
 use crate::timeline::histogram::ZERO_THRESHOLD;
-use crate::timeline::{App, Histogram, OperationTotals, Phase, Stats, Totals};
+use crate::timeline::{App, Durations, FrameTotals, Histogram, OperationTotals, Phase, Stats, Totals};
 
 /// Eight buckets for each doubling, as Prometheus's own clients have by default.
 const NATIVE_SCHEMA: i32 = 3;
@@ -38,15 +38,25 @@ const FRAME_DURATION: Family = Family::histogram(
     &["app", "throttle"],
     "Frame time, by the throttle in force on the hardware that the frame used, or none",
 );
+const FRAME_WORK: Family = Family::histogram(
+    "accel_frame_work_seconds",
+    &["app", "throttle"],
+    "Frame time less the time spent idle, waiting for a timer, a camera, the display or a request",
+);
+const FRAME_HITCHES: Family = Family::counter(
+    "accel_frame_hitches_total",
+    &["app", "cause"],
+    "Single frames that took over twice as long as those around them, by their largest cause; counted every few seconds",
+);
 const FRAME_PHASE: Family = Family::counter(
     "accel_frame_phase_seconds_total",
     &["app", "phase"],
-    "Frame time split into host_work, host_blocked, kernels, transfers and queueing",
+    "Frame time split into host_work, host_blocked, kernels, transfers, queueing and idle",
 );
 const SLOWDOWN: Family = Family::gauge(
     "accel_slowdown_seconds",
     &["app", "cause"],
-    "Time that the cause adds to each frame now, worked out every few seconds",
+    "Time that the cause adds to each frame's work now, worked out every few seconds",
 );
 const PROGRAMS: Family = Family::gauge("accel_probe_programs", &[], "Programs that are reporting now");
 const LOST: Family =
@@ -56,7 +66,8 @@ pub fn section() -> Section {
     let kernels = [LAUNCHES, TIMED, DURATION, WAIT, TRANSFER_BYTES, TRANSFER_DURATION];
     Section {
         title: "Programs",
-        families: [&kernels[..], &[FRAME_DURATION, FRAME_PHASE, SLOWDOWN, PROGRAMS, LOST]].concat(),
+        families: [&kernels[..], &[FRAME_DURATION, FRAME_WORK, FRAME_HITCHES, FRAME_PHASE, SLOWDOWN, PROGRAMS, LOST]]
+            .concat(),
     }
 }
 
@@ -83,13 +94,22 @@ pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut Descrip
     histogram(TRANSFER_DURATION, &transfers, |stats| &stats.duration)?;
 
     let framed: Vec<_> = apps.iter().filter_map(|app| Some((&*app.name, app.frames.lock().clone()?))).collect();
-    let durations = framed.iter().flat_map(|(app, frames)| {
-        let shown = frames.durations.iter().filter(|(throttle, histogram)| {
-            histogram.count() > 0 || throttle.is_none_or(|reason| possible.contains(&reason))
+    let mut by_throttle = |family: Family, of: fn(&FrameTotals) -> &Durations| {
+        let histograms = framed.iter().flat_map(|(app, frames)| {
+            let shown = of(frames).iter().filter(|(throttle, histogram)| {
+                histogram.count() > 0 || throttle.is_none_or(|reason| possible.contains(&reason))
+            });
+            shown.map(|(throttle, histogram)| ([*app, throttle.map_or("none", ThrottleReason::name)], histogram))
         });
-        shown.map(|(throttle, histogram)| ([*app, throttle.map_or("none", ThrottleReason::name)], histogram))
+        family.write_with(encoder, histograms, write_histogram)
+    };
+    by_throttle(FRAME_DURATION, |frames| &frames.durations)?;
+    by_throttle(FRAME_WORK, |frames| &frames.work)?;
+    let hitches = framed.iter().flat_map(|(app, frames)| {
+        Cause::all()
+            .map(|cause| ([*app, cause.name()], frames.hitches.get(cause.name()).map_or(0.0, |&count| count as f64)))
     });
-    FRAME_DURATION.write_with(encoder, durations, write_histogram)?;
+    FRAME_HITCHES.write(encoder, hitches)?;
     // A frame log has no parts to give.
     let split = framed.iter().filter(|(_, frames)| frames.phase_seconds.iter().any(|&seconds| seconds > 0.0));
     let phases = split

@@ -3,6 +3,7 @@
 mod event;
 pub mod quantities;
 mod reading;
+pub mod statistics;
 mod throttle;
 mod time;
 pub mod units;

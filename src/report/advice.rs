@@ -37,6 +37,9 @@ pub fn advice(report: &Report, cause: Cause) -> &'static str {
         Cause::MoreWork => {
             "Look at what the program or its input changed at that frame; the hardware is not to blame for this part."
         }
+        Cause::KernelWork => {
+            "Look at what changed in that kernel's arguments or data at that frame: loop counts, branches taken, memory access."
+        }
         Cause::HostWork => "Profile the host code from that frame on, for example with perf record or simpleperf.",
         Cause::HostBlocked => {
             "Move file writes, logging, sleeps and locks out of the frame loop; strace -f -T shows the calls that wait."

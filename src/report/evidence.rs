@@ -76,6 +76,8 @@ fn sentence(evidence: &Evidence) -> String {
             format!("{} went {} a frame.", subject(operation), change(items_or_bytes, bytes))
         }
         SameWorkSlower { operation, seconds } => each_frame(&subject(operation), seconds) + ", for the same work.",
+        OtherKernelsHeld => "Other kernels on the device did not slow with it.".into(),
+        ClockHeld => "The clock held steady.".into(),
         Commands { count: commands } => format!("Commands went {} a frame.", change(commands, count)),
         Queueing { seconds } => each_frame("Waiting while none of its commands ran", seconds) + ".",
         OverlapLost => "The program now waits for device work that used to run beside its own.".into(),

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{advice, evidence, sentences};
-use crate::explain::{Cause, Finding, Report, Slowdown, ThrottleSummary};
+use crate::explain::{Cause, Finding, Hitch, Report, Slowdown, ThrottleSummary};
 
 pub fn render(report: &Report) -> String {
     let finding = |finding: &Finding| {
         json!({
             "cause": finding.cause,
             "component": finding.component,
+            "kernel": finding.kernel(),
             "part": evidence::parts(finding),
             "seconds": finding.seconds,
             "evidence": evidence::sentences(finding),
@@ -19,6 +20,11 @@ pub fn render(report: &Report) -> String {
     let slowdown = |slowdown: &Slowdown| {
         let mut fields = json!(slowdown);
         fields["causes"] = slowdown.causes.iter().map(finding).collect();
+        fields
+    };
+    let hitch = |hitch: &Hitch| {
+        let mut fields = json!(hitch);
+        fields["causes"] = hitch.causes.iter().map(finding).collect();
         fields
     };
     let throttle = |throttle: &ThrottleSummary| {
@@ -36,6 +42,7 @@ pub fn render(report: &Report) -> String {
         "kernels": report.kernels,
         "transfers": report.transfers,
         "slowdowns": report.slowdowns.iter().map(slowdown).collect::<Value>(),
+        "hitches": report.hitches.iter().map(hitch).collect::<Value>(),
         "throttles": report.throttles.iter().map(throttle).collect::<Value>(),
         "unreadable": evidence::missing(&report.unreadable),
         "lost_records": report.lost_records,

@@ -1,17 +1,26 @@
 //! The sentences that the text and the page share.
 
-use super::words::{alternatives, duration, list, moment};
+use super::words::{alternatives, count, duration, list, moment, percent};
 use super::{advice, evidence};
-use crate::explain::{Cause, FrameSummary, Note, Report, Shape, Slowdown, Spread, SpreadPlace};
+use crate::explain::{Bound, Cause, FrameSummary, Hitch, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace};
 use crate::timeline::{FrameSource, Phase};
+
+/// Intervals within this factor of the pace have lost only the odd frame.
+const PACE_HELD: f64 = 1.03;
+const HITCHES_TOLD: usize = 3;
+/// Of a kernel's usual time: a wider spread is not the clock's or the timer's.
+const WANDERING: f64 = 0.5;
 
 pub const SIMULATED: &str = "This run is simulated: no real hardware was measured.";
 
 /// Frames count from 1 here, as people count them.
-pub fn headline(slowdown: &Slowdown) -> String {
+pub fn headline(report: &Report, slowdown: &Slowdown) -> String {
     let (before, after) = (duration(slowdown.before_seconds), duration(slowdown.after_seconds));
-    let (subject, unit) =
-        slowdown.kernel.as_ref().map_or(("Frames".into(), "frame"), |name| (format!("The kernel {name}"), "launch"));
+    let (subject, verb, unit) = match (&slowdown.kernel, slowdown.measure) {
+        (Some(name), _) => (format!("The kernel {name}"), "slowed", "launch"),
+        (None, Measure::Work) => ("The work in a frame".into(), "grew", "frame"),
+        (None, _) => ("Frames".into(), "slowed", "frame"),
+    };
     let onset = format!("{unit} {} ({} in)", slowdown.first_frame + 1, moment(slowdown.at_seconds));
     let last = slowdown.last_frame + 1;
     let ending = match (slowdown.occurrences, slowdown.ongoing) {
@@ -19,9 +28,9 @@ pub fn headline(slowdown: &Slowdown) -> String {
         (1, false) => format!(", until {unit} {last}"),
         (times, _) => format!(", the first of {times} times"),
     };
-    match slowdown.shape {
-        Shape::Step => format!("{subject} slowed from {before} to {after} at {onset}{ending}."),
-        Shape::Drift => format!("{subject} slowed gradually from {before} to {after}, starting at {onset}{ending}."),
+    let change = match slowdown.shape {
+        Shape::Step => format!("{subject} {verb} from {before} to {after} at {onset}{ending}."),
+        Shape::Drift => format!("{subject} {verb} gradually from {before} to {after}, starting at {onset}{ending}."),
         Shape::Spikes => {
             let every = (last - slowdown.first_frame) as f64 / (slowdown.occurrences.max(2) - 1) as f64;
             let times = slowdown.occurrences;
@@ -29,20 +38,65 @@ pub fn headline(slowdown: &Slowdown) -> String {
                 "{subject} spiked from {before} to {after} {times} times, about every {every:.0} {unit}s from {onset}."
             )
         }
+    };
+    match report.frames.pace_seconds.filter(|_| slowdown.measure == Measure::Work) {
+        Some(pace) if slowdown.interval.after < pace * PACE_HELD => format!("{change} It still holds {}.", rate(pace)),
+        Some(pace) if slowdown.shape != Shape::Spikes => {
+            format!(
+                "{change} It fell from {} to {}.",
+                rate(slowdown.interval.before.max(pace)),
+                rate(slowdown.interval.after)
+            )
+        }
+        _ => change,
     }
+}
+
+fn rate(interval: f64) -> String {
+    format!("{} fps", count(if interval < 0.1 { interval.recip().round() } else { interval.recip() }))
+}
+
+/// The longest hitches, each in a sentence or a few.
+pub fn hitches(report: &Report) -> Vec<String> {
+    let told = |hitch: &Hitch| {
+        let (number, at) = (hitch.frame + 1, moment(hitch.at_seconds));
+        let (seconds, usual) = (duration(hitch.seconds), duration(hitch.usual_seconds));
+        let why = hitch.causes.first().map_or(String::new(), |finding| {
+            format!(" {} ({}): {}", evidence::parts(finding), finding.cause.name(), evidence::sentences(finding)[0])
+        });
+        format!("Frame {number} ({at} in) took {seconds}, against a usual {usual}.{why}")
+    };
+    let rest = report.frames.hitch_count.saturating_sub(HITCHES_TOLD);
+    let rest = (rest > 0).then(|| format!("Shorter hitches: {rest} more; the JSON report lists the longest."));
+    report.hitches.iter().take(HITCHES_TOLD).map(told).chain(rest).collect()
+}
+
+/// The costliest kernel, if its time on the device wanders widely.
+pub fn wandering(report: &Report) -> Option<String> {
+    let kernel = report.kernels.first()?;
+    let (spread, usual) = (kernel.spread?, kernel.p50_seconds?);
+    (spread.device_seconds >= WANDERING * usual).then(|| {
+        let (name, share) = (&kernel.name, percent(spread.device_seconds / 2.0 / usual));
+        format!("the kernel {name} wanders by ±{share} around {}, on the device itself", duration(usual))
+    })
 }
 
 /// The verdict when there is no slowdown to lead with.
 pub fn all_clear(report: &Report) -> String {
     let throttled = report.throttles.iter().any(|throttle| throttle.throughout);
+    let wandering = wandering(report);
+    let hitched = (report.frames.hitch_count > 0).then(|| format!("{} of them hitched", report.frames.hitch_count));
+    let unsteady: Vec<String> = hitched.into_iter().chain(wandering.clone()).collect();
     match (report.frames.count, report.kernels.is_empty()) {
         (0, true) => "No kernel was launched, so there is nothing to explain.".into(),
         _ if throttled => {
             "Nothing got slower, but the run was throttled nearly throughout, so it may have been slow from the start."
                 .into()
         }
+        (0, false) if wandering.is_some() => format!("No kernel got lastingly slower, but {}.", list(&unsteady)),
         (0, false) => "No kernel got lastingly slower.".into(),
         (..20, _) => "Too few frames to tell a slowdown from noise.".into(),
+        _ if !unsteady.is_empty() => format!("Frames did not get lastingly slower, but {}.", list(&unsteady)),
         _ => "Frames did not get lastingly slower.".into(),
     }
 }
@@ -88,11 +142,12 @@ pub fn frames(frames: &FrameSummary) -> String {
         FrameSource::Log(log) => format!("They come from a {} log", log.name()),
     };
     format!(
-        "{} frames in {}: p50 {}, p99 {}. {source}.",
+        "{} frames in {}: p50 {}, p99 {}, longest {}. {source}.",
         frames.count,
         moment(frames.seconds),
         duration(p50),
-        duration(p99)
+        duration(p99),
+        duration(frames.max_seconds.unwrap_or(p99))
     )
 }
 
@@ -103,6 +158,7 @@ pub fn phase(phase: Phase) -> &'static str {
         Phase::Kernels => "kernels",
         Phase::Transfers => "transfers",
         Phase::Queueing => "queueing",
+        Phase::Idle => "idle",
     }
 }
 
@@ -113,7 +169,16 @@ pub fn mean_frame(frames: &FrameSummary) -> Option<String> {
         Some(format!("{} {}", duration(seconds), phase(each)))
     };
     let parts: Vec<String> = Phase::ALL.into_iter().filter_map(part).collect();
-    (!parts.is_empty()).then(|| format!("The mean frame is {}.", list(&parts)))
+    let idle = match (frames.pace_seconds, frames.bound_by) {
+        (Some(pace), _) => format!(" It is paced at {}.", rate(pace)),
+        (_, Some(Bound::Demand)) => {
+            " Its gaps were irregular from the start, so they are taken for waiting on requests; \
+            if they are waits for input that is slow, that is not seen."
+                .into()
+        }
+        _ => String::new(),
+    };
+    (!parts.is_empty()).then(|| format!("The mean frame is {}.{idle}", list(&parts)))
 }
 
 /// Where a kernel's spread lies, and how wide it is.

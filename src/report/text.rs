@@ -20,6 +20,7 @@ pub fn render(report: &Report) -> String {
         out += if index > 0 { "\n" } else { "" };
         slowdown(&mut out, report, each);
     }
+    sentences::hitches(report).iter().for_each(|hitch| paragraph(&mut out, "", hitch));
     for remark in sentences::throttle_remarks(report) {
         paragraph(&mut out, "", &remark.sentence);
         remark.advice.inspect(|advice| paragraph(&mut out, "Try: ", advice));
@@ -54,7 +55,7 @@ fn paragraph(out: &mut String, lead: &str, text: &str) {
 }
 
 fn slowdown(out: &mut String, report: &Report, slowdown: &Slowdown) {
-    paragraph(out, "", &sentences::headline(slowdown));
+    paragraph(out, "", &sentences::headline(report, slowdown));
     for finding in &slowdown.causes {
         let lead = format!("{:>10}  ", format!("+{}", duration(finding.seconds)));
         let (parts, facts) = (evidence::parts(finding), evidence::sentences(finding).join(" "));

@@ -58,6 +58,8 @@ pub struct Conditions {
     pub extra_sleep: f64,
     /// A slowing of kernels that no sensor shows.
     pub hidden_drag: f64,
+    /// The same for one kernel alone.
+    pub denoise_drag: f64,
 }
 
 impl Conditions {
@@ -72,6 +74,7 @@ impl Conditions {
         extra_host_work: 0.0,
         extra_sleep: 0.0,
         hidden_drag: 1.0,
+        denoise_drag: 1.0,
     };
 }
 

@@ -108,7 +108,7 @@ impl Simulation {
         self.compute(parallel, &conditions.placement, &conditions);
         let sleep = self.noisy(demand.sleep) + stall;
         self.pass(sleep, WorkDone::default(), &conditions);
-        let each_pass = self.noisy(0.3 * demand.kernels / f64::from(app.passes));
+        let each_pass = self.noisy(0.3 * demand.kernels * conditions.denoise_drag / f64::from(app.passes));
         let mut second: Vec<_> = (0..app.passes).map(|_| (CameraCommand::Denoise, self.noisy(each_pass))).collect();
         second.extend([
             (CameraCommand::Sharpen, self.noisy(0.3 * demand.kernels)),

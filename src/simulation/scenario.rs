@@ -141,7 +141,8 @@ impl Scenario {
             }
             Fault::One(cause, shape) => {
                 // Causes that leave no trace but the timings are planted larger, as they must be to count.
-                let traceless = hidden || matches!(cause, Cause::CpuContention | Cause::HostWork | Cause::HostBlocked);
+                let traceless = hidden
+                    || matches!(cause, Cause::CpuContention | Cause::KernelWork | Cause::HostWork | Cause::HostBlocked);
                 let added = scale
                     * if shape == Shape::Spikes {
                         between(random, 1.5, 4.0)
@@ -241,6 +242,7 @@ fn planted(cause: Cause, app: &CameraApp, added: f64, on_gpu: bool) -> Condition
         Cause::CpuContention => slow.cpu_rivalry = added / host,
         Cause::DeviceContention => slow.gpu_rivalry = added / 2.0,
         Cause::MoreWork => slow.size = 1.0 + added / (app.parallel + app.kernels + app.transfer),
+        Cause::KernelWork => slow.denoise_drag = 1.0 + added / (0.3 * app.kernels),
         Cause::HostWork => slow.extra_host_work = added,
         Cause::HostBlocked => slow.extra_sleep = added,
         Cause::Unexplained => slow.hidden_drag = 1.0 + added / app.kernels,

@@ -13,10 +13,10 @@ mod thinning;
 mod totals;
 
 pub use devices::OPENCL;
-pub use frames::{Frame, FrameSource, Operation, Phase, Spent, Usage};
+pub use frames::{Frame, FrameSource, Operation, Pace, Phase, Spent, Usage, frame_kernels};
 pub use hardware::{Core, Current, History, SIMULATION, Throttle, Track};
 pub use histogram::Histogram;
 pub use join::Join;
 pub use program::Program;
 pub use store::{ADVANCE_PERIOD, RECENT, Retention, Timeline, WHOLE_RUN};
-pub use totals::{App, Counts, FrameTotals, OVERFLOW, OperationName, OperationTotals, Stats, Totals};
+pub use totals::{App, Counts, Durations, FrameTotals, OVERFLOW, OperationName, OperationTotals, Stats, Totals};

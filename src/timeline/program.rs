@@ -10,7 +10,7 @@ use super::devices::{BusyIntervals, Devices};
 use super::frames::activity::{Activity, ActivityKind};
 use super::frames::framing::Framing;
 use super::thinning::{SHORT, bound};
-use super::{App, Frame, FrameSource, History, Operation, OperationName, Totals};
+use super::{App, Frame, FrameSource, History, Operation, OperationName, Pace, Totals};
 use crate::limits::Limit;
 use crate::model::units::Celsius;
 use crate::model::{Event, Span, ThreadUsage, Time};
@@ -27,6 +27,7 @@ pub struct Program {
     pub ended: Option<Time>,
     pub threads: Vec<ThreadUsage>,
     pub(super) framing: Framing,
+    last_host_record: Option<u64>,
     devices: HashMap<u32, UsedDevice>,
     /// The probe's id of an operation, to its index and the probe's id of its device.
     operation_ids: HashMap<u32, (u32, u32)>,
@@ -55,6 +56,7 @@ impl Program {
             ended: None,
             threads: Vec::new(),
             framing,
+            last_host_record: None,
             devices: HashMap::default(),
             operation_ids: HashMap::default(),
         }
@@ -72,6 +74,10 @@ impl Program {
     pub fn reviewed(mut self) -> Self {
         self.framing.review();
         self
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.framing.builder.pace
     }
 
     pub fn operations(&self) -> &[Operation] {
@@ -151,7 +157,15 @@ impl Program {
                 self.note(enqueued_at, ActivityKind::Timing { operation, weight: weight as f32, running, queued });
             }
             Record::Host { at, waiting, cpu } => {
-                self.note(at, ActivityKind::Host { waiting: seconds(waiting) as f32, cpu: seconds(cpu) as f32 });
+                // The CPU time was spent between the last record and this wait, and a frame may have begun since.
+                let (since, until) = (self.last_host_record.replace(at).unwrap_or(at), at.saturating_sub(waiting));
+                if cpu > 0 {
+                    self.note(
+                        since.min(until).midpoint(until),
+                        ActivityKind::Host { waiting: 0.0, cpu: seconds(cpu) as f32 },
+                    );
+                }
+                self.note(at, ActivityKind::Host { waiting: seconds(waiting) as f32, cpu: 0.0 });
             }
             Record::FrameMark { at } => self.note(at, ActivityKind::Mark),
             Record::Temperature { device, millicelsius } => {
@@ -189,7 +203,7 @@ impl Program {
         let (frames_from, threads_from) =
             (horizon(self.span().map(|span| span.end)), horizon(self.threads.last().map(|last| last.at)));
         bound(&mut self.framing.frames, frames_from, most);
-        self.framing.earlier.iter_mut().for_each(|(_, frames)| bound(frames, frames_from, most));
+        self.framing.earlier.iter_mut().for_each(|(_, frames, _)| bound(frames, frames_from, most));
         bound(&mut self.threads, threads_from, most / FRAMES_FOR_A_THREAD_SAMPLE);
         let busy = self.operations().iter().filter(|operation| operation.usage.len() > SHORT).count();
         for operation in &mut self.framing.operations {

@@ -53,6 +53,8 @@ const MAX_PROGRAMS: usize = MOST_PROBE_CONNECTIONS + 256;
 const MOST_WAITING_RECORDS_EACH: usize = 200_000;
 /// By the samples' own times, so that a recording is cut into frames just as the live run was.
 pub const ADVANCE_PERIOD: Duration = Duration::from_millis(500);
+/// Frames are dropped in batches, so hardware is kept longer by one of this many parts: no frame outlives its evidence.
+const SPARE_PARTS: u32 = 4;
 /// How many samples or events may come between two checks of the bounds.
 const SAMPLES_PER_CHECK: usize = 100;
 const EVENTS_PER_CHECK: usize = 100_000;
@@ -112,7 +114,10 @@ impl Timeline {
         self.history.apply(sample);
         self.samples += 1;
         if self.samples.is_multiple_of(SAMPLES_PER_CHECK) {
-            self.history.bound(self.retention.age.map_or(Time(0), |age| self.now - age), self.retention.hardware_steps);
+            self.history.bound(
+                self.retention.age.map_or(Time(0), |age| self.now - age - age / SPARE_PARTS),
+                self.retention.hardware_steps,
+            );
         }
         if self.now >= self.advance_due {
             self.advance_due = self.now + ADVANCE_PERIOD;

@@ -76,11 +76,16 @@ pub struct App {
     pub(super) used_at: Mutex<Time>,
 }
 
+/// By the throttle that was in force.
+pub type Durations = BTreeMap<Option<ThrottleReason>, Histogram>;
+
 #[derive(Clone, Debug)]
 pub struct FrameTotals {
-    /// By the throttle that was in force.
-    pub durations: BTreeMap<Option<ThrottleReason>, Histogram>,
+    pub durations: Durations,
+    pub work: Durations,
     pub phase_seconds: [f64; Phase::ALL.len()],
+    /// By the name of their largest cause, which the analysis finds.
+    pub hitches: BTreeMap<&'static str, u64>,
 }
 
 impl App {
@@ -92,11 +97,16 @@ impl App {
         let mut totals = self.frames.lock();
         let totals = totals.get_or_insert_with(|| {
             let labels = ThrottleReason::ALL.into_iter().map(Some).chain([None]);
-            let durations = labels.map(|label| (label, Histogram::new(FRAME_BOUNDS))).collect();
-            FrameTotals { durations, phase_seconds: Default::default() }
+            let durations: Durations = labels.map(|label| (label, Histogram::new(FRAME_BOUNDS))).collect();
+            FrameTotals {
+                work: durations.clone(),
+                durations,
+                hitches: BTreeMap::new(),
+                phase_seconds: Default::default(),
+            }
         });
-        if let Some(histogram) = totals.durations.get_mut(&throttle) {
-            histogram.observe(frame.duration(), frame.count.into());
+        for (histograms, seconds) in [(&mut totals.durations, frame.duration()), (&mut totals.work, frame.work())] {
+            histograms.entry(throttle).and_modify(|histogram| histogram.observe(seconds, frame.count.into()));
         }
         for (total, seconds) in totals.phase_seconds.iter_mut().zip(frame.phases().unwrap_or_default()) {
             *total += seconds * f64::from(frame.count);

@@ -34,7 +34,7 @@ pub struct RunFlags {
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 
-    /// Begin a frame at each launch of this kernel [default: the program's marks, else inferred]
+    /// Begin a frame at each launch of this kernel, or at every Nth with NAME:N [default: the program's marks, else inferred]
     #[arg(long, value_name = "NAME", help_heading = "Report")]
     frame_kernel: Option<String>,
 

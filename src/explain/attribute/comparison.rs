@@ -43,7 +43,7 @@ impl<'a> Comparison<'a> {
         let (just_before, just_after) = match shape {
             Shape::Step => {
                 let lasting = |(seconds, frames): (f64, f64), side: &Side| {
-                    Duration::try_from_secs_f64(seconds + frames * side.seconds).unwrap_or_default()
+                    Duration::try_from_secs_f64(seconds + frames * side.interval).unwrap_or_default()
                 };
                 let slack = lasting(ONSET_SLACK, &before);
                 let settled = after.spans.first().map_or(onset, |span| span.start);

@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use super::causes::{CpuSuspects, DeviceSuspects, more_work};
+use super::causes::{CpuSuspects, DeviceSuspects, kernel_work, more_work};
 use super::comparison::Comparison;
 use super::host;
 use super::side::{OperationUse, Phases};
 use super::suspect::{CPU, Findings, Suspect};
 use crate::explain::{Cause, Evidence, Finding, Part, Shift, hardware};
 use crate::model::{SYSTEM, ThrottleReason, quantities as q};
+use crate::timeline::Operation;
 
 /// A kernel's time need not be in proportion to its range, so work that grew by this much takes what is left too.
 const CLEARLY_MORE_WORK: f64 = 1.2;
+/// Against the kernels' growth. A program that blocks for less has some other way to wait.
+const NEVER_WAITS: f64 = 0.1;
 /// Where no wait was timed, the operation whose launches grew most is taken to wait longest.
 const LEAST_WAIT_SECONDS: f64 = 1e-9;
 /// In a frame log, a device with this load is taken to set the pace, and else the CPU.
@@ -28,6 +31,7 @@ pub fn attribute(comparison: &Comparison) -> Vec<Finding> {
         Attribution { comparison, cpu: CpuSuspects::find(comparison), devices, findings: Findings::default() };
     match comparison.before.phases.zip(comparison.after.phases) {
         Some((before, after)) => {
+            let after = with_waits_corrected(comparison, &before, after);
             let shift = |value: fn(&Phases) -> f64| Shift { before: value(&before), after: value(&after) };
             host::attribute(comparison, &state.cpu, shift(|of| of.host), shift(|of| of.cpu), &mut state.findings);
             state.commands(Part::Kernels { device_kind: None }, shift(|of| of.kernels).rise());
@@ -37,6 +41,26 @@ pub fn attribute(comparison: &Comparison) -> Vec<Finding> {
         None => state.logged_frame(),
     }
     state.findings.merge(comparison.of(|side| side.seconds).rise())
+}
+
+/// Outside the device's calls, a wait is inferred frame by frame. Both sides together show where that went wrong.
+fn with_waits_corrected(comparison: &Comparison, before: &Phases, mut after: Phases) -> Phases {
+    let kernels = comparison.operations().filter(|(operation, ..)| operation.name().is_kernel());
+    let grown = kernels.map(|(_, before, after)| after.seconds() - before.seconds()).sum::<f64>().max(0.0);
+    let unaccounted = grown - (after.kernels - before.kernels);
+    let inferred = |phases: &Phases| phases.kernels + phases.transfers + phases.queueing - phases.waiting;
+    let moved = if unaccounted < 0.0 {
+        // The host is held up elsewhere, and the device merely runs meanwhile.
+        unaccounted.max(-(inferred(&after) - inferred(before)).max(0.0))
+    } else if after.waiting < NEVER_WAITS * grown {
+        // It polls without sleeping, which looks like work.
+        unaccounted.min((after.host - before.host).max(0.0))
+    } else {
+        0.0
+    };
+    (after.kernels, after.host) = (after.kernels + moved, after.host - moved);
+    after.cpu = (after.cpu - moved.max(0.0)).max(before.cpu.min(after.cpu));
+    after
 }
 
 struct Attribution<'a> {
@@ -69,24 +93,27 @@ impl Attribution<'_> {
             };
             let more_work = more_work::of_operation(operation, before, after);
             let mut suspects = Vec::from_iter(more_work.clone());
-            let mut seconds = seconds * time.rise() / growth;
+            let (mut seconds, mut factor) = (seconds * time.rise() / growth, time.factor());
             let device = self.devices.get(id);
             if operation.on_cpu {
                 suspects.extend(self.cpu.slower.iter().cloned());
                 if let Some((suspect, most)) = &self.cpu.starved {
-                    let sized = suspects.iter().map(|suspect| suspect.factor).product::<f64>().min(time.factor());
-                    let starved = (seconds * (1.0 - (sized - 1.0) / (time.factor() - 1.0))).min(*most).max(0.0);
+                    let sized = suspects.iter().map(|suspect| suspect.factor).product::<f64>().clamp(1.0, factor);
+                    // Causes multiply, so they share by their logarithms.
+                    let starved = (seconds * (1.0 - sized.ln() / factor.ln())).min(*most).max(0.0);
+                    factor = factor.powf(1.0 - starved / seconds);
                     self.findings.charge(suspect, part, starved);
                     seconds -= starved;
                 }
             } else {
                 suspects.extend(device.and_then(|device| device.slower.clone()));
             }
-            let left = self.findings.share(&suspects, part, seconds, time.factor());
+            let left = self.findings.share(&suspects, part, seconds, factor);
             let same_work = Evidence::SameWorkSlower { operation: operation.name().kind.clone(), seconds: time };
             let fallback = device
                 .and_then(|device| device.contention.clone())
-                .or(more_work.filter(|suspect| suspect.factor >= CLEARLY_MORE_WORK));
+                .or(more_work.filter(|suspect| suspect.factor >= CLEARLY_MORE_WORK))
+                .or_else(|| kernel_work::find(self.comparison, operation, time, self.clock_held(operation)));
             self.findings.charge(&fallback.unwrap_or_else(|| self.unexplained(id, same_work)), part, left);
         }
     }
@@ -124,6 +151,15 @@ impl Attribution<'_> {
         let left = self.findings.share(&suspects, &Part::WholeFrame, left, frame.factor());
         let suspect = self.unexplained(component, Evidence::NoPhasesInLog { device_load });
         self.findings.charge(&suspect, &Part::WholeFrame, left);
+    }
+
+    fn clock_held(&self, operation: &Operation) -> bool {
+        if operation.on_cpu {
+            return self.cpu.clocks_are_known && self.cpu.slower.is_empty();
+        }
+        let id = &*operation.name().device;
+        let has_clock = self.comparison.join.history.track(&q::DEVICE_FREQUENCY, [id, "core"]).is_some();
+        has_clock && self.devices.get(id).is_some_and(|device| device.slower.is_none())
     }
 
     /// Charges what a lack of CPUs can account for, and gives what is left.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::explain::detect::points::{self, Point};
-use crate::explain::statistics::{deviation, median, weighted_mean};
+use crate::model::statistics::{deviation, median, weighted_mean};
 use crate::model::{Span, within};
-use crate::timeline::{Frame, Operation, Program};
+use crate::timeline::{Frame, Operation, Phase, Program};
 
 /// Outliers that hold less of the time than this are noise; above it they are what the frames are like.
 const NOISE_SHARE: f64 = 0.12;
@@ -23,14 +23,16 @@ const PAUSE_FACTOR: f64 = 3.0;
 #[derive(Clone, Debug, Default)]
 pub struct Side {
     pub spans: Vec<Span>,
+    /// Of work, and from start to start.
     pub seconds: f64,
+    pub interval: f64,
     pub phases: Option<Phases>,
     /// In the order of the program's operations.
     pub operations: Vec<OperationUse>,
     pub threads: Threads,
 }
 
-/// The first four add up to the frame.
+/// The first four add up to the frame's work.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Phases {
     pub host: f64,
@@ -39,6 +41,8 @@ pub struct Phases {
     pub queueing: f64,
     /// All threads' CPU time within `host`.
     pub cpu: f64,
+    /// Blocked in the device's calls.
+    pub waiting: f64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -107,18 +111,20 @@ impl Side {
         let mean = |value: &dyn Fn(&Frame) -> Option<f64>| {
             weighted_mean(frames().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
         };
-        let phase = |index: usize| mean(&|frame| Some(frame.phases()?[index]));
+        let phase = |phase| mean(&|frame| frame.phase(phase));
         let phases = || {
             let cpu = mean(&|frame| Some(frame.spent?.cpu.into()))?;
             Some(Phases {
-                host: phase(0)? + phase(1)?,
-                kernels: phase(2)?,
-                transfers: phase(3)?,
-                queueing: phase(4)?,
+                host: phase(Phase::HostWork)? + phase(Phase::HostBlocked)?,
+                kernels: phase(Phase::Kernels)?,
+                transfers: phase(Phase::Transfers)?,
+                queueing: phase(Phase::Queueing)?,
+                waiting: mean(&|frame| Some(frame.spent?.waiting.into()))?,
                 cpu,
             })
         };
-        Self { phases: phases(), ..Self::measure(program, points, &ranges) }
+        let interval = mean(&|frame| Some(frame.duration())).unwrap_or(0.0);
+        Self { phases: phases(), interval, ..Self::measure(program, points, &ranges) }
     }
 
     /// `points` are the launches of one operation, each of which stands in for a frame.
@@ -128,7 +134,11 @@ impl Side {
         side.operations.fill(OperationUse::default());
         side.operations[operation] =
             OperationUse { launches: 1.0, work: own.work / own.launches.max(f64::EPSILON), ..own };
-        Self { phases: Some(Phases { kernels: side.seconds, ..Phases::default() }), ..side }
+        Self {
+            phases: Some(Phases { kernels: side.seconds, waiting: side.seconds, ..Phases::default() }),
+            interval: side.seconds,
+            ..side
+        }
     }
 
     /// The seconds that its frames took in all.
@@ -157,6 +167,7 @@ impl Side {
         };
         Self {
             seconds: weighted_mean(all().map(|point| (point.seconds, point.count))).unwrap_or(0.0),
+            interval: 0.0,
             phases: None,
             operations: program.operations().iter().map(operation_use).collect(),
             threads: Threads::during(program, &spans),

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::explain::statistics::median;
+use crate::model::statistics::median;
 
 /// Fewer values have no median to speak of.
 pub const SHORTEST_SEGMENT: usize = 5;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::explain::statistics::{median, weighted_mean};
 use crate::model::Span;
+use crate::model::statistics::{median, weighted_mean};
 use crate::timeline::{Frame, Usage};
 
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +12,7 @@ pub struct Point {
     /// The number of its first frame or launch, and how many it stands for.
     pub number: u64,
     pub count: f64,
+    /// Of work: idleness is never a slowdown.
     pub seconds: f64,
 }
 
@@ -20,7 +21,7 @@ pub fn of_frames(frames: &[Frame]) -> Vec<Point> {
         span: frame.span,
         number: frame.number,
         count: frame.count.into(),
-        seconds: frame.duration(),
+        seconds: frame.work(),
     };
     frames.iter().map(point).collect()
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::changes::{self, SHORTEST_SEGMENT, Segment, segments};
 use super::ramp;
 use crate::explain::Shape;
-use crate::explain::statistics::{jitter, median};
+use crate::model::statistics::{jitter, median};
 
 /// On the way up, a level that holds for fewer blocks, or less than a thirtieth as long as the next, is part of one step.
 const SHORTEST_PLATEAU: usize = 15;

@@ -3,20 +3,20 @@
 use std::ops::Range;
 
 use super::points::Point;
-use crate::explain::statistics::{deviation, median, quantile};
+use crate::model::statistics::{deviation, median, quantile};
 
 /// Frames that give the usual time: enough for a median, and few enough to follow a drift.
-const NEIGHBOURHOOD: usize = 41;
+pub const NEIGHBOURHOOD: usize = 41;
 /// A spike exceeds the usual frame by this share, this many deviations, and more than a scheduler's wake-up.
 const LEAST_SHARE: f64 = 0.5;
-const LEAST_DEVIATIONS: f64 = 6.0;
+pub const LEAST_DEVIATIONS: f64 = 6.0;
 const LEAST_SECONDS: f64 = 0.000_5;
 /// First frames compile and fill caches.
-const WARM_UP_FRAMES: usize = 5;
+pub const WARM_UP_FRAMES: usize = 5;
 /// Fewer are accidents, and show no period.
 const FEWEST: usize = 6;
 /// How many frames before a burst it is compared with.
-const LEAD_UP_FRAMES: usize = 20;
+pub const LEAD_UP_FRAMES: usize = 20;
 /// Stray spikes split some periods in two, so the period is looked for at these quantiles of the gaps.
 const PERIOD_QUANTILES: [f64; 4] = [0.3, 0.5, 0.7, 0.85];
 /// Of a period: how early or late a timer's work may come.

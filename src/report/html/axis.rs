@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 /// What a chart's values are, in their base unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Measure {
+pub enum AxisUnit {
     Seconds,
     Hertz,
     Ratio,
@@ -12,7 +12,7 @@ pub enum Measure {
     Cores,
 }
 
-impl Measure {
+impl AxisUnit {
     /// The multiple that suits values up to `largest`, and its symbol.
     fn multiple(self, largest: f64) -> (f64, &'static str) {
         match self {
@@ -79,12 +79,12 @@ pub fn time_ticks(length: f64) -> Vec<(f64, String)> {
 mod tests {
     use proptest::proptest;
 
-    use super::{Measure, Scale, time_ticks};
+    use super::{AxisUnit, Scale, time_ticks};
 
     #[test]
     fn ticks_are_round() {
         let scale = Scale::covering(0.0..=0.17);
-        let labels: Vec<_> = scale.ticks.iter().map(|&tick| Measure::Seconds.label(tick, scale.top)).collect();
+        let labels: Vec<_> = scale.ticks.iter().map(|&tick| AxisUnit::Seconds.label(tick, scale.top)).collect();
         assert_eq!(labels, ["0 ms", "50 ms", "100 ms", "150 ms"]);
         let labels = |length| time_ticks(length).into_iter().map(|tick| tick.1).collect::<Vec<_>>();
         assert_eq!(labels(0.33), ["0 s", "0.05 s", "0.1 s", "0.15 s", "0.2 s", "0.25 s", "0.3 s"]);

@@ -4,7 +4,7 @@
 
 use maud::{Markup, html};
 
-use super::axis::{Measure, Scale};
+use super::axis::{AxisUnit, Scale};
 use super::columns::{COLUMNS, Column, Columns};
 use crate::report::words::duration;
 
@@ -31,7 +31,7 @@ pub struct Layer {
 
 pub struct Chart {
     pub title: &'static str,
-    pub measure: Measure,
+    pub measure: AxisUnit,
     pub layers: Vec<Layer>,
     /// Keeps a few huge durations from flattening the rest.
     pub ceiling: Option<f64>,
@@ -40,7 +40,7 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub fn new(title: &'static str, measure: Measure, mut layers: Vec<Layer>) -> Self {
+    pub fn new(title: &'static str, measure: AxisUnit, mut layers: Vec<Layer>) -> Self {
         layers.retain(|layer| layer.columns.present().next().is_some());
         Self { title, measure, layers, ceiling: None, tall: false, note: String::new() }
     }
@@ -99,9 +99,9 @@ impl Chart {
 
     fn scale(&self, highest: f64) -> Scale {
         Scale::covering(match self.measure {
-            Measure::Ratio => 0.0..=1.0,
+            AxisUnit::Ratio => 0.0..=1.0,
             // Zero means nothing here, but a narrow scale would make a sensor's noise look like a trend.
-            Measure::Celsius => {
+            AxisUnit::Celsius => {
                 let lowest = self.layers.iter().filter_map(|layer| layer.columns.lowest()).fold(highest, f64::min);
                 lowest..=highest.max(lowest + 10.0) + 1.0
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::axis::Measure;
+use super::axis::AxisUnit;
 use super::chart::{COLOURS, Chart, Layer, Style};
 use super::columns::{COLUMNS, Columns};
 use crate::model::{Span, quantities as q, within};
@@ -61,10 +61,10 @@ fn frame_charts(program: &Program, window: Span) -> Vec<Chart> {
     let rank = (durations.len() - 1) * 98 / 100;
     let ceiling = Some(*durations.select_nth_unstable_by(rank, f64::total_cmp).1 * PEAK_FACTOR);
 
-    let times = Chart::new("Frame time", Measure::Seconds, vec![layer("", 0, Style::Line, times.bridged())]);
+    let times = Chart::new("Frame time", AxisUnit::Seconds, vec![layer("", 0, Style::Line, times.bridged())]);
     let parts = Phase::ALL.into_iter().zip(parts).enumerate();
     let parts = parts.map(|(colour, (phase, part))| layer(sentences::phase(phase), colour, Style::Stacked, part));
-    let parts = Chart::new("The frame's parts", Measure::Seconds, parts.collect());
+    let parts = Chart::new("The frame's parts", AxisUnit::Seconds, parts.collect());
     let note = if frames.len() > COLUMNS {
         "The line is the mean; the band spans the shortest and longest frames."
     } else {
@@ -84,7 +84,7 @@ fn kernel_times(program: &Program, window: Span) -> Chart {
         let busy: f64 = kernel.usage.iter().map(|usage| f64::from(usage.running)).sum();
         (busy, kernel.name().label().to_owned(), times.bridged())
     });
-    Chart { tall: true, ..foremost("Kernel time", Measure::Seconds, "costliest", ranked.collect()) }
+    Chart { tall: true, ..foremost("Kernel time", AxisUnit::Seconds, "costliest", ranked.collect()) }
 }
 
 /// Fastest first.
@@ -131,7 +131,7 @@ fn cpu_clocks(clusters: &[Cluster], join: &Join, window: Span) -> Chart {
         let limits = cores().filter_map(|core| Some((core.limit?, core.max_frequency?)));
         layers.extend(lowered_limit(limits.collect(), colour, window));
     }
-    Chart::new("CPU clocks", Measure::Hertz, layers)
+    Chart::new("CPU clocks", AxisUnit::Hertz, layers)
 }
 
 /// A limit that stays at the highest clock says nothing.
@@ -153,7 +153,7 @@ fn placement(program: &Program, clusters: &[Cluster], window: Span) -> Chart {
         }
         layer(&cluster.name, colour, Style::Stacked, busy.smoothed(smoothing))
     });
-    Chart::new("Cores kept busy by the program", Measure::Cores, layers.collect())
+    Chart::new("Cores kept busy by the program", AxisUnit::Cores, layers.collect())
 }
 
 /// The model's name, with the device's own where that is needed to tell two apart.
@@ -192,7 +192,7 @@ fn device_load(program: Option<&Program>, join: &Join, window: Span) -> Chart {
         let name = if only_engine { name } else { format!("{name} {engine}") };
         (load.mean(&[window]).unwrap_or_default(), name, Columns::of_tracks(window, [load]).smoothed(smoothing))
     });
-    foremost("Device load", Measure::Ratio, "busiest", ranked.collect())
+    foremost("Device load", AxisUnit::Ratio, "busiest", ranked.collect())
 }
 
 fn device_clocks(program: Option<&Program>, join: &Join, window: Span) -> Chart {
@@ -205,7 +205,7 @@ fn device_clocks(program: Option<&Program>, join: &Join, window: Span) -> Chart 
         let limit = join.history.track(&q::DEVICE_FREQUENCY_LIMIT, labels).zip(highest);
         layers.extend(lowered_limit(limit.into_iter().collect(), colour, window));
     }
-    Chart::new("Device clock", Measure::Hertz, layers)
+    Chart::new("Device clock", AxisUnit::Hertz, layers)
 }
 
 fn temperatures(join: &Join, window: Span) -> Chart {
@@ -215,7 +215,7 @@ fn temperatures(join: &Join, window: Span) -> Chart {
         let name = if ambiguous { format!("{name} ({sensor})") } else { name.to_owned() };
         Some((temperature.max(&[window])?, name, Columns::of_tracks(window, [temperature])))
     });
-    let mut chart = foremost("Temperatures", Measure::Celsius, "hottest", ranked.collect());
+    let mut chart = foremost("Temperatures", AxisUnit::Celsius, "hottest", ranked.collect());
     let headrooms = join.history.tracks(&q::TEMPERATURE_HEADROOM).into_iter();
     let headrooms = headrooms.filter_map(|([_, name], headroom)| Some((headroom.min(&[window])?, name)));
     match headrooms.min_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -231,7 +231,7 @@ fn temperatures(join: &Join, window: Span) -> Chart {
 /// Lines for as many of the highest ranked as there are colours.
 fn foremost(
     title: &'static str,
-    measure: Measure,
+    measure: AxisUnit,
     superlative: &str,
     mut ranked: Vec<(f64, String, Columns)>,
 ) -> Chart {

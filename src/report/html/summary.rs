@@ -9,7 +9,8 @@ use crate::report::{advice, evidence, sentences};
 pub fn section(report: &Report) -> Markup {
     let throttled_throughout = report.throttles.iter().any(|throttle| throttle.throughout);
     let is_slower = !report.slowdowns.is_empty();
-    let is_steady = !is_slower && !throttled_throughout && report.app.is_some();
+    let is_even = report.hitches.is_empty() && sentences::wandering(report).is_none();
+    let is_steady = !is_slower && is_even && !throttled_throughout && report.app.is_some();
     html! {
         section.summary.slower[is_slower].steady[is_steady] {
             @if !is_slower { h1 { (sentences::all_clear(report)) } }
@@ -17,10 +18,11 @@ pub fn section(report: &Report) -> Markup {
                 p { "Frames and kernels show here for programs started with " code { "accel-exporter run" } "." }
             }
             @for (index, slowdown) in report.slowdowns.iter().enumerate() {
-                @let headline = unbroken(&sentences::headline(slowdown));
+                @let headline = unbroken(&sentences::headline(report, slowdown));
                 @if index == 0 { h1 { (headline) } } @else { h2 { (headline) } }
                 (causes(report, slowdown))
             }
+            @for hitch in sentences::hitches(report) { p.remark { (unbroken(&hitch)) } }
             @for remark in sentences::throttle_remarks(report) {
                 p.remark { (unbroken(&remark.sentence)) }
                 @if let Some(text) = remark.advice { (tip(text)) }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::activity::{Activity, ActivityKind};
 use super::frame::{Frame, Spent, Usage};
 use super::overlap::Overlap;
+use super::pace::Pace;
 use crate::model::{Span, Time};
 use crate::timeline::histogram::COMMAND_BOUNDS;
 use crate::timeline::{Histogram, OperationName, OperationTotals};
@@ -100,6 +101,7 @@ pub struct FrameBuilder {
     cpu: f64,
     waiting_ever: f64,
     overlap: Overlap,
+    pub pace: Pace,
 }
 
 impl FrameBuilder {
@@ -201,16 +203,19 @@ impl FrameBuilder {
     fn close(&mut self, end: Time, count: u32, operations: &mut [Operation], frames: &mut Vec<Frame>) {
         let Some((start, _)) = self.opened.replace((end, false)) else { return };
         let span = Span::new(start, end);
-        let (mut kernels, mut transfers) = (0.0, 0.0);
+        let (mut kernels, mut transfers, mut on_cpu) = (0.0, 0.0, 0.0);
         for index in self.touched.drain(..) {
             let operation = &mut operations[index as usize];
-            *(if operation.name().is_kernel() { &mut kernels } else { &mut transfers }) += operation.close(span);
+            let seconds = operation.close(span);
+            *(if operation.name().is_kernel() { &mut kernels } else { &mut transfers }) += seconds;
+            on_cpu += if operation.on_cpu { f64::from(seconds) } else { 0.0 };
         }
         let waiting = self.waiting.min(span.seconds());
         // Waits that were reported together may belong partly to the next frame.
         self.waiting =
             if count > 0 { (self.waiting - waiting).min(span.seconds().max(STRETCH.as_secs_f64())) } else { 0.0 };
-        let cpu = std::mem::take(&mut self.cpu);
+        // Commands that a CPU device ran outside the waits kept one of the driver's threads busy, at least.
+        let cpu = (std::mem::take(&mut self.cpu) - (on_cpu - waiting).max(0.0)).max(0.0);
         if count > 0 && end > start {
             let each = |seconds: f64| (seconds / f64::from(count)) as f32;
             let spent = Spent {
@@ -219,6 +224,7 @@ impl FrameBuilder {
                 working: self.overlap.working(each(span.seconds() - waiting).into(), each(cpu).into()) as f32,
                 kernels: each(kernels.into()),
                 transfers: each(transfers.into()),
+                idle: 0.0,
             };
             frames.push(Frame {
                 number: Frame::next_number(frames),
@@ -227,6 +233,7 @@ impl FrameBuilder {
                 duration: each(span.seconds()),
                 spent: Some(spent),
             });
+            self.pace.update(frames);
         }
     }
 }

@@ -41,10 +41,13 @@ pub enum Phase {
     Transfers,
     /// Waiting on the device while none of the program's commands ran.
     Queueing,
+    /// Waiting for a timer, a camera, the display or the next request.
+    Idle,
 }
 
 impl Phase {
-    pub const ALL: [Self; 5] = [Self::HostWork, Self::HostBlocked, Self::Kernels, Self::Transfers, Self::Queueing];
+    pub const ALL: [Self; 6] =
+        [Self::HostWork, Self::HostBlocked, Self::Kernels, Self::Transfers, Self::Queueing, Self::Idle];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -53,6 +56,7 @@ impl Phase {
             Self::Kernels => "kernels",
             Self::Transfers => "transfers",
             Self::Queueing => "queueing",
+            Self::Idle => "idle",
         }
     }
 }
@@ -81,6 +85,7 @@ pub struct Spent {
     /// Device time, which may overlap host work.
     pub kernels: f32,
     pub transfers: f32,
+    pub idle: f32,
 }
 
 impl Frame {
@@ -94,16 +99,45 @@ impl Frame {
     }
 
     /// Seconds a frame in each of [`Phase::ALL`]; they add up to its duration.
-    pub fn phases(&self) -> Option<[f64; 5]> {
-        let Spent { waiting, working, kernels, transfers, .. } = self.spent?;
-        let waiting = f64::from(waiting).min(self.duration());
-        let host = self.duration() - waiting;
-        let host_work = f64::from(working).min(host);
+    pub fn phases(&self) -> Option<[f64; Phase::ALL.len()]> {
+        let spent = self.spent?;
+        let [waiting, working, kernels, transfers, idle] =
+            [spent.waiting, spent.working, spent.kernels, spent.transfers, spent.idle].map(f64::from);
+        let waiting = waiting.min(self.duration());
+        let host_work = working.min(self.duration() - waiting);
+        let off_cpu = self.duration() - waiting - host_work;
+        // A wait is known by what the device was doing, whether the host was in a call, a poll or on a semaphore.
         // Device time that ran beside host work did not lengthen the frame.
-        let device = f64::from(kernels) + f64::from(transfers);
-        let felt = if device > waiting { waiting / device } else { 1.0 };
-        let queueing = (waiting - device).max(0.0);
-        Some([host_work, host - host_work, f64::from(kernels) * felt, f64::from(transfers) * felt, queueing])
+        let device = kernels + transfers;
+        let unseen_wait = (device - waiting).clamp(0.0, off_cpu);
+        let felt = if device > waiting { (waiting + unseen_wait) / device } else { 1.0 };
+        let idle = idle.min(off_cpu - unseen_wait);
+        Some([
+            host_work,
+            off_cpu - unseen_wait - idle,
+            kernels * felt,
+            transfers * felt,
+            (waiting - device).max(0.0),
+            idle,
+        ])
+    }
+
+    pub fn phase(&self, phase: Phase) -> Option<f64> {
+        Some(self.phases()?[phase as usize])
+    }
+
+    /// Seconds a frame, less those spent idle.
+    pub fn work(&self) -> f64 {
+        self.duration() - self.phase(Phase::Idle).unwrap_or(0.0)
+    }
+
+    /// Seconds with no thread running and the device empty.
+    pub(super) fn not_running(&self) -> f64 {
+        self.phases().map_or(0.0, |phases| phases[Phase::HostBlocked as usize] + phases[Phase::Idle as usize])
+    }
+
+    pub(super) fn set_idle(&mut self, seconds: f64) {
+        self.spent.iter_mut().for_each(|spent| spent.idle = seconds as f32);
     }
 }
 
@@ -122,6 +156,7 @@ impl Timed for Frame {
             blend(&mut own.working, other.working);
             blend(&mut own.kernels, other.kernels);
             blend(&mut own.transfers, other.transfers);
+            blend(&mut own.idle, other.idle);
         }
         self.count = self.count.saturating_add(next.count);
         self.span.end = next.span.end;

@@ -8,6 +8,7 @@ use accel_protocol::{Direction, OperationKind};
 use super::activity::{Activity, ActivityKind};
 use super::builder::{Boundary, FrameBuilder};
 use super::inference::{self, OperationRole};
+use super::pace::Pace;
 use crate::model::{FrameLog, Span, Time};
 use crate::timeline::{Frame, FrameSource, OVERFLOW, Operation, OperationTotals};
 
@@ -37,7 +38,7 @@ pub struct Framing {
     pub frames: Vec<Frame>,
     pub source: Option<FrameSource>,
     /// The longest of the patterns that it has left. It may come back to it, as training does after validation.
-    pub earlier: Option<(FrameSource, Vec<Frame>)>,
+    pub earlier: Option<(FrameSource, Vec<Frame>, Pace)>,
     /// How many of the latest frames have not been added to the app's totals.
     pub uncounted: usize,
     wanted_kernel: Option<String>,
@@ -49,7 +50,7 @@ pub struct Framing {
     counted_to: Time,
     /// How many records `advance` may still look at.
     scan_budget: usize,
-    builder: FrameBuilder,
+    pub builder: FrameBuilder,
     has_marks: bool,
     newest: Time,
     /// How late the timings since the last `advance` came, and so how long to wait for those to come.
@@ -181,8 +182,8 @@ impl Framing {
         self.operations.iter().for_each(Operation::share_host_times);
         // A tear-down with a pattern of its own is not what the program was about.
         let outlasts = |frames: &[Frame]| seconds(frames) > inference::RECENCY_WEIGHT * seconds(&self.frames);
-        if let Some((source, frames)) = self.earlier.take().filter(|(_, frames)| outlasts(frames)) {
-            (self.source, self.frames, self.uncounted) = (Some(source), frames, 0);
+        if let Some((source, frames, pace)) = self.earlier.take().filter(|(_, frames, _)| outlasts(frames)) {
+            (self.source, self.frames, self.builder.pace, self.uncounted) = (Some(source), frames, pace, 0);
         }
     }
 
@@ -196,12 +197,12 @@ impl Framing {
     fn has_lost_its_pattern(&self, seconds: f64, other_launches: u64) -> bool {
         let since = self.through_last_inferred_launch(&self.window).map_or(&[][..], |count| &self.window[count..]);
         let launches = since.iter().filter_map(|activity| match activity.kind {
-            ActivityKind::Launches { count, .. } => Some(u64::from(count)),
+            ActivityKind::Launches { count, .. } => Some((activity.at, u64::from(count))),
             _ => None,
         });
-        let usual_frame = self.frames.last().map_or(0.0, Frame::duration);
-        matches!(since, [first, .., last] if last.at.seconds_since(first.at) > (LOST_AFTER_FRAMES * usual_frame).max(seconds))
-            && launches.sum::<u64>() > other_launches
+        let (last, count) = launches.fold((Time(0), 0), |(_, sum), (at, count)| (at, sum + count));
+        let longest = (LOST_AFTER_FRAMES * self.frames.last().map_or(0.0, Frame::duration)).max(seconds);
+        count > other_launches && since.first().is_some_and(|first| last.seconds_since(first.at) > longest)
     }
 
     fn fold(&mut self, count: usize) {
@@ -220,8 +221,16 @@ impl Framing {
             let names = (0..).zip(self.operations.iter().map(|operation| operation.name()));
             names.filter(|(_, own)| own.is_kernel() && own.label() == name).map(|(index, _)| index).collect()
         };
-        let (boundary, source) = if let Some(name) = self.wanted_kernel.clone().filter(|name| !named(name).is_empty()) {
-            (Boundary::Launches(named(&name), 1), FrameSource::Kernel { name, launches: 1, inferred: false })
+        let wanted = self
+            .wanted_kernel
+            .iter()
+            .flat_map(|wanted| frame_kernels(wanted))
+            .find(|(name, _)| !named(name).is_empty());
+        let (boundary, source) = if let Some((name, launches)) = wanted {
+            (
+                Boundary::Launches(named(name), launches),
+                FrameSource::Kernel { name: name.into(), launches, inferred: false },
+            )
         } else if self.has_marks {
             (Boundary::Mark, FrameSource::Marks)
         } else if self.builder.boundary().is_none()
@@ -254,14 +263,23 @@ impl Framing {
             return;
         }
         self.builder.drop_boundary();
-        let resumed = self.earlier.take_if(|(earlier, _)| *earlier == source).map(|(_, frames)| frames);
+        let resumed = self.earlier.take_if(|(earlier, ..)| *earlier == source).map(|(_, frames, pace)| (frames, pace));
         let both_inferred = source.is_inferred() && self.source.as_ref().is_some_and(FrameSource::is_inferred);
-        let ended =
-            self.source.replace(source).zip(Some(std::mem::replace(&mut self.frames, resumed.unwrap_or_default())));
+        let (frames, pace) = resumed.unwrap_or_default();
+        let (frames, pace) =
+            (std::mem::replace(&mut self.frames, frames), std::mem::replace(&mut self.builder.pace, pace));
+        let ended = self.source.replace(source).map(|source| (source, frames, pace));
         let longest =
             self.earlier.take().into_iter().chain(ended).max_by(|a, b| seconds(&a.1).total_cmp(&seconds(&b.1)));
         (self.earlier, self.uncounted) = (longest.filter(|_| both_inferred), 0);
     }
+}
+
+/// The readings of `NAME` or `NAME:N`, as a kernel and its launches in a frame. A kernel's whole name comes first.
+pub fn frame_kernels(text: &str) -> impl Iterator<Item = (&str, u32)> {
+    let split =
+        text.rsplit_once(':').and_then(|(name, count)| Some((name, count.parse().ok().filter(|&count| count > 0)?)));
+    [(text, 1)].into_iter().chain(split)
 }
 
 fn seconds(frames: &[Frame]) -> f64 {

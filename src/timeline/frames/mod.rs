@@ -7,6 +7,9 @@ pub mod framing;
 mod inference;
 mod intervals;
 mod overlap;
+mod pace;
 
 pub use builder::Operation;
 pub use frame::{Frame, FrameSource, Phase, Spent, Usage};
+pub use framing::frame_kernels;
+pub use pace::Pace;

@@ -5,6 +5,7 @@ mod expansion;
 mod explain;
 mod frames;
 mod limits;
+mod pace;
 mod pipeline;
 mod prometheus;
 mod receiving;

@@ -13,6 +13,8 @@ const FULL_SHARE: f64 = 0.9;
 const LEAST_RISE_OF_WAITING: f64 = 0.1;
 /// Sharing cores and caches raises a frame's CPU time by less; more is the program's own work.
 const OWN_CPU_FACTOR: f64 = 1.25;
+/// The CPUs that it uses wander by less.
+const SHARE_KEPT: f64 = 0.95;
 /// An operation's work must grow by this much to be what the extra CPU time is for.
 const MORE_WORK_FACTOR: f64 = 1.1;
 /// The sampled waits are a lower bound: they miss the threads that came and went.
@@ -32,9 +34,11 @@ pub fn find(comparison: &Comparison) -> Option<(Suspect, f64)> {
     }
     // Threads too short-lived to be seen are taken to wait as the others do.
     let waited = comparison
-        .of(|side| side.threads.queue_ratio() * side.threads.running().max(side.threads.process_cpu) * side.seconds);
-    let own_work = comparison.of(|side| side.threads.process_cpu * side.seconds);
-    let waits_for_itself = own_work.factor() > OWN_CPU_FACTOR && busy.after > 0.0 && others.is_none();
+        .of(|side| side.threads.queue_ratio() * side.threads.running().max(side.threads.process_cpu) * side.interval);
+    let own_work = comparison.of(|side| side.threads.process_cpu * side.interval);
+    // On a machine that was full already, others' load cannot grow much; but its own work would not cost it its share.
+    let waits_for_itself =
+        own_work.factor() > OWN_CPU_FACTOR && own.factor() >= SHARE_KEPT && busy.after > 0.0 && others.is_none();
     // Threads are sampled too seldom to give one spike's CPU time, which would pass for extra work.
     let is_unclear = waits_for_itself && comparison.shape == Shape::Spikes;
     if ratio.rise() < LEAST_RISE_OF_WAITING || waited.rise() <= 0.0 || is_unclear {

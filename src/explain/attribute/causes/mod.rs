@@ -5,6 +5,7 @@ mod cpu_clock;
 mod cpu_contention;
 mod device_clock;
 mod device_contention;
+pub mod kernel_work;
 mod migration;
 pub mod more_work;
 mod quota;

@@ -2,7 +2,7 @@
 
 use crate::explain::attribute::Comparison;
 use crate::explain::attribute::suspect::Suspect;
-use crate::explain::{Component, Evidence};
+use crate::explain::{Component, Evidence, Shape};
 use crate::model::quota_component;
 
 /// A quota that held all along explains a slowdown only if it got tighter, and so cut the CPUs used to this.
@@ -13,6 +13,7 @@ pub fn find(comparison: &Comparison) -> Option<(Suspect, f64)> {
     let throttle = comparison.throttle_on(|own| own == component)?;
     let cpus = comparison.of(|side| side.threads.process_cpu);
     let suspect = Suspect::throttle(comparison, throttle, Component::Program, None);
-    (comparison.began(throttle) || cpus.factor() <= TIGHTENED_TO)
+    // A single long frame is one that met the end of the allowance.
+    (comparison.began(throttle) || comparison.shape == Shape::Spikes || cpus.factor() <= TIGHTENED_TO)
         .then(|| (suspect.and((cpus.before > 0.0).then_some(Evidence::CpusUsed(cpus))), f64::INFINITY))
 }

@@ -1,0 +1,110 @@
+//! Tells waiting for the next frame from being held up: both are time with no thread running and the device empty.
+
+use super::frame::Frame;
+use crate::model::statistics::quantile;
+
+/// The latest frames are judged together, each time that half as many more have come.
+const WINDOW: usize = 32;
+/// How far back a new pace holds. A bound keeps the cost linear if the pace keeps changing.
+const RECLASSIFIED: usize = 40_000;
+/// Host time is reported too coarsely to show the slack in shorter frames.
+const SHORTEST_PACE_SECONDS: f64 = 0.004;
+/// A spread lies between these quantiles, which a stall or two do not move.
+const LOW: f64 = 0.1;
+const HIGH: f64 = 0.9;
+/// Of a frame. Less time off the CPU is the scheduler's doing.
+const LEAST_SLACK: f64 = 0.1;
+/// The slack makes up for the work if intervals spread this much less than work that spreads by this share of a frame.
+const STEADIER: f64 = 0.7;
+const LEAST_SPREAD_OF_WORK: f64 = 0.02;
+/// A timer also makes up for a late frame, so runs of frames spread no more than the work does. Without one, their
+/// spread grows with their length. A prime, so that a cycle in the work does not hide that.
+const RUN: usize = 7;
+/// Work may be too steady to show that, but no loop falls on a camera's or a display's rate this exactly by chance.
+const COMMON_RATES: [f64; 12] = [10.0, 15.0, 20.0, 24.0, 25.0, 30.0, 50.0, 60.0, 90.0, 120.0, 144.0, 240.0];
+const RATE_TOLERANCE: f64 = 0.002;
+/// Of a frame: how far timers' wake-ups move intervals.
+const TIMER_JITTER: f64 = 0.05;
+/// Of the wait and of the growth: a wait that changed by less is the same wait.
+const SAME_WAIT: f64 = 0.25;
+/// Gaps are the callers' if they are this share of the time, and intervals spread by this share of their median.
+const DOMINANT: f64 = 0.3;
+const IRREGULAR: f64 = 0.8;
+/// They must be so within this many frames: gaps that turn irregular later are a slowdown.
+const ON_DEMAND_WITHIN: u64 = 96;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Pace {
+    #[default]
+    FlatOut,
+    /// `slack` is the usual wait when the pace was found.
+    Paced {
+        seconds: f64,
+        slack: f64,
+    },
+    OnDemand,
+}
+
+impl Pace {
+    /// Call it for each new frame. A new pace holds for the earlier frames too.
+    pub(super) fn update(&mut self, frames: &mut [Frame]) {
+        let before = *self;
+        if let Some(window) = frames.last_chunk::<WINDOW>()
+            && (window[WINDOW - 1].number + 1).is_multiple_of(WINDOW as u64 / 2)
+            && window.iter().all(|frame| frame.count == 1)
+        {
+            *self = self.after(window);
+        }
+        let changed = if *self == before { 1 } else { RECLASSIFIED };
+        frames.iter_mut().rev().take(changed).for_each(|frame| frame.set_idle(self.idle(frame)));
+    }
+
+    fn after(self, window: &[Frame]) -> Self {
+        let at = |share, value: fn(&Frame) -> f64| quantile(window.iter().map(value), share);
+        let spread = |value| at(HIGH, value) - at(LOW, value);
+        let runs = |share| quantile(window.windows(RUN).map(|run| run.iter().map(Frame::duration).sum()), share);
+        let (seconds, slack) = (runs(0.5) / RUN as f64, at(0.5, Frame::not_running));
+        let (of_intervals, of_work) = (spread(Frame::duration), spread(|frame| frame.duration() - frame.not_running()));
+        let total = |value: fn(&Frame) -> f64| window.iter().map(value).sum::<f64>();
+        let is_at = |rate: &f64| (total(Frame::duration) / WINDOW as f64 * rate - 1.0).abs() <= RATE_TOLERANCE;
+        let makes_up = of_work >= LEAST_SPREAD_OF_WORK * seconds
+            && of_intervals <= STEADIER * of_work
+            && runs(HIGH) - runs(LOW) <= of_work;
+        let is_paced = seconds >= SHORTEST_PACE_SECONDS
+            && slack >= LEAST_SLACK * seconds
+            && (makes_up || (of_intervals <= 2.0 * TIMER_JITTER * seconds && COMMON_RATES.iter().any(is_at)));
+        let is_on_demand = window[WINDOW - 1].number < ON_DEMAND_WITHIN
+            && total(Frame::not_running) >= DOMINANT * total(Frame::duration)
+            && slack >= LEAST_SLACK * seconds
+            && of_intervals >= IRREGULAR * at(0.5, Frame::duration);
+        match self {
+            // A slower pace is an overrun of this one; a faster one was overrun so far.
+            Self::Paced { seconds: pace, .. } if is_paced && seconds < pace * (1.0 - 2.0 * TIMER_JITTER) => {
+                Self::Paced { seconds, slack }
+            }
+            // The frame grew and the wait did not give way, so it was a fixed wait all along.
+            Self::Paced { seconds: pace, slack: usual }
+                if seconds > pace * (1.0 + TIMER_JITTER)
+                    && (slack - usual).abs() < (seconds - pace).min(usual) * SAME_WAIT
+                    && ((seconds / pace).round() - seconds / pace).abs() > TIMER_JITTER =>
+            {
+                Self::FlatOut
+            }
+            Self::FlatOut | Self::OnDemand if is_paced => Self::Paced { seconds, slack },
+            Self::FlatOut if is_on_demand => Self::OnDemand,
+            _ => self,
+        }
+    }
+
+    fn idle(self, frame: &Frame) -> f64 {
+        match self {
+            Self::FlatOut => 0.0,
+            Self::OnDemand => frame.not_running(),
+            // Up to the first tick after the work was done.
+            Self::Paced { seconds, .. } => {
+                let busy = frame.duration() - frame.not_running();
+                frame.not_running().min(((busy / seconds).ceil().max(1.0) + TIMER_JITTER) * seconds - busy)
+            }
+        }
+    }
+}

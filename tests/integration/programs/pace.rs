@@ -1,0 +1,169 @@
+//! A frame is work plus slack.
+
+use accel_exporter::explain::{Bound, Cause, Measure, OngoingSlowdowns, Report};
+use accel_exporter::model::{Event, ProgramId, Sample, Time};
+use accel_exporter::pipeline::Pipeline;
+use accel_exporter::timeline::Join;
+use accel_protocol::{DeviceKind, OperationKind, Record};
+
+const FRAMES: u64 = 600;
+
+/// One frame, in milliseconds.
+#[derive(Clone, Copy)]
+struct Step {
+    cpu: f64,
+    kernel: f64,
+    then: Then,
+    waits_in_a_call: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Then {
+    NextTick(f64),
+    Sleep(f64),
+}
+
+const USUAL: Step = Step { cpu: 3.0, kernel: 6.0, then: Then::NextTick(37.0), waits_in_a_call: true };
+
+/// `step` is given the frame's number, and a number drawn from 0 to 1.
+fn play(pipeline: &Pipeline, seed: u64, step: impl Fn(u64, f64) -> Step) -> Time {
+    let send = |records: Vec<Record>| {
+        pipeline.add_events(ProgramId(1), &Vec::from_iter(records.into_iter().map(Event::Probe)))
+    };
+    pipeline.add_events(ProgramId(1), &[Event::Started { app: "app".into() }]);
+    let kernel = |id| Record::Operation { id, device: 0, kind: OperationKind::Kernel(format!("k{id}")) };
+    send(vec![
+        Record::Device { id: 0, name: "GPU".into(), vendor: "".into(), kind: DeviceKind::Gpu, pci: None },
+        kernel(0),
+        kernel(1),
+    ]);
+    let (mut random, mut now) = (fastrand::Rng::with_seed(seed), 1000.0_f64);
+    let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as u64;
+    for frame in 0..FRAMES {
+        let Step { cpu, kernel, then, waits_in_a_call } = step(frame, random.f64());
+        let [cpu, kernel] = [cpu, kernel].map(|milliseconds| milliseconds * (0.9 + 0.2 * random.f64()));
+        now += cpu;
+        let at = nanoseconds(now);
+        pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(at)));
+        for (operation, duration) in [(0, 0.5), (1, kernel)] {
+            let (wait, duration, device_start) = (Some(0), Some(nanoseconds(duration)), None);
+            send(vec![
+                Record::Launches { operation, at, exact: true, count: 1, work: 1 },
+                Record::Timing { operation, enqueued_at: at, wait, duration, device_start, weight: 1, work: 1 },
+            ]);
+        }
+        now += 0.5 + kernel;
+        let waiting = if waits_in_a_call { nanoseconds(0.5 + kernel) } else { 0 };
+        send(vec![Record::Host { at: nanoseconds(now), waiting, cpu: nanoseconds(cpu) }]);
+        now = match then {
+            Then::NextTick(period) => (now / period).ceil() * period,
+            Then::Sleep(milliseconds) => now + milliseconds,
+        };
+    }
+    Time(nanoseconds(now))
+}
+
+/// The reports of several seeds, of a program that changes midway.
+fn reports(before: impl Fn(f64) -> Step, after: impl Fn(f64) -> Step) -> impl Iterator<Item = Report> {
+    (0..8).map(move |seed| {
+        let pipeline = Pipeline::whole_run(None);
+        play(&pipeline, seed, |frame, drawn| if frame < FRAMES / 2 { before(drawn) } else { after(drawn) });
+        pipeline.finish().explain()
+    })
+}
+
+#[track_caller]
+fn assert_found(report: &Report, cause: Cause, milliseconds: f64) {
+    let [slowdown] = report.slowdowns.as_slice() else { panic!("{:#?}", report.slowdowns) };
+    assert_eq!(slowdown.causes[0].cause, cause, "{slowdown:#?}");
+    assert!((slowdown.causes[0].seconds * 1e3 / milliseconds - 1.0).abs() < 0.15, "{slowdown:#?}");
+    assert!(slowdown.first_frame.abs_diff(FRAMES / 2) <= 2, "{slowdown:#?}");
+}
+
+fn gap(mean: f64, drawn: f64) -> Then {
+    Then::Sleep(-mean * (1.0 - drawn).ln())
+}
+
+#[test]
+fn work_that_grows_within_the_pace_or_overruns_it_is_blamed_and_idleness_is_not() {
+    for (kernel, waits_in_a_call) in [(18.0, true), (18.0, false), (45.0, true)] {
+        let usual = Step { waits_in_a_call, ..USUAL };
+        for report in reports(|_| usual, |_| Step { kernel, ..usual }) {
+            assert_found(&report, Cause::KernelWork, kernel - USUAL.kernel);
+            assert_eq!(
+                (report.slowdowns[0].measure, report.slowdowns[0].causes[0].kernel()),
+                (Measure::Work, Some("k1"))
+            );
+            assert!((report.frames.pace_seconds.unwrap() - 0.037).abs() < 0.000_4);
+        }
+    }
+}
+
+#[test]
+fn a_wait_that_overruns_the_pace_is_blocked_time() {
+    for report in reports(|_| USUAL, |_| Step { then: Then::Sleep(60.0), ..USUAL }) {
+        assert_eq!(report.slowdowns[0].causes[0].cause, Cause::HostBlocked);
+    }
+}
+
+#[test]
+fn a_fixed_wait_is_not_idleness() {
+    let usual = Step { then: Then::Sleep(12.0), ..USUAL };
+    for report in reports(|_| usual, |_| Step { kernel: 12.0, ..usual }) {
+        assert_found(&report, Cause::KernelWork, 6.0);
+        assert_eq!((report.slowdowns[0].measure, report.frames.phase_seconds["idle"]), (Measure::Interval, 0.0));
+    }
+    for report in reports(|_| usual, |drawn| Step { then: gap(60.0, drawn), ..usual }) {
+        assert_eq!(report.slowdowns[0].causes[0].cause, Cause::HostBlocked, "gaps that turn irregular");
+    }
+}
+
+#[test]
+fn requests_that_thin_out_are_no_slowdown_and_costlier_ones_are() {
+    let usual = |drawn| Step { then: gap(30.0, drawn), ..USUAL };
+    for report in reports(usual, |drawn| Step { then: gap(120.0, drawn), ..USUAL }) {
+        assert!(report.slowdowns.is_empty() && report.hitches.is_empty(), "{:#?}", report.slowdowns);
+        assert_eq!(report.frames.bound_by, Some(Bound::Demand));
+    }
+    reports(usual, |drawn| Step { kernel: 12.0, ..usual(drawn) })
+        .for_each(|report| assert_found(&report, Cause::KernelWork, 6.0));
+}
+
+#[test]
+fn hitches_are_listed_and_counted_with_their_causes() {
+    let pipeline = Pipeline::live(None);
+    play(&pipeline, 1, |frame, _| match frame {
+        100 => Step { then: Then::Sleep(900.0), ..USUAL },
+        301 => Step { cpu: 150.0, ..USUAL },
+        _ => USUAL,
+    });
+    let subject = pipeline.subject(None).unwrap();
+    let listed: Vec<_> = subject.explain().hitches.iter().map(|hitch| (hitch.frame, hitch.causes[0].cause)).collect();
+    assert_eq!(listed, [(100, Cause::HostBlocked), (300, Cause::HostWork)]);
+    let (program, mut ongoing) = (subject.program.unwrap(), OngoingSlowdowns::default());
+    (0..2).for_each(|_| ongoing.update(&Join::new(&subject.history), &program));
+    let counted = program.app.frames.lock().clone().unwrap().hitches;
+    assert_eq!(counted, [("host_blocked", 1), ("host_work", 1)].into());
+}
+
+#[test]
+fn the_live_slowdown_is_recent_work_less_the_baseline_until_frames_stop() {
+    let (pipeline, mut ongoing) = (Pipeline::live(None), OngoingSlowdowns::default());
+    let end = play(&pipeline, 1, |frame, _| Step { kernel: [6.0, 12.0, 20.0][frame as usize / 200], ..USUAL });
+    let mut added = || {
+        let subject = pipeline.subject(None).unwrap();
+        ongoing.update(&Join::new(&subject.history), &subject.program.unwrap());
+        ongoing.seconds_by_cause().values().sum::<f64>()
+    };
+    assert!((added() - 0.014).abs() < 0.000_5);
+    pipeline.add_sample(&Sample::stale_marker("clock".into(), end + std::time::Duration::from_secs(11)));
+    assert_eq!(added(), 0.0);
+}
+
+#[test]
+fn a_frame_can_be_several_launches_of_the_named_kernel() {
+    let pipeline = Pipeline::whole_run(Some("k1:3".into()));
+    play(&pipeline, 1, |_, _| USUAL);
+    let report = pipeline.finish().explain();
+    assert_eq!((report.frames.count, report.notes.len()), (FRAMES / 3, 0));
+}

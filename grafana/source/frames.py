@@ -14,6 +14,7 @@ APP = "instance, app"
 OF_APP = " ({{app}})" + HOST
 
 frames = rate(f"{FRAME}_count")
+hitches = rate("accel_frame_hitches_total")
 free_frames = over_range(f'{FRAME}_count{{throttle="none"}}')
 throttled_frames = over_range(f'{FRAME}_count{{throttle!="none"}}')
 no_slowdown = with_text(f"max by ({APP}) (accel_slowdown_seconds) == 0", "cause", "none")
@@ -62,13 +63,15 @@ NOW = [
     lines(
         About(
             "Frame time",
-            "Shaded spans are throttles. The mean is exact; quantiles are estimated from buckets.",
+            "Shaded spans are throttles. Work is the frame less its idle time. Means are exact; quantiles are "
+            "estimated from buckets.",
             NO_FRAMES,
             "s",
             width=16,
             height=9,
         ),
         Query(mean(FRAME, APP), "mean" + OF_APP),
+        Query(mean("accel_frame_work_seconds", APP), "work" + OF_APP),
         *[Query(quantile(percent / 100, FRAME, APP), f"p{percent}{OF_APP}", dashed=True) for percent in (50, 90, 99)],
     ),
 ]
@@ -78,8 +81,8 @@ PARTS = [
         lines(
             About(
                 "The frame's parts",
-                "Host work, host blocked (asleep or in I/O), and waiting on the device for kernels, transfers and "
-                "queueing. They add up to the frame.",
+                "Host work, host blocked (asleep or in I/O), waiting on the device for kernels, transfers and "
+                "queueing, and idle until the next frame. They add up to the frame.",
                 "No OpenCL program is reporting frames",
                 "s",
             ),
@@ -119,6 +122,14 @@ PARTS = [
             Query(f"sort({range_mean(FRAME, f'{APP}, throttle')})", "{{throttle}}" + OF_APP),
         ),
         ["none", *REASONS],
+    ),
+    coloured(
+        lines(
+            About("Hitches", "Single long frames each minute, by their largest cause.", NO_FRAMES, "short", 24),
+            Query(f"60 * sum by ({APP}, cause) ({hitches}) > 0 or 0 * sum by ({APP}) ({frames})", "{{cause}}" + OF_APP),
+            stacked=True,
+        ),
+        CAUSES,
     ),
 ]
 

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::model::{Accelerator, CoreReport, Ddr, NodeReport, Sufficiency, TiReport};
+use super::model::{Accelerator, CoreReport, Ddr, FullUnit, NodeReport, Sufficiency, TiReport};
 use crate::model::units::{PerSecond, Ratio};
 use crate::ti::capacity::{Goal, IDLE_BELOW, NodeWork, Placement, Work};
 use crate::ti::console::{self, ConsoleParser, ConsoleRecord, DdrDirection, NodeName, Timing};
 use crate::ti::{Soc, TiCore};
 
 const MAX_NAMES: usize = 256;
+/// Firmware's own tasks take up to this, whatever the frame rate.
+const HOUSEKEEPING: Ratio = Ratio(0.1);
+/// A logged rate wanders by this share around the nominal one.
+const SAME_RATE: f64 = 0.02;
 
 #[derive(Default)]
 pub struct TiLog {
@@ -70,7 +74,8 @@ impl TiLog {
             Some((TiCore::of_target(&name.target, soc)?, NodeWork { name: &name.node, mean: timing.mean, rate: None }))
         });
         let rates = self.points.iter().map(|(name, rates)| (&**name, PerSecond(rates.typical(f64::MIN_POSITIVE))));
-        let work: Vec<_> = Work::of_each_core(loads, node_work, console::frame_rate(rates)).collect();
+        let logged_rate = console::frame_rate(rates);
+        let work: Vec<_> = Work::of_each_core(loads, node_work, logged_rate).collect();
         let mut cores: Vec<_> = work.iter().map(|work| self.core_answer(goal, soc, work)).collect();
         cores.sort_by_key(|core| (!core.has_mma, core.verdict.is_none()));
 
@@ -85,14 +90,18 @@ impl TiLog {
             min_seconds: timing.min.0,
             max_seconds: timing.max.0,
         };
+        let accelerators: Vec<_> = self.hwas.iter().map(accelerator).collect();
+        let limits = limits(goal, goal.current_rate.or(logged_rate), &cores, &accelerators);
+        let verdicts = cores.iter().filter_map(|core| core.verdict).chain(limits.iter().map(|unit| unit.verdict));
         let traffic = |direction| self.ddr.get(&direction).map(|rates| rates.typical(0.0));
         Some(TiReport {
             soc: soc.map(|soc| soc.name),
-            verdict: cores.iter().filter_map(|core| core.verdict).max().unwrap_or(Sufficiency::Unknown),
+            verdict: verdicts.max().unwrap_or(Sufficiency::Unknown),
             wanted_fps: goal.wanted_rate.map(|rate| rate.0),
-            notes: notes(goal, &work, &cores),
+            notes: notes(goal, logged_rate, &work, &cores),
             cores,
-            accelerators: self.hwas.iter().map(accelerator).collect(),
+            limits,
+            accelerators,
             nodes: timings().map(node).collect(),
             ddr: Ddr {
                 read_bytes_per_second: traffic(DdrDirection::Read),
@@ -106,7 +115,9 @@ impl TiLog {
         let is_dsp = work.core.is_dsp();
         let capacity = if is_dsp { goal.assess(soc, work) } else { Default::default() };
         let headroom = capacity.headroom.map(|headroom| headroom.0);
-        let is_idle = work.nodes.is_empty() && work.load.is_some_and(|load| load < IDLE_BELOW);
+        let has_no_frames = goal.current_rate.or(work.frame_rate) == Some(PerSecond(0.0));
+        let is_idle = work.nodes.is_empty()
+            && work.load.is_some_and(|load| load < IDLE_BELOW || (has_no_frames && load <= HOUSEKEEPING));
         let loads = self.loads.get(&work.core).map_or(&[][..], |loads| &loads.0);
         let tops = |operations: Option<PerSecond>| operations.map(|operations| operations.0 / 1e12);
         CoreReport {
@@ -127,7 +138,27 @@ impl TiLog {
     }
 }
 
-fn notes(goal: &Goal, work: &[Work], cores: &[CoreReport]) -> Vec<String> {
+/// Units other than DSPs have no nodes to go by, so their load is taken to grow with the frame rate.
+fn limits(goal: &Goal, rate: Option<PerSecond>, cores: &[CoreReport], accelerators: &[Accelerator]) -> Vec<FullUnit> {
+    let growth = goal.wanted_rate.zip(rate.filter(|rate| rate.0 > 0.0)).map_or(1.0, |(wanted, now)| wanted.0 / now.0);
+    let unit = |device: &str, load_ratio: f64, headroom: Option<f64>| {
+        let headroom_ratio = headroom.unwrap_or(1.0 - load_ratio * growth);
+        let verdict = Sufficiency::of_headroom(Some(headroom_ratio));
+        (verdict >= Sufficiency::Tight && load_ratio > HOUSEKEEPING.0).then(|| FullUnit {
+            device: device.into(),
+            verdict,
+            load_ratio,
+            headroom_ratio,
+        })
+    };
+    let cores = cores.iter().filter_map(|core| unit(core.device, core.load_ratio?, core.headroom_ratio));
+    let mut units: Vec<_> =
+        cores.chain(accelerators.iter().filter_map(|hwa| unit(&hwa.device, hwa.load_ratio, None))).collect();
+    units.sort_by(|a, b| a.headroom_ratio.total_cmp(&b.headroom_ratio));
+    units
+}
+
+fn notes(goal: &Goal, logged_rate: Option<PerSecond>, work: &[Work], cores: &[CoreReport]) -> Vec<String> {
     let at_work = || cores.iter().filter(|core| core.has_mma && core.verdict != Some(Sufficiency::Idle));
     let mut notes = Vec::new();
     let mut note = |applies: bool, text: &str| notes.extend(applies.then(|| text.to_owned()));
@@ -144,6 +175,10 @@ fn notes(goal: &Goal, work: &[Work], cores: &[CoreReport]) -> Vec<String> {
         at_work().any(|core| core.peak_tops.is_none()),
         "The log does not tell which SoC this is: give --ti.soc or --ti.peak-tops for its peak.",
     );
+    if let Some((PerSecond(stated), PerSecond(logged))) = goal.current_rate.zip(logged_rate) {
+        let text = format!("The log says {logged} fps, but --ti.current-fps says {stated}, and that was used.");
+        note(logged > 0.0 && (stated / logged - 1.0).abs() > SAME_RATE, &text);
+    }
     for model in &goal.models {
         let (name, found) = match &model.place {
             Placement::Core(core) => (core.name(), work.iter().any(|work| work.core == *core)),

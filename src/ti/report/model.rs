@@ -20,11 +20,13 @@ pub enum Sufficiency {
 #[derive(Debug, Serialize)]
 pub struct TiReport {
     pub soc: Option<&'static str>,
-    /// The worst of the DSPs' verdicts.
+    /// The worst of the DSPs' verdicts and of `limits`.
     pub verdict: Sufficiency,
     pub wanted_fps: Option<f64>,
     /// Those with an MMA first.
     pub cores: Vec<CoreReport>,
+    /// The units of any kind that are nearly full, or would be at the wanted rate; the tightest first.
+    pub limits: Vec<FullUnit>,
     pub accelerators: Vec<Accelerator>,
     pub nodes: Vec<NodeReport>,
     pub ddr: Ddr,
@@ -49,6 +51,14 @@ pub struct CoreReport {
     pub delivered_tops: Option<f64>,
     pub attainable_tops: Option<f64>,
     pub peak_tops: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FullUnit {
+    pub device: String,
+    pub verdict: Sufficiency,
+    pub load_ratio: f64,
+    pub headroom_ratio: f64,
 }
 
 #[derive(Debug, Serialize)]

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::model::{CoreReport, Sufficiency, TiReport};
+use crate::report::words::list;
 
 const NO_MMA_COUNTER: &str = "TI's firmware has no MMA counter: the C7x's load is an upper bound on the MMA's.";
 
@@ -61,6 +62,10 @@ fn verdict(core: &CoreReport, wanted: Option<f64>) -> String {
     };
     let subject = if core.has_mma { "this model" } else { "its work" };
     text.extend(match (core.max_fps, core.load_ratio) {
+        // Rounded to the wanted rate, it would contradict the verdict.
+        (Some(max), _) if wanted.is_some_and(|wanted| max < wanted && fps(max) == fps(wanted)) => {
+            Some(format!("; {subject} tops out at {} fps", (max * 10.0).floor() / 10.0))
+        }
         (Some(max), _) => Some(format!("; {subject} tops out near {}", fps(max))),
         (None, Some(load)) if load > 0.0 => Some(format!("; it could run up to {:.2} times as fast", 1.0 / load)),
         _ => None,
@@ -89,16 +94,32 @@ fn tops(core: &CoreReport) -> Option<String> {
     Some(format!("It{now} can reach {} TOPS with this model{of_peak}.", figure(attainable, 3)))
 }
 
+/// Needed only where the tightest unit is not the one that the next line is about.
+fn chip(report: &TiReport) -> Option<String> {
+    let next = report.cores.iter().find(|core| core.has_mma && core.verdict != Some(Sufficiency::Idle));
+    let tightest = report.limits.first().filter(|unit| next.is_none_or(|core| core.device != unit.device))?;
+    let verdict = match (tightest.verdict, report.wanted_fps) {
+        (Sufficiency::NotEnough, Some(wanted)) => format!("not enough for {wanted} fps"),
+        (_, Some(wanted)) if tightest.headroom_ratio != 1.0 - tightest.load_ratio => {
+            format!("only just enough for {wanted} fps")
+        }
+        _ => "nearly full".into(),
+    };
+    let units: Vec<_> =
+        report.limits.iter().map(|unit| format!("{} ({} busy)", unit.device, percent(unit.load_ratio))).collect();
+    Some(format!("The chip is {verdict}, because of {}.", list(&units)))
+}
+
 /// The verdict first, a sentence a line.
 pub fn findings(report: &TiReport) -> Vec<String> {
-    let mut lines = Vec::new();
+    let mut lines = Vec::from_iter(chip(report));
     let with_mma = || report.cores.iter().filter(|core| core.has_mma);
     let any_at_work = with_mma().any(|core| core.verdict != Some(Sufficiency::Idle));
     for core in with_mma().filter(|core| !any_at_work || core.verdict != Some(Sufficiency::Idle)) {
         lines.push(verdict(core, report.wanted_fps));
         lines.extend(headroom(core, report.wanted_fps).into_iter().chain(tops(core)));
     }
-    if lines.is_empty() {
+    if with_mma().next().is_none() {
         lines.push("The log has no line for a C7x with an MMA.".to_owned());
     }
     let highest_load = with_mma().filter_map(|core| core.load_ratio).fold(0.0, f64::max);

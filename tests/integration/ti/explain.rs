@@ -135,3 +135,47 @@ fn real_logs_give_the_figures_that_they_print() {
         assert_eq!(explained.ti["ddr"]["read_bytes_per_second"].as_f64(), ddr_read, "{file}");
     }
 }
+
+fn first_lines(log: &str, flags: &[&str]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("log"), log).unwrap();
+    String::from_utf8(binary().current_dir(&folder).args(["explain", "log"]).args(flags).output().unwrap().stdout)
+        .unwrap()
+}
+
+#[test]
+fn the_verdict_is_for_the_whole_chip() {
+    let log = |[host, first, second, scaler]: [&str; 4], fps: &str| {
+        let core = |name, load| format!("CPU: {name}: TOTAL LOAD = {load} % ( HWI = 0. 0 %, SWI = 0. 0 % )\n");
+        let cores = core("mpu1_0", host) + &core("C7X_1", first) + &core("C7X_2", second);
+        format!("{cores}HWA: MSC0: LOAD = {scaler} % ( 110 MP/s )\nPERF: TOTAL: {fps} FPS\n")
+    };
+    let (at_60, at_85) = (["--ti.wanted-fps=60"], ["--ti.wanted-fps=85"]);
+    for (loads, fps, flags, start) in [
+        (
+            ["9. 0", "35. 0", "80. 0", "15.00"],
+            "30. 0",
+            &at_60[..],
+            "The chip is not enough for 60 fps, because of c7x_2 (80 % busy).\n",
+        ),
+        (
+            ["97. 0", "35. 0", "19. 0", "92.00"],
+            "30. 0",
+            &at_60,
+            "The chip is not enough for 60 fps, because of mpu1_0 (97 % busy) and msc0 (92 % busy).\n",
+        ),
+        (["9. 0", "35. 0", "19. 0", "92.00"], "30. 0", &[], "The chip is nearly full, because of msc0 (92 % busy).\n"),
+        (
+            ["9. 0", "35.40", "19. 0", "15.00"],
+            "30. 0",
+            &at_85,
+            "c7x_1 (with MMA) is 35 % busy at 30 fps: not enough for 85 fps; this model tops out at 84.7 fps.",
+        ),
+        (["2. 0", "2. 0", "1. 0", "0.00"], "0. 0", &[], "c7x_1 (with MMA) is idle"),
+    ] {
+        let text = first_lines(&log(loads, fps), flags);
+        assert!(text.starts_with(start), "{text}");
+    }
+    let overridden = first_lines(&log(["9. 0", "35. 0", "19. 0", "15.00"], "30. 0"), &["--ti.current-fps=15"]);
+    assert!(overridden.contains("The log says 30 fps, but --ti.current-fps says 15"), "{overridden}");
+}

@@ -6,8 +6,8 @@ use crate::model::ThrottleReason::{Cap, Power, Quota, Thermal, Voltage};
 pub fn advice(report: &Report, cause: Cause) -> &'static str {
     match cause {
         // What a log lacks is no fault of this machine, so `doctor` is the wrong advice.
-        _ if report.from_saved_log => {
-            "A saved log has no throttles and no CPU clocks. Log under accel-exporter run, with --frames.mangohud or --frames.gfxinfo, to have the cause named."
+        _ if report.from_saved_log && !matches!(cause, Cause::Throttle(_)) => {
+            "A saved log has no throttle flags and no phases. Log under accel-exporter run, with --frames.mangohud or --frames.gfxinfo, to have the cause named."
         }
         Cause::Throttle(Thermal) => {
             "Cool it better (fan, heat sink, case), or do less work a second so that it stays below its trip point."

@@ -245,3 +245,22 @@ fn real_logs_give_the_frames_that_their_sources_state() {
         assert_eq!(report["notes"].to_string().contains("log_interval=0"), sampled);
     }
 }
+
+#[test]
+fn a_cpu_whose_clock_fell_is_blamed_on_heat_only_if_it_was_hot() {
+    for (celsius, cause) in [(99, "thermal"), (70, "unexplained")] {
+        let (mut log, mut elapsed) = ("fps,frametime,gpu_load,cpu_temp,cpu_mhz,elapsed\n".to_owned(), 0_u64);
+        for (milliseconds, sensors) in [(10, "80,70,4400".to_owned()), (20, format!("40,{celsius},2000"))] {
+            for _ in 0..400 {
+                elapsed += milliseconds * 1_000_000;
+                log += &format!("{},{milliseconds},{sensors},{elapsed}\n", 1000 / milliseconds);
+            }
+        }
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("game.csv"), log).unwrap();
+        let output = binary().current_dir(&folder).args(["explain", "game.csv", "--json=-"]).output().unwrap();
+        let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        let largest = &report["slowdowns"][0]["causes"][0];
+        assert!(largest["cause"] == cause && largest["evidence"].to_string().contains("2.00 GHz"), "{report:#}");
+    }
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::columns::CsvColumns;
 use crate::model::units::{Bytes, Celsius, Hertz, Ratio, Watts};
 
-const COLUMNS: [&str; 10] = [
+const COLUMNS: [&str; 11] = [
     "fps",
     "frametime",
     "elapsed",
@@ -17,6 +17,7 @@ const COLUMNS: [&str; 10] = [
     "gpu_vram_used",
     "gpu_temp",
     "cpu_temp",
+    "cpu_mhz",
 ];
 /// A longer one is no frame: the first row can hold the time since boot.
 const LONGEST_FRAME: Duration = Duration::from_secs(300);
@@ -36,6 +37,7 @@ pub struct MangoHudSensors {
     pub gpu_memory_used: Option<Bytes>,
     pub gpu_temperature: Option<Celsius>,
     pub cpu_temperature: Option<Celsius>,
+    pub cpu_clock: Option<Hertz>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,7 +53,7 @@ pub struct MangoHudParser {
     /// The header of the one row that describes the system, until that row has come.
     system: Option<CsvColumns<3>>,
     gpu: Option<String>,
-    columns: Option<CsvColumns<10>>,
+    columns: Option<CsvColumns<11>>,
     seconds_a_unit: Option<f64>,
     last_elapsed: Option<Duration>,
     steps: u64,
@@ -101,7 +103,7 @@ impl MangoHudParser {
     fn row(&mut self, line: &str) -> Result<Option<MangoHudRow>, &'static str> {
         let Some(columns) = &mut self.columns else { return Ok(None) };
         let decimal_commas = columns.decimal_commas;
-        let ([fps, frame, elapsed, load, clock, memory_clock, power, memory, gpu_temp, cpu_temp], width) =
+        let ([fps, frame, elapsed, load, clock, memory_clock, power, memory, gpu_temp, cpu_temp, cpu_clock], width) =
             columns.row(line);
         match width {
             std::cmp::Ordering::Less => return Err(TOO_NARROW),
@@ -130,6 +132,7 @@ impl MangoHudParser {
             gpu_memory_used: sensed(memory).map(|gibibytes| Bytes(gibibytes * f64::from(1 << 30))),
             gpu_temperature: sensed(gpu_temp).and_then(Celsius::sensed),
             cpu_temperature: sensed(cpu_temp).and_then(Celsius::sensed),
+            cpu_clock: megahertz(cpu_clock),
         };
         Ok(frame.map(|frame| MangoHudRow { elapsed: Duration::from_nanos(elapsed), frame, sensors }))
     }
@@ -209,6 +212,7 @@ mod tests {
             gpu_memory_used: Some(Bytes(1_610_612_736.0)),
             gpu_temperature: Some(Celsius(61.0)),
             cpu_temperature: None,
+            cpu_clock: Some(Hertz(4e9)),
         };
         MangoHudRow { elapsed: Duration::from_millis(500), frame: Duration::from_micros(12_500), sensors }
     }

@@ -75,7 +75,9 @@ impl<F: FnMut(Input)> SavedLog<F> {
             (self.sink)(Input::Program(program, self.unsent));
             let left_out = bad_rows
                 .map(|(count, first)| format!("{count} of the log's rows could not be read; the first, {first}."));
-            return Ok(Some(self.mangohud.sampling_caveat().into_iter().chain(left_out).collect()));
+            return Ok(Some(
+                self.mangohud.sampling_caveat().into_iter().chain(self.sensors.caveat()).chain(left_out).collect(),
+            ));
         }
         match bad_rows {
             Some((_, first)) => bail!("no row of this MangoHud log can be read: {first}"),

@@ -64,6 +64,9 @@ pub struct FrameSummary {
     pub work_seconds: Option<f64>,
     pub bound_by: Option<Bound>,
     pub pace_seconds: Option<f64>,
+    /// The mean interval in the first third of the frames, and in the last.
+    #[serde(skip)]
+    pub thirds: Shift,
     /// All of them, listed or not.
     pub hitch_count: usize,
     /// The mean frame's parts, by phase.

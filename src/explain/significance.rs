@@ -9,12 +9,16 @@ use super::detect::spikes::Spikes;
 use super::{Cause, Evidence, Finding, Slowdown};
 use crate::model::ThrottleReason;
 use crate::model::statistics::{deviation, jitter, median};
-use crate::timeline::Program;
+use crate::timeline::{Pace, Program};
 
 /// Shares of a frame. With a cause's own evidence, the least that is worth a user's time.
 pub const SMALLEST_WITH_EVIDENCE: f64 = 0.03;
 /// Clocks fall and quotas bite at no cost often enough that these need more.
 const SMALLEST_WITH_WEAK_EVIDENCE: f64 = 0.05;
+/// Of the interval. A smaller rise takes too little of a paced frame's slack to matter.
+const SMALLEST_SHARE_OF_PACE: f64 = 0.02;
+/// Work that grows by a little can miss ticks, and then intervals that grow by this bear it out.
+const MISSED_TICKS: f64 = 1.15;
 /// A rise is this many standard errors high, and this many times the wander of the level before it.
 const DEVIATIONS: f64 = 4.0;
 /// A median's standard error, against a mean's.
@@ -79,9 +83,15 @@ impl Candidate<'_> {
             && self.seconds(slow.clone()) >= shortest
     }
 
-    pub fn stands_out(&self, slowdown: &Slowdown) -> bool {
+    pub fn stands_out(&self, slowdown: &Slowdown, pace: Pace) -> bool {
         let &Self { blocks, rise, since, .. } = self;
         let (low, high) = (blocks.level(&rise.before), blocks.level(&rise.after));
+        let Slowdown { interval, .. } = slowdown;
+        let is_paced = matches!(pace, Pace::Paced { .. });
+        let misses_ticks = is_paced && interval.factor() >= MISSED_TICKS;
+        if is_paced && !misses_ticks && slowdown.added_seconds() < SMALLEST_SHARE_OF_PACE * interval.before {
+            return false;
+        }
         if has_evidence(&slowdown.causes) {
             return !clock_fell(&slowdown.causes[0]) || high - low >= SMALLEST_WITH_WEAK_EVIDENCE;
         }
@@ -96,8 +106,9 @@ impl Candidate<'_> {
         let run = points::span(self.points).seconds();
         let lasts =
             |range, (share, least, most): (f64, f64, f64)| self.seconds(range) >= (share * run).clamp(least, most);
-        high - median(usual) >= (smallest + DEVIATIONS * wander).min(ALWAYS_SIGNIFICANT).ln_1p()
-            && as_slow as f64 / (usual.len() - warm_up) as f64 <= most_as_slow
+        let is_large = high - median(usual) >= (smallest + DEVIATIONS * wander).min(ALWAYS_SIGNIFICANT).ln_1p()
+            && as_slow as f64 / (usual.len() - warm_up) as f64 <= most_as_slow;
+        (is_large || misses_ticks)
             && lasts(self.slow.clone(), if slowdown.ongoing { ONGOING_FOR } else { ENDED_AFTER })
             && lasts(blocks.points(since..rise.before.end), BASELINE_FOR)
     }

@@ -124,7 +124,7 @@ impl Search<'_> {
         let candidate = Candidate { points: &self.points, blocks, rise, since, slow: slow.clone() };
         let slowdown =
             candidate.is_measurable(&before).then(|| self.explain(rise.shape, &[before], &[after], slow))??;
-        candidate.stands_out(&slowdown).then_some(slowdown)
+        candidate.stands_out(&slowdown, self.program.pace()).then_some(slowdown)
     }
 
     fn spikes(&self) -> Option<Slowdown> {

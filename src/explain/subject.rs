@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Bound, FrameSummary, Note, Report, Slowdown, hardware, hitches, kernels, slowdowns, throttles};
+use super::{Bound, FrameSummary, Note, Report, Shift, Slowdown, hardware, hitches, kernels, slowdowns, throttles};
 use crate::model::WallClock;
 use crate::model::statistics::{quantile, weighted_mean};
 use crate::timeline::{App, Frame, History, Join, Pace, Phase, Program, frame_kernels};
@@ -77,6 +77,8 @@ fn frame_summary(program: &Program) -> FrameSummary {
     let phase = |phase: Phase| mean(&|frame| frame.phase(phase));
     let (work, idle) = (mean(&|frame| Some(frame.work())), phase(Phase::Idle));
     let pace_seconds = if let Pace::Paced { seconds, .. } = program.pace() { Some(seconds) } else { None };
+    let interval =
+        |frames: &[Frame]| weighted_mean(frames.iter().map(|each| (each.duration(), each.count.into()))).unwrap_or(0.0);
     let bound_by = || {
         Some(match (program.pace(), pace_seconds) {
             (Pace::OnDemand, _) => Bound::Demand,
@@ -97,6 +99,10 @@ fn frame_summary(program: &Program) -> FrameSummary {
         work_seconds: work,
         bound_by: bound_by(),
         pace_seconds,
+        thirds: Shift {
+            before: interval(&frames[..frames.len() / 3]),
+            after: interval(&frames[frames.len() * 2 / 3..]),
+        },
         hitch_count: 0,
         phase_seconds: Phase::ALL.into_iter().filter_map(|each| Some((each.name(), phase(each)?))).collect(),
     }

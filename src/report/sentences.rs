@@ -7,6 +7,8 @@ use crate::timeline::{FrameSource, Phase};
 
 /// Intervals within this factor of the pace have lost only the odd frame.
 const PACE_HELD: f64 = 1.03;
+/// Random arrivals move a mean interval by less.
+const THINNED_OUT: f64 = 1.5;
 const HITCHES_TOLD: usize = 3;
 /// Of a kernel's usual time: a wider spread is not the clock's or the timer's.
 const WANDERING: f64 = 0.5;
@@ -84,7 +86,7 @@ pub fn wandering(report: &Report) -> Option<String> {
 /// The verdict when there is no slowdown to lead with.
 pub fn all_clear(report: &Report) -> String {
     let throttled = report.throttles.iter().any(|throttle| throttle.throughout);
-    let wandering = wandering(report);
+    let (wandering, thirds) = (wandering(report), report.frames.thirds);
     let hitched = (report.frames.hitch_count > 0).then(|| format!("{} of them hitched", report.frames.hitch_count));
     let unsteady: Vec<String> = hitched.into_iter().chain(wandering.clone()).collect();
     match (report.frames.count, report.kernels.is_empty()) {
@@ -96,6 +98,11 @@ pub fn all_clear(report: &Report) -> String {
         (0, false) if wandering.is_some() => format!("No kernel got lastingly slower, but {}.", list(&unsteady)),
         (0, false) => "No kernel got lastingly slower.".into(),
         (..20, _) => "Too few frames to tell a slowdown from noise.".into(),
+        _ if report.frames.bound_by == Some(Bound::Demand) && thirds.factor() >= THINNED_OUT => format!(
+            "The work in a frame did not grow, but frames came less often: from {} to {}. That is for whatever sends the program its input to explain.",
+            rate(thirds.before),
+            rate(thirds.after)
+        ),
         _ if !unsteady.is_empty() => format!("Frames did not get lastingly slower, but {}.", list(&unsteady)),
         _ => "Frames did not get lastingly slower.".into(),
     }

@@ -46,7 +46,7 @@ pub struct Framing {
     window: Vec<Activity>,
     /// Every record so far, until the review.
     all: Option<Vec<Activity>>,
-    /// Frames that end by then were counted before the review.
+    /// Frames that end by then were counted before they were cut anew.
     counted_to: Time,
     /// How many records `advance` may still look at.
     scan_budget: usize,
@@ -120,7 +120,7 @@ impl Framing {
     pub fn review(&mut self) {
         let Some(window) = self.all.take() else { return };
         let operations = self.operations.iter().map(|each| Operation::new(each.totals.clone(), each.on_cpu)).collect();
-        let counted_to = self.frames.iter().rev().nth(self.uncounted).map_or(Time(0), |frame| frame.span.end);
+        let counted_to = self.counted_to();
         let (wanted_kernel, &mut Self { has_marks, newest, timing_wait, .. }) =
             (self.wanted_kernel.clone(), &mut *self);
         let mut anew =
@@ -205,6 +205,10 @@ impl Framing {
         count > other_launches && since.first().is_some_and(|first| last.seconds_since(first.at) > longest)
     }
 
+    fn counted_to(&self) -> Time {
+        self.counted_to.max(self.frames.iter().rev().nth(self.uncounted).map_or(Time(0), |frame| frame.span.end))
+    }
+
     fn fold(&mut self, count: usize) {
         let before = self.frames.len();
         for activity in self.window.drain(..count) {
@@ -262,6 +266,7 @@ impl Framing {
         if self.source.as_ref() == Some(&source) {
             return;
         }
+        self.counted_to = self.counted_to();
         self.builder.drop_boundary();
         let resumed = self.earlier.take_if(|(earlier, ..)| *earlier == source).map(|(_, frames, pace)| (frames, pace));
         let both_inferred = source.is_inferred() && self.source.as_ref().is_some_and(FrameSource::is_inferred);

@@ -1,19 +1,21 @@
 //! Tells waiting for the next frame from being held up: both are time with no thread running and the device empty.
 
 use super::frame::Frame;
-use crate::model::statistics::quantile;
+use crate::model::statistics::{median, quantile};
 
 /// The latest frames are judged together, each time that half as many more have come.
 const WINDOW: usize = 32;
 /// How far back a new pace holds. A bound keeps the cost linear if the pace keeps changing.
 const RECLASSIFIED: usize = 40_000;
+/// The earlier frames are looked at in this many places, however many they are.
+const PLACES: usize = 16;
 /// Host time is reported too coarsely to show the slack in shorter frames.
 const SHORTEST_PACE_SECONDS: f64 = 0.004;
 /// A spread lies between these quantiles, which a stall or two do not move.
 const LOW: f64 = 0.1;
 const HIGH: f64 = 0.9;
 /// Of a frame. Less time off the CPU is the scheduler's doing.
-const LEAST_SLACK: f64 = 0.1;
+const LEAST_SLACK: f64 = 0.05;
 /// The slack makes up for the work if intervals spread this much less than work that spreads by this share of a frame.
 const STEADIER: f64 = 0.7;
 const LEAST_SPREAD_OF_WORK: f64 = 0.02;
@@ -27,11 +29,11 @@ const RATE_TOLERANCE: f64 = 0.002;
 const TIMER_JITTER: f64 = 0.05;
 /// Of the wait and of the growth: a wait that changed by less is the same wait.
 const SAME_WAIT: f64 = 0.25;
-/// Gaps are the callers' if they are this share of the time, and intervals spread by this share of their median.
+/// Gaps are the callers' if they are this share of the time, and an interval mostly differs from the next by this share.
 const DOMINANT: f64 = 0.3;
-const IRREGULAR: f64 = 0.8;
-/// They must be so within this many frames: gaps that turn irregular later are a slowdown.
-const ON_DEMAND_WITHIN: u64 = 96;
+const IRREGULAR: f64 = 0.2;
+/// They must be so from the start, but for a short warm-up: gaps that turn irregular later are a slowdown.
+const ON_DEMAND_WITHIN: u64 = 48;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pace {
@@ -53,13 +55,13 @@ impl Pace {
             && (window[WINDOW - 1].number + 1).is_multiple_of(WINDOW as u64 / 2)
             && window.iter().all(|frame| frame.count == 1)
         {
-            *self = self.after(window);
+            *self = self.after(frames, window);
         }
         let changed = if *self == before { 1 } else { RECLASSIFIED };
         frames.iter_mut().rev().take(changed).for_each(|frame| frame.set_idle(self.idle(frame)));
     }
 
-    fn after(self, window: &[Frame]) -> Self {
+    fn after(self, frames: &[Frame], window: &[Frame]) -> Self {
         let at = |share, value: fn(&Frame) -> f64| quantile(window.iter().map(value), share);
         let spread = |value| at(HIGH, value) - at(LOW, value);
         let runs = |share| quantile(window.windows(RUN).map(|run| run.iter().map(Frame::duration).sum()), share);
@@ -73,10 +75,9 @@ impl Pace {
         let is_paced = seconds >= SHORTEST_PACE_SECONDS
             && slack >= LEAST_SLACK * seconds
             && (makes_up || (of_intervals <= 2.0 * TIMER_JITTER * seconds && COMMON_RATES.iter().any(is_at)));
-        let is_on_demand = window[WINDOW - 1].number < ON_DEMAND_WITHIN
-            && total(Frame::not_running) >= DOMINANT * total(Frame::duration)
-            && slack >= LEAST_SLACK * seconds
-            && of_intervals >= IRREGULAR * at(0.5, Frame::duration);
+        let off_tick = |ticks: f64| (ticks.round() - ticks).abs();
+        let is_on_demand =
+            || window[WINDOW - 1].number < ON_DEMAND_WITHIN && window.chunks(WINDOW / 2).all(has_irregular_gaps);
         match self {
             // A slower pace is an overrun of this one; a faster one was overrun so far.
             Self::Paced { seconds: pace, .. } if is_paced && seconds < pace * (1.0 - 2.0 * TIMER_JITTER) => {
@@ -86,12 +87,16 @@ impl Pace {
             Self::Paced { seconds: pace, slack: usual }
                 if seconds > pace * (1.0 + TIMER_JITTER)
                     && (slack - usual).abs() < (seconds - pace).min(usual) * SAME_WAIT
-                    && ((seconds / pace).round() - seconds / pace).abs() > TIMER_JITTER =>
+                    && quantile(window.iter().map(|frame| off_tick(frame.duration() / pace)), 0.5) > TIMER_JITTER =>
             {
                 Self::FlatOut
             }
-            Self::FlatOut | Self::OnDemand if is_paced => Self::Paced { seconds, slack },
-            Self::FlatOut if is_on_demand => Self::OnDemand,
+            Self::OnDemand if is_paced => Self::Paced { seconds, slack },
+            // A program that ran faster before is being held up now, however evenly.
+            Self::FlatOut if is_paced && seconds <= shortest_level(frames) * (1.0 + 2.0 * TIMER_JITTER) => {
+                Self::Paced { seconds, slack }
+            }
+            Self::FlatOut if is_on_demand() => Self::OnDemand,
             _ => self,
         }
     }
@@ -107,4 +112,18 @@ impl Pace {
             }
         }
     }
+}
+
+/// From one frame to the next, since a step between two steady levels has a wide spread too.
+fn has_irregular_gaps(frames: &[Frame]) -> bool {
+    let total = |value: fn(&Frame) -> f64| frames.iter().map(value).sum::<f64>();
+    let changes: Vec<f64> =
+        frames.windows(2).map(|pair| (pair[1].not_running() - pair[0].not_running()).abs()).collect();
+    total(Frame::not_running) >= DOMINANT * total(Frame::duration)
+        && median(&changes) >= IRREGULAR * quantile(frames.iter().map(Frame::duration), 0.5)
+}
+
+fn shortest_level(frames: &[Frame]) -> f64 {
+    let stretches = frames.chunks_exact(WINDOW / 2).step_by((frames.len() / WINDOW / PLACES).max(1));
+    stretches.map(|stretch| quantile(stretch.iter().map(Frame::duration), 0.5)).fold(f64::MAX, f64::min)
 }

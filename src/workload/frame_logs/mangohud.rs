@@ -230,7 +230,6 @@ mod tests {
                                gpu_vram_used,gpu_power,ram_used,elapsed\n80,12500,20.5,75,0,61,2100,900,1.5,180,9.5,500000000";
         for text in [
             &clean,
-            in_microseconds,
             &format!("v1\n0.8.2\n-----SYSTEM INFO-----\n{SYSTEM}-----FRAME METRICS-----\n{HEADER}{ROW}"),
             &clean.to_uppercase().replace('\n', ",\r\n,,,\r\n"),
             &clean.replace(',', ";").replace('.', ","),
@@ -240,6 +239,8 @@ mod tests {
         ] {
             assert_eq!(parse(text), [expected()], "{text}");
         }
+        let without_cpu_clock = MangoHudSensors { cpu_clock: None, ..expected().sensors };
+        assert_eq!(parse(in_microseconds), [MangoHudRow { sensors: without_cpu_clock, ..expected() }]);
         assert_eq!(parser_after(&clean).gpu(), Some("Some GPU"));
     }
 

@@ -167,3 +167,25 @@ fn a_frame_can_be_several_launches_of_the_named_kernel() {
     let report = pipeline.finish().explain();
     assert_eq!((report.frames.count, report.notes.len()), (FRAMES / 3, 0));
 }
+
+#[test]
+fn a_wait_that_begins_is_not_idleness_however_early_or_even_it_is() {
+    let flat_out = Step { then: Then::Sleep(0.0), ..USUAL };
+    for (onset, then) in [(24, Then::Sleep(30.0)), (75, Then::Sleep(30.0)), (300, Then::NextTick(50.0))] {
+        let pipeline = Pipeline::whole_run(None);
+        play(&pipeline, 1, |frame, _| {
+            if frame < onset { Step { kernel: 30.0, ..flat_out } } else { Step { kernel: 30.0, then, ..USUAL } }
+        });
+        let report = pipeline.finish().explain();
+        assert_eq!(report.frames.phase_seconds["idle"], 0.0, "{onset}");
+        assert!(onset < 30 || report.slowdowns[0].causes[0].cause == Cause::HostBlocked, "{onset}");
+    }
+}
+
+#[test]
+fn a_small_rise_counts_if_it_misses_ticks_and_not_if_it_is_lost_in_the_slack() {
+    let at = |kernel| move |_| Step { cpu: 1.0, kernel, ..USUAL };
+    reports(at(30.0), at(35.5)).for_each(|report| assert_found(&report, Cause::KernelWork, 5.5));
+    let tiny = |kernel| move |_| Step { cpu: 0.1, kernel, then: Then::NextTick(100.0 / 3.0), ..USUAL };
+    reports(tiny(0.1), tiny(0.4)).for_each(|report| assert!(report.slowdowns.is_empty()));
+}

@@ -20,10 +20,19 @@ fn identity(found: io::Result<Metadata>) -> Option<(u64, u64)> {
     found.ok().filter(Metadata::is_file).map(|found| (found.dev(), found.ino()))
 }
 
+pub fn is_standard_output(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn names_a_stream(path: &Path) -> bool {
+    ["-", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+}
+
 /// Finds, before a long run, an output that cannot be written or is also another file of the command. It changes no file.
 pub fn check(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
     // They must exist to be compared.
-    let new: Vec<_> = outputs.iter().map(|(_, path)| path).filter(|path| !path.exists()).collect();
+    let new: Vec<_> =
+        outputs.iter().map(|(_, path)| path).filter(|path| !path.exists() && !is_standard_output(path)).collect();
     let verdict = compare(outputs, inputs);
     new.iter().for_each(|path| drop(path.canonicalize().and_then(std::fs::remove_file)));
     verdict
@@ -31,17 +40,19 @@ pub fn check(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> 
 
 fn compare(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
     let of_stream = |stream: BorrowedFd| identity(stream.try_clone_to_owned().and_then(|fd| File::from(fd).metadata()));
+    // Opening a pipe just to look would end its reader.
+    for (_, path) in outputs.iter().filter(|(_, path)| !is_standard_output(path)) {
+        if path.metadata().ok().is_none_or(|found| found.is_file() || found.is_dir()) {
+            File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
+        }
+    }
     let mut taken: Vec<_> = inputs.iter().map(|path| (identity(path.metadata()), path.display().to_string())).collect();
     taken.push((of_stream(stdin()), "standard input".into()));
     let streams = [(of_stream(stdout()), "standard output".into()), (of_stream(stderr()), "standard error".into())];
     for (flag, path) in outputs {
-        // Opening a pipe just to look would end its reader.
-        if path.metadata().ok().is_none_or(|found| found.is_file() || found.is_dir()) {
-            File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
-        }
-        let Some(own) = identity(path.metadata()) else { continue };
-        let names_a_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| path.starts_with(name));
-        let mut others = taken.iter().chain(streams.iter().filter(|_| !names_a_stream));
+        let own = if is_standard_output(path) { of_stream(stdout()) } else { identity(path.metadata()) };
+        let Some(own) = own else { continue };
+        let mut others = taken.iter().chain(streams.iter().filter(|_| !names_a_stream(path)));
         if let Some((_, other)) = others.find(|(other, _)| *other == Some(own)) {
             bail!("{flag} {} would overwrite {other}", path.display());
         }
@@ -53,11 +64,13 @@ fn compare(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
 /// Fails with `WouldBlock` if it is a pipe that has no reader within `patience`.
 pub fn create(path: &Path, patience: Duration) -> io::Result<File> {
     let deadline = Instant::now() + patience;
-    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    // What the program wrote to a redirected stream stays.
+    let start = if names_a_stream(path) { OFlags::APPEND } else { OFlags::TRUNC };
+    let flags = OFlags::WRONLY | OFlags::CREATE | start | OFlags::CLOEXEC | OFlags::NONBLOCK;
     loop {
         match rustix::fs::open(path, flags, Mode::from_raw_mode(0o666)) {
             Ok(file) => {
-                rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+                rustix::fs::fcntl_setfl(&file, flags & OFlags::APPEND)?;
                 return Ok(file.into());
             }
             Err(Errno::NXIO) if path.metadata()?.file_type().is_fifo() => {}

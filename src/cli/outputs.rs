@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::output_files::{self, PATIENCE_WITH_A_PIPE, cannot_write};
+use super::output_files::{self, PATIENCE_WITH_A_PIPE, cannot_write, is_standard_output};
 use crate::explain::{Report, Subject};
 use crate::report;
 
@@ -39,8 +39,7 @@ pub struct OutputFlags {
 impl OutputFlags {
     /// `other` is a further output of the command, with its flag.
     pub fn check(&self, other: Option<(&str, &Path)>, inputs: &[&Path]) -> anyhow::Result<()> {
-        let files = self.paths().filter(|(_, path)| !is_standard_output(path));
-        output_files::check(&other.into_iter().chain(files).collect::<Vec<_>>(), inputs)
+        output_files::check(&other.into_iter().chain(self.paths()).collect::<Vec<_>>(), inputs)
     }
 
     fn paths(&self) -> impl Iterator<Item = (&str, &Path)> {
@@ -58,10 +57,6 @@ impl OutputFlags {
         let json = self.json.as_deref().map_or(Ok(()), |path| write(path, &explanation.json));
         self.html.as_deref().map_or(Ok(()), |path| write(path, &(explanation.html)())).and(json)
     }
-}
-
-pub fn is_standard_output(path: &Path) -> bool {
-    path == Path::new("-")
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {

@@ -43,6 +43,35 @@ static void forks_in_a_handler(void) {
     if (is_child) launch_and_wait("second", 1), _exit(0);
 }
 
+static int allocations_left;
+
+static void exit_in_turn(int number) {
+    if (allocations_left-- == 0) is_armed = 0, exit(0);
+}
+
+static void use_a_new_queue(void) {
+    queue = new_queue(devices[1], 0);
+    launch_and_wait("second", 2);
+}
+
+/* Each child is ended at another allocation, and its exit handler makes the very calls that were interrupted. */
+static void exits_in_a_handler(void) {
+    signal(SIGUSR1, exit_in_turn);
+    fflush(stdout);
+    for (int allocation = 0; allocation < 40; allocation++) {
+        if (fork() == 0) {
+            /* Whether a child gets to its end depends on how much is allocated, so only its status is compared. */
+            dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO), dup2(STDOUT_FILENO, STDERR_FILENO);
+            launch_and_wait("first", 1);
+            atexit(use_a_new_queue);
+            allocations_left = allocation, is_armed = 1;
+            use_a_new_queue();
+            _exit(0);
+        }
+        if (status_of_child()) _exit(97);
+    }
+}
+
 static void say_farewell(void) {
     sigset_t blocked;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
@@ -111,5 +140,5 @@ static void shares_a_queue(void) {
 int main(int count, char **arguments) {
     return run_scenario(arguments[1], (struct scenario[]){
         SCENARIO(forks_in_a_handler), SCENARIO(ends_with_pthread_exit), SCENARIO(forbids_sockets),
-        SCENARIO(reopens_descriptors), SCENARIO(shares_a_queue), {0}});
+        SCENARIO(reopens_descriptors), SCENARIO(shares_a_queue), SCENARIO(exits_in_a_handler), {0}});
 }

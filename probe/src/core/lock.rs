@@ -1,6 +1,6 @@
 //! The probe's only lock that waits. A fork never finds it in another thread's hands, nor waits for its own thread.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, TryLockError};
 
 use crate::os::reentrant::Reentrant;
 
@@ -25,10 +25,16 @@ impl<T> Lock<T> {
 
     /// `work` does not call the driver, which may run the program's callbacks. Neither the reporter nor a fork
     /// handler calls this: a signal handler that exits or forks may have interrupted `work`.
-    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+    ///
+    /// If such a handler calls the API again, as an exit handler may, its `work` is skipped, and gives the default.
+    pub fn with<R: Default>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         TABLES.take();
         let _turn = Turn;
-        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        match self.0.try_lock() {
+            Ok(mut value) => work(&mut value),
+            Err(TryLockError::Poisoned(poisoned)) => work(&mut poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => R::default(),
+        }
     }
 }
 

@@ -217,7 +217,7 @@ pub fn forget_all() -> usize {
     if FORGOTTEN.swap(true, Relaxed) { 0 } else { held }
 }
 
-fn with_queues<R>(work: impl FnOnce(&mut BTreeMap<u64, InFlight>) -> R) -> R {
+fn with_queues<R: Default>(work: impl FnOnce(&mut BTreeMap<u64, InFlight>) -> R) -> R {
     BY_QUEUE.with(|queues| {
         if FORGOTTEN.load(Relaxed) {
             queues.clear();

@@ -1,6 +1,7 @@
 //! What the program does to its process without telling: it enters a sandbox, or ends its last thread.
 
 use std::fs::File;
+use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -19,13 +20,13 @@ static SANDBOXED: AtomicBool = AtomicBool::new(false);
 struct Status(String);
 
 impl Status {
-    fn read() -> Option<Self> {
+    fn read() -> io::Result<Self> {
         if FILE.get().is_none() && !SANDBOXED.load(Relaxed) {
-            FILE.keep(File::open("/proc/self/status").ok()?);
+            FILE.keep(File::open("/proc/self/status")?);
         }
         let mut bytes = vec![0; MAX_BYTES];
-        let length = read_from_start(FILE.get()?, &mut bytes)?;
-        Some(Self(String::from_utf8_lossy(&bytes[..length]).into_owned()))
+        let length = FILE.get().and_then(|file| read_from_start(file, &mut bytes)).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self(String::from_utf8_lossy(&bytes[..length]).into_owned()))
     }
 
     fn field(&self, name: &str) -> &str {
@@ -45,14 +46,16 @@ pub fn note_first_filters() {
 fn look() -> Option<Status> {
     let first = Some(FIRST_FILTERS.load(Relaxed)).filter(|first| *first != UNKNOWN)?;
     let status = Status::read();
-    SANDBOXED.fetch_or(status.as_ref().is_none_or(|status| status.filters() != first), Relaxed);
-    status
+    // A process may be out of descriptors only for a while.
+    let is_lost = |error: &io::Error| !matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE));
+    SANDBOXED.fetch_or(status.as_ref().map_or_else(is_lost, |status| status.filters() != first), Relaxed);
+    status.ok()
 }
 
 /// Whether the process has gained a seccomp filter or lost its `/proc`, so that a new kind of system call may kill it.
 pub fn is_sandboxed() -> bool {
-    look();
-    SANDBOXED.load(Relaxed)
+    let cannot_tell = look().is_none() && FIRST_FILTERS.load(Relaxed) != UNKNOWN;
+    cannot_tell || SANDBOXED.load(Relaxed)
 }
 
 /// If the caller is the only thread left, the signals that the main thread had blocked, as bits.

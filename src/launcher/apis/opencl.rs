@@ -24,7 +24,8 @@ fn why_silent(program: &str, has_driver: bool) -> Option<&'static str> {
     ["clGetPlatformIDs", "libOpenCL", "pyopencl"].iter().find(|word| program.contains(**word))?;
     Some(if has_driver {
         "The program knows OpenCL but made no queue that the probe saw. It may have found no device (try `clinfo`), \
-         taken a path without OpenCL, or opened a vendor's library by its full path."
+         taken a path without OpenCL, opened a vendor's library by its full path, or added a seccomp filter \
+         before its first queue, after which the probe stays silent so as not to be killed."
     } else {
         "The program made no OpenCL queue, and no OpenCL driver is installed: /etc/OpenCL/vendors is empty."
     })

@@ -28,6 +28,12 @@ fn a_signal_handler_forks_inside_the_probe_and_both_processes_go_on() {
 }
 
 #[test]
+fn a_signal_handler_exits_inside_the_probe_and_an_exit_handler_calls_it_again() {
+    let Some(lab) = lab() else { return };
+    assert!(run_unharmed(&lab, "", "exits_in_a_handler").launches("first") > 0);
+}
+
+#[test]
 fn the_process_ends_with_the_programs_last_thread() {
     let Some(lab) = lab() else { return };
     assert_eq!(run_unharmed(&lab, "", "ends_with_pthread_exit").counts(), [("first", 3, 3), ("second", 1, 1)]);

@@ -24,8 +24,12 @@ pub fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-fn names_a_stream(path: &Path) -> bool {
-    ["-", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|name| path.starts_with(name))
+fn named_stream(path: &Path) -> Option<BorrowedFd<'static>> {
+    match path.to_str()? {
+        "-" | "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1" => Some(stdout()),
+        "/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2" => Some(stderr()),
+        _ => None,
+    }
 }
 
 /// Finds, before a long run, an output that cannot be written or is also another file of the command. It changes no file.
@@ -52,7 +56,9 @@ fn compare(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
     for (flag, path) in outputs {
         let own = if is_standard_output(path) { of_stream(stdout()) } else { identity(path.metadata()) };
         let Some(own) = own else { continue };
-        let mut others = taken.iter().chain(streams.iter().filter(|_| !names_a_stream(path)));
+        // A report can follow what the program wrote to a stream; a recording would be mixed with it.
+        let shares_a_stream = named_stream(path).is_some() && *flag != "--record";
+        let mut others = taken.iter().chain(streams.iter().filter(|_| !shares_a_stream));
         if let Some((_, other)) = others.find(|(other, _)| *other == Some(own)) {
             bail!("{flag} {} would overwrite {other}", path.display());
         }
@@ -63,14 +69,16 @@ fn compare(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
 
 /// Fails with `WouldBlock` if it is a pipe that has no reader within `patience`.
 pub fn create(path: &Path, patience: Duration) -> io::Result<File> {
+    // Opened anew, a redirected stream would be written from its start.
+    if let Some(stream) = named_stream(path) {
+        return Ok(stream.try_clone_to_owned()?.into());
+    }
     let deadline = Instant::now() + patience;
-    // What the program wrote to a redirected stream stays.
-    let start = if names_a_stream(path) { OFlags::APPEND } else { OFlags::TRUNC };
-    let flags = OFlags::WRONLY | OFlags::CREATE | start | OFlags::CLOEXEC | OFlags::NONBLOCK;
+    let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::TRUNC | OFlags::CLOEXEC | OFlags::NONBLOCK;
     loop {
         match rustix::fs::open(path, flags, Mode::from_raw_mode(0o666)) {
             Ok(file) => {
-                rustix::fs::fcntl_setfl(&file, flags & OFlags::APPEND)?;
+                rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
                 return Ok(file.into());
             }
             Err(Errno::NXIO) if path.metadata()?.file_type().is_fifo() => {}

@@ -105,8 +105,8 @@ mod tests {
     fn the_users_entries_stay_behind_ours() {
         let inherited = [("LD_PRELOAD", "a.so b.so"), ("LD_LIBRARY_PATH", "/my libs:"), ("OPENCL_LAYERS", "")];
         let variables = inject("/c/accel-probe-1", &inherited.map(|(name, value)| (name, value.into())).into());
-        assert_eq!(variables["LD_PRELOAD"], "/c/accel-probe-1/${PLATFORM}/libaccel_preload.so:a.so:b.so");
-        assert_eq!(variables["LD_LIBRARY_PATH"], "/c/accel-probe-1/${PLATFORM}:/my libs:");
+        assert_eq!(variables["LD_PRELOAD"], "/c/accel-probe-1/$PLATFORM/libaccel_preload.so:a.so:b.so");
+        assert_eq!(variables["LD_LIBRARY_PATH"], "/c/accel-probe-1/$PLATFORM:/my libs:");
         assert_eq!(variables["OPENCL_LAYERS"], "/c/accel-probe-1/libaccel_probe.so");
     }
 

@@ -14,12 +14,15 @@ pub const NATIVE: &[&str] = if cfg!(target_arch = "x86_64") {
     &[]
 };
 
+/// What make leaves of `$PLATFORM`, which it reads as `$P` and the rest. It is a link to the probe's folder too.
+pub const AFTER_MAKE: &str = "LATFORM";
+
 /// Folders with a link to [`empty_library`] under the name of each preloaded file.
 pub const NARROW: &[&str] = if cfg!(target_arch = "x86_64") { &["i686", "i586"] } else { &[] };
 
-/// The probe's folder, as `LD_PRELOAD` and `LD_LIBRARY_PATH` name it. With braces, make expands it to the same folder.
+/// The probe's folder, as `LD_PRELOAD` and `LD_LIBRARY_PATH` name it.
 pub fn for_the_linker(folder: &Path) -> PathBuf {
-    if NATIVE.is_empty() { folder.into() } else { folder.join("${PLATFORM}") }
+    if NATIVE.is_empty() { folder.into() } else { folder.join("$PLATFORM") }
 }
 
 /// An i386 ELF library with no code and no symbol. Written out, so that the build needs no 32-bit compiler.

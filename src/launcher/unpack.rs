@@ -78,7 +78,7 @@ fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
     for (name, target) in apis::ALL.iter().flat_map(|api| api.links) {
         unless_exists(symlink(target, folder.join(name)))?;
     }
-    for platform in platforms::NATIVE {
+    for platform in platforms::NATIVE.iter().chain([&platforms::AFTER_MAKE]) {
         unless_exists(symlink(".", folder.join(platform)))?;
     }
     for platform in platforms::NARROW {

@@ -111,10 +111,10 @@ pub fn kernel(key: u64) -> Option<Subject> {
 }
 
 /// Replaces what the key stood for, since drivers reuse handles. The name is empty if it is not known.
-pub fn name_kernel(key: u64, name: &str) -> Subject {
-    let number = REGISTRY.with(|registry| registry.number(&shorten(name)));
+pub fn name_kernel(key: u64, name: &str) -> Option<Subject> {
+    let number = REGISTRY.with(|registry| Some(registry.number(&shorten(name))))?;
     KERNEL_NUMBERS.insert(key, number);
-    Subject::Kernel(number)
+    Some(Subject::Kernel(number))
 }
 
 #[inline(always)]

@@ -54,6 +54,12 @@ fn look() -> Option<Status> {
 
 /// Whether the process has gained a seccomp filter or lost its `/proc`, so that a new kind of system call may kill it.
 pub fn is_sandboxed() -> bool {
+    look();
+    SANDBOXED.load(Relaxed)
+}
+
+/// Also true while that cannot be told, for what can be tried again later.
+pub fn may_be_sandboxed() -> bool {
     let cannot_tell = look().is_none() && FIRST_FILTERS.load(Relaxed) != UNKNOWN;
     cannot_tell || SANDBOXED.load(Relaxed)
 }

@@ -50,15 +50,15 @@ fn no_output_overwrites_an_input_or_another_output() {
     let kept = || File::options().read(true).append(true).open(path("kept")).unwrap();
     refused(exporter(&folder, "explain - --json kept").stdin(kept()), "overwrite standard input");
     refused(exporter(&folder, "run --record kept --json - true").stdout(kept()), "overwrite standard output");
-    refused(
-        exporter(&folder, "run --record /dev/stdout --json - true").stdout(kept()),
-        "overwrite the output of --record",
-    );
+    refused(exporter(&folder, "run --record /dev/stdout true").stdout(kept()), "overwrite standard output");
     refused(exporter(&folder, "explain kept --json -").stdout(kept()), "overwrite kept");
     refused(&mut exporter(&folder, "run --record - touch ran"), "--record needs a file");
     assert!(exporter(&folder, "run --record /dev/null --json /dev/null true").output().unwrap().status.success());
     for stream in ["/dev/stdout", "/proc/self/fd/1"] {
-        let output = exporter(&folder, &format!("run --json {stream} true")).stdout(kept()).output().unwrap();
+        let output = exporter(&folder, &format!("run --json {stream} printf earlier"))
+            .stdout(File::create(path("kept")).unwrap())
+            .output()
+            .unwrap();
         assert!(
             output.status.success() && fs::read_to_string(path("kept")).unwrap().starts_with("earlier{"),
             "{stream}"

@@ -42,7 +42,7 @@ impl Connection {
 
     /// Whether it is connected now. It never waits.
     pub fn connect(&mut self, now: u64) -> bool {
-        if status::is_sandboxed() {
+        if status::may_be_sandboxed() {
             return false;
         }
         if self.socket.get().is_none() && now >= self.renew_at {

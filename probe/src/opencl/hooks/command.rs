@@ -132,7 +132,7 @@ impl Command {
 pub unsafe fn name_kernel(call: &Call, kernel: Handle) -> Option<Subject> {
     // SAFETY: the kernel is the program's, and not null.
     let name = || unsafe { call.text(Slot::clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME) };
-    (!kernel.is_null()).then(|| operations::name_kernel(kernel.key(), &name()))
+    (!kernel.is_null()).then(|| operations::name_kernel(kernel.key(), &name()))?
 }
 
 #[inline(always)]

@@ -60,10 +60,6 @@ impl OutputFlags {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    let written = if is_standard_output(path) {
-        std::io::stdout().write_all(text.as_bytes())
-    } else {
-        output_files::create(path, PATIENCE_WITH_A_PIPE).and_then(|mut file| file.write_all(text.as_bytes()))
-    };
+    let written = output_files::create(path, PATIENCE_WITH_A_PIPE).and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| cannot_write(path))
 }

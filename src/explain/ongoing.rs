@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::detect::spikes::LEAD_UP_FRAMES;
 use super::{Cause, Shape, Slowdown, hitches, slowdowns};
 use crate::model::Time;
-use crate::model::statistics::weighted_mean;
-use crate::timeline::{Join, Program};
+use crate::timeline::{Frame, Join, Program};
 
 /// Few, since every running program is searched every few seconds.
 const BLOCKS: usize = 1024;
@@ -35,12 +34,12 @@ impl OngoingSlowdowns {
         let quiet = join.history.newest().seconds_since(span.end);
         let has_stopped =
             join.history.covers(span.end) && quiet > STOPPED_SECONDS.max(STOPPED_FRAMES * last.duration());
-        let mut found = slowdowns::find(join, program, BLOCKS);
-        found.retain(|slowdown| slowdown.ongoing && slowdown.kernel.is_none());
+        let mut found = slowdowns::of_frames(join, program, BLOCKS);
+        found.retain(|slowdown| slowdown.ongoing);
         let onset = found.iter().filter(|new| new.shape != Shape::Spikes).map(|new| new.at).max().unwrap_or_default();
         let recent =
             program.frames().iter().rev().take(RECENT_FRAMES).filter(|frame| !has_stopped && frame.span.start >= onset);
-        self.recent_seconds = weighted_mean(recent.map(|frame| (frame.work(), frame.count.into()))).unwrap_or(0.0);
+        self.recent_seconds = Frame::mean(recent, |frame| Some(frame.work())).unwrap_or(0.0);
         // Once the frames before it have been dropped, a slowdown stands for as long as frames stay slow.
         let fading = span.start + span.end.since(span.start) / HISTORY_PARTS;
         let is_full = program.frames()[0].number > 0 || span.seconds() > LONG_HISTORY_SECONDS;

@@ -18,7 +18,6 @@ const KERNELS_ANALYSED: usize = 8;
 
 /// Those of frames, and then of each kernel that ran outside them, in order of onset. More `blocks` find shorter slowdowns in a long run, and take longer.
 pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
-    let of_frames = Search { join, program, operation: None, points: points::of_frames(program.frames()) };
     // An inferred pattern may be that of one stage of the program, which says nothing of the other stages' kernels.
     let is_unframed = |operation: &Operation| {
         let is_inside = |usage: &&Usage| within(program.frames(), usage.span).next().is_some();
@@ -40,8 +39,12 @@ pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
         }
         .all(blocks)
     };
-    let in_frames = if program.frames().is_empty() { Vec::new() } else { of_frames.all(blocks) };
-    in_frames.into_iter().chain(kernels.iter().take(KERNELS_ANALYSED).flat_map(search)).collect()
+    of_frames(join, program, blocks).into_iter().chain(kernels.iter().take(KERNELS_ANALYSED).flat_map(search)).collect()
+}
+
+pub fn of_frames(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
+    let points = points::of_frames(program.frames());
+    if points.is_empty() { Vec::new() } else { Search { join, program, operation: None, points }.all(blocks) }
 }
 
 struct Search<'a> {

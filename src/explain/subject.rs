@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Bound, FrameSummary, Note, Report, Shift, Slowdown, hardware, hitches, kernels, slowdowns, throttles};
 use crate::model::WallClock;
-use crate::model::statistics::{quantile, weighted_mean};
+use crate::model::statistics::quantile;
 use crate::timeline::{App, Frame, History, Join, Pace, Phase, Program, frame_kernels};
 
 /// An hour is then searched at under half a second a block, in a fraction of a second.
@@ -71,14 +71,11 @@ impl Subject {
 fn frame_summary(program: &Program) -> FrameSummary {
     let frames = program.frames();
     let at = |share| (!frames.is_empty()).then(|| quantile(frames.iter().map(|frame| frame.duration()), share));
-    let mean = |value: &dyn Fn(&Frame) -> Option<f64>| {
-        weighted_mean(frames.iter().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
-    };
+    let mean = |value: &dyn Fn(&Frame) -> Option<f64>| Frame::mean(frames, value);
     let phase = |phase: Phase| mean(&|frame| frame.phase(phase));
     let (work, idle) = (mean(&|frame| Some(frame.work())), phase(Phase::Idle));
     let pace_seconds = if let Pace::Paced { seconds, .. } = program.pace() { Some(seconds) } else { None };
-    let interval =
-        |frames: &[Frame]| weighted_mean(frames.iter().map(|each| (each.duration(), each.count.into()))).unwrap_or(0.0);
+    let interval = |frames: &[Frame]| Frame::mean(frames, |frame| Some(frame.duration())).unwrap_or(0.0);
     let bound_by = || {
         Some(match (program.pace(), pace_seconds) {
             (Pace::OnDemand, _) => Bound::Demand,

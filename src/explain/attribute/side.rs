@@ -108,9 +108,7 @@ impl Side {
     pub fn of_frames(program: &Program, points: &[Point], ranges: &[Range<usize>]) -> Self {
         let ranges = without_noise(points, ranges);
         let frames = || ranges.iter().flat_map(|range| &program.frames()[range.clone()]);
-        let mean = |value: &dyn Fn(&Frame) -> Option<f64>| {
-            weighted_mean(frames().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
-        };
+        let mean = |value: &dyn Fn(&Frame) -> Option<f64>| Frame::mean(frames(), value);
         let phase = |phase| mean(&|frame| frame.phase(phase));
         let phases = || {
             let cpu = mean(&|frame| Some(frame.spent?.cpu.into()))?;

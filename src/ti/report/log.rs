@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::model::{Accelerator, CoreReport, Ddr, FullUnit, NodeReport, Sufficiency, TiReport};
+use crate::model::statistics::median;
 use crate::model::units::{PerSecond, Ratio};
 use crate::ti::capacity::{Goal, IDLE_BELOW, NodeWork, Placement, Work};
 use crate::ti::console::{self, ConsoleParser, ConsoleRecord, DdrDirection, NodeName, Timing};
@@ -30,9 +31,8 @@ struct Samples(Vec<f64>);
 
 impl Samples {
     fn median_from(&self, lowest: f64) -> Option<f64> {
-        let mut values: Vec<f64> = self.0.iter().copied().filter(|value| *value >= lowest).collect();
-        let middle = values.len() / 2;
-        (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+        let values: Vec<f64> = self.0.iter().copied().filter(|value| *value >= lowest).collect();
+        (!values.is_empty()).then(|| median(&values))
     }
 
     /// A log often begins before the application and ends after it, so readings below `idle` count only if all are.

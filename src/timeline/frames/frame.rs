@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::model::statistics::weighted_mean;
 use crate::model::{FrameLog, Span, Timed};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +90,11 @@ pub struct Spent {
 }
 
 impl Frame {
+    /// Over those that have a `value`, each counting for all the frames that it stands for.
+    pub fn mean<'a>(frames: impl IntoIterator<Item = &'a Self>, value: impl Fn(&Self) -> Option<f64>) -> Option<f64> {
+        weighted_mean(frames.into_iter().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
+    }
+
     pub(super) fn next_number(frames: &[Self]) -> u64 {
         frames.last().map_or(0, |last| last.number + u64::from(last.count))
     }

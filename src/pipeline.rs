@@ -52,6 +52,15 @@ impl Pipeline {
 
     /// A recorded run. `frame_kernel` overrides the one that it was given.
     pub fn replay(file: impl BufRead + Send, frame_kernel: Option<String>) -> anyhow::Result<Subject> {
+        Self::replay_for(None, file, frame_kernel)
+    }
+
+    /// With the frames of `app`, if one is named.
+    pub fn replay_for(
+        app: Option<&str>,
+        file: impl BufRead + Send,
+        frame_kernel: Option<String>,
+    ) -> anyhow::Result<Subject> {
         let mut reader = Reader::open(file)?;
         let header = reader.header.take().inspect(|header| {
             tracing::info!("recorded on {:?} by accel-exporter {:?}", header.host, header.exporter_version);
@@ -62,7 +71,7 @@ impl Pipeline {
         let skipped = version.filter(|_| outcome.skipped > 0);
         let skipped = skipped.map(|exporter_version| Note::EntriesSkipped { count: outcome.skipped, exporter_version });
         let notes = skipped.into_iter().chain((!outcome.whole).then_some(Note::RecordingDamaged)).collect();
-        Ok(Subject { clock, notes, ..pipeline.finish() })
+        Ok(Subject { clock, notes, ..pipeline.finish_for(app) })
     }
 
     /// Takes inputs until the result is dropped, which first takes what programs have already sent.
@@ -153,13 +162,19 @@ impl Pipeline {
     ///
     /// It ends the recording too, whose rest [`Self::take_recording`] then gives. Later inputs reach neither.
     pub fn finish(&self) -> Subject {
+        self.finish_for(None)
+    }
+
+    /// With the frames of `app`, if one is named.
+    pub fn finish_for(&self, app: Option<&str>) -> Subject {
         let (timeline, recorder) = &mut *self.state.lock();
         recorder.iter_mut().for_each(Recorder::finish);
         let mut timeline = std::mem::replace(timeline, Timeline::new(RECENT, None));
         timeline.finish();
         let (apps, frame_kernel) = (timeline.totals().apps(), timeline.frame_kernel().map(String::from));
         let (history, programs) = timeline.into_parts();
-        let program = programs.into_values().filter(|program| program.span().is_some()).max_by_key(|program| {
+        let named = programs.into_values().filter(|program| app.is_none_or(|app| *program.app.name == *app));
+        let program = named.filter(|program| program.span().is_some()).max_by_key(|program| {
             let chosen = program.frame_source().is_some_and(|source| !source.is_inferred());
             (chosen, !program.frames().is_empty(), program.span().map(|span| span.end.since(span.start)))
         });

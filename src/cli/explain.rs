@@ -1,21 +1,29 @@
 //! `explain`: the report from a file.
 
 use std::fs::File;
-use std::io::{BufReader, Cursor, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 
+use super::explain_app::narrowed;
 use super::outputs::{Explanation, OutputFlags};
 use super::ti_flags::TiGoalFlags;
 use crate::pipeline::Pipeline;
 use crate::recording;
 
+/// Enough to tell which tool wrote a file.
+const START_BYTES: u64 = 16 * 1024;
+
 #[derive(clap::Args)]
 pub struct ExplainFlags {
-    /// A recording from `run --record`, a TI console log, a MangoHud log or a gfxinfo dump; - is standard input
+    /// A recording from `run --record`, a TI console log, a gfxinfo dump, or the CSV of MangoHud, PresentMon, FrameView or CapFrameX; - is standard input
     file: PathBuf,
+
+    /// Which program to report on, of a file that has several [default: the main one]
+    #[arg(long, value_name = "NAME")]
+    app: Option<String>,
 
     /// Begin a frame at each launch of this kernel, or at every Nth with NAME:N [default: as in the recorded run]
     #[arg(long, value_name = "NAME")]
@@ -43,13 +51,12 @@ fn read(flags: &ExplainFlags) -> anyhow::Result<Explanation> {
     let mut file: Box<dyn Read + Send> =
         if flags.file == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(&flags.file)?) };
     let mut start = Vec::new();
-    file.by_ref().take(recording::MAGIC.len() as u64).read_to_end(&mut start)?;
+    file.by_ref().take(START_BYTES).read_to_end(&mut start)?;
     ensure!(!start.is_empty(), "it is empty");
-    let is_recording = recording::MAGIC.starts_with(&start);
-    let whole = BufReader::new(Cursor::new(start).chain(file));
-    if !is_recording {
-        return super::explain_logs::explain(whole, &flags.file, &flags.ti.goal());
+    let (app, whole) = (flags.app.as_deref(), BufReader::new(start.as_slice().chain(file)));
+    if !start.starts_with(&recording::MAGIC[..start.len().min(recording::MAGIC.len())]) {
+        return super::explain_logs::explain(whole, &start, &flags.file, app, &flags.ti.goal());
     }
-    let subject = Pipeline::replay(whole, flags.frame_kernel.clone())?;
+    let subject = narrowed(Pipeline::replay_for(app, whole, flags.frame_kernel.clone())?, app)?;
     Ok(Explanation::of(subject.explain(), subject))
 }

@@ -5,6 +5,7 @@ mod demo;
 mod doctor;
 mod env;
 mod explain;
+mod explain_app;
 mod explain_logs;
 mod frame_flags;
 mod hardware_flags;

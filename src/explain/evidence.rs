@@ -109,11 +109,23 @@ pub enum Evidence {
     HostWorkWithDeviceWork {
         cpu_seconds: Shift,
     },
+    Busy(Busy),
     NoPhasesInLog {
         device_load: Option<Shift>,
     },
     /// Nothing that could be read changed, and these could not be read.
     Unread(Vec<Missing>),
+}
+
+/// What a frame log says of how long the GPU and the CPU worked on a frame.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Busy {
+    Gpu { seconds: Shift, from_load: bool },
+    Cpu { seconds: Shift },
+    ClockNotLogged,
+    GpuKeptUp,
+    NeitherGrew,
+    BothGrew,
 }
 
 /// The most telling name that a piece of hardware has.

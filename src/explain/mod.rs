@@ -15,7 +15,7 @@ mod subject;
 mod throttles;
 
 pub use cause::Cause;
-pub use evidence::{ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
+pub use evidence::{Busy, ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
 pub use ongoing::OngoingSlowdowns;
 pub use report::{
     Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace,

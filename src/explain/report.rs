@@ -50,7 +50,7 @@ pub enum Note {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct FrameSummary {
     pub count: u64,
-    /// `kernel:NAME`, `marks`, `mangohud`, `gfxinfo` or `none`.
+    /// `kernel:NAME`, `marks`, `mangohud`, `gfxinfo`, `presentmon` or `none`.
     #[serde(serialize_with = "source_name")]
     pub source: Option<FrameSource>,
     /// From the first frame to the last.

@@ -49,15 +49,19 @@ pub enum Event {
 pub enum FrameLog {
     MangoHud,
     Gfxinfo,
+    PresentMon,
 }
 
 impl FrameLog {
-    pub const ALL: [Self; 2] = [Self::MangoHud, Self::Gfxinfo];
+    /// The `engine` of an app's busy time, on the `gpu` and the `cpu`, where a log gives it frame by frame.
+    pub const ENGINE: &str = "frame";
+    pub const ALL: [Self; 3] = [Self::MangoHud, Self::Gfxinfo, Self::PresentMon];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::MangoHud => "mangohud",
             Self::Gfxinfo => "gfxinfo",
+            Self::PresentMon => "presentmon",
         }
     }
 }

@@ -4,6 +4,9 @@ use crate::explain::{Cause, Report};
 use crate::model::ThrottleReason::{Cap, Power, Quota, Thermal, Voltage};
 
 pub fn advice(report: &Report, cause: Cause) -> &'static str {
+    if let Some(advice) = super::busy_times::advice(report, cause) {
+        return advice;
+    }
     match cause {
         // What a log lacks is no fault of this machine, so `doctor` is the wrong advice.
         _ if report.from_saved_log && !matches!(cause, Cause::Throttle(_)) => {

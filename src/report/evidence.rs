@@ -96,6 +96,7 @@ fn sentence(evidence: &Evidence) -> String {
         HostWorkWithDeviceWork { cpu_seconds } => {
             each_frame("CPU time", cpu_seconds) + " along with the work given to the device."
         }
+        Busy(busy) => super::busy_times::sentence(busy),
         NoPhasesInLog { device_load } => {
             let load = device_load.map(|load| format!(" The device's load went {}.", change(&load, percent)));
             format!("A frame log does not say which part of the frame grew.{}", load.unwrap_or_default())
@@ -177,7 +178,7 @@ fn held_back(reason: ThrottleReason) -> &'static str {
     }
 }
 
-fn change(shift: &Shift, unit: fn(f64) -> String) -> String {
+pub(super) fn change(shift: &Shift, unit: fn(f64) -> String) -> String {
     format!("from {} to {}", unit(shift.before), unit(shift.after))
 }
 

@@ -1,6 +1,7 @@
 //! Puts a report into words, and into each output format.
 
 mod advice;
+mod busy_times;
 mod evidence;
 pub mod html;
 pub mod json;

@@ -7,6 +7,7 @@ mod hardware;
 mod layers;
 mod manual;
 mod monitoring;
+mod presentmon;
 mod probe;
 mod programs;
 mod reference;

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::causes::{CpuSuspects, DeviceSuspects, kernel_work, more_work};
 use super::comparison::Comparison;
-use super::host;
 use super::side::{OperationUse, Phases};
 use super::suspect::{CPU, Findings, Suspect};
+use super::{busy_times, host};
 use crate::explain::{Cause, Evidence, Finding, Part, Shift, hardware};
 use crate::model::{SYSTEM, ThrottleReason, quantities as q};
 use crate::timeline::Operation;
@@ -38,7 +38,9 @@ pub fn attribute(comparison: &Comparison) -> Vec<Finding> {
             state.commands(Part::Transfers, shift(|of| of.transfers).rise());
             state.queueing(shift(|of| of.queueing));
         }
-        None => state.logged_frame(),
+        None => {
+            busy_times::attribute(comparison, &state.cpu, &mut state.findings).unwrap_or_else(|| state.logged_frame())
+        }
     }
     state.findings.merge(comparison.of(|side| side.seconds).rise())
 }

@@ -50,29 +50,82 @@ pub struct CsvColumns<const N: usize> {
     cells: Cells,
     wanted: [Option<usize>; N],
     width: usize,
-    /// Where commas do not part the cells, they are decimal commas.
-    pub decimal_commas: bool,
+    pub numbers: Numbers,
 }
 
 impl<const N: usize> CsvColumns<N> {
     /// `Some` if `line` is a header with the first `required` of `names`.
+    ///
+    /// Case, blanks, underscores and a `[unit]` do not count. `a|b` is `a`, or else `b`.
     pub fn from_header(line: &str, names: [&str; N], required: usize) -> Option<Self> {
-        let lower_case = line.to_ascii_lowercase();
-        if !names[..required].iter().all(|name| lower_case.contains(name)) {
+        let line = line.to_ascii_lowercase();
+        if !names[..required].iter().all(|names| names.split('|').any(|name| line.contains(name))) {
             return None;
         }
         DELIMITERS.into_iter().find_map(|delimiter| {
             let mut cells = Cells::new(delimiter);
-            let width = cells.split(&lower_case);
-            let wanted = names.map(|name| (0..width).find(|column| cells.get(*column) == name));
-            let decimal_commas = delimiter != b',';
-            wanted[..required].iter().all(Option::is_some).then_some(Self { cells, wanted, width, decimal_commas })
+            let width = cells.split(&line);
+            let plain =
+                |name: &str| name.split('[').take(1).flat_map(|name| name.split([' ', '_'])).collect::<String>();
+            let titles: Vec<String> = (0..width).map(|column| plain(cells.get(column))).collect();
+            let wanted =
+                names.map(|names| names.split('|').find_map(|name| titles.iter().position(|own| *own == plain(name))));
+            let numbers = Numbers { decimal_commas: delimiter != b',' };
+            wanted[..required].iter().all(Option::is_some).then_some(Self { cells, wanted, width, numbers })
         })
+    }
+
+    /// Which of the wanted columns the header has.
+    pub fn present(&self) -> [bool; N] {
+        self.wanted.map(|column| column.is_some())
     }
 
     /// The wanted cells, empty where the row lacks one, and how the row's width compares with the header's.
     pub fn row(&mut self, line: &str) -> ([&str; N], std::cmp::Ordering) {
         let width = self.cells.split(line);
+        if self.cells.ranges.len() < self.width {
+            // The line may have been cut in its last cell.
+            self.cells.ranges.pop();
+        }
         (self.wanted.map(|column| column.map_or("", |column| self.cells.get(column))), width.cmp(&self.width))
+    }
+}
+
+/// How a table spells its numbers.
+#[derive(Clone, Copy)]
+pub struct Numbers {
+    /// Where commas do not part the cells, they are decimal commas.
+    decimal_commas: bool,
+}
+
+impl Numbers {
+    pub fn parse(self, cell: &str) -> Option<f64> {
+        if self.decimal_commas { cell.replace(',', ".").parse() } else { cell.parse() }.ok()
+    }
+
+    /// The tools write 0 or `NA` for a sensor that they cannot read.
+    pub fn sensed(self, cell: &str) -> Option<f64> {
+        self.parse(cell).filter(|value| value.is_finite() && *value > 0.0)
+    }
+}
+
+pub const TOO_WIDE: &str = "has more cells than the header, as decimal commas would give";
+
+/// The rows that could not be read.
+#[derive(Default)]
+pub struct BadRows {
+    count: u64,
+    first: Option<String>,
+}
+
+impl BadRows {
+    pub fn add(&mut self, line: &str, cause: &str) {
+        self.count += 1;
+        self.first.get_or_insert_with(|| format!("{:?} {cause}", line.chars().take(160).collect::<String>()));
+    }
+
+    /// How many there are, and the first of them with the cause.
+    pub fn get(&self) -> Option<(u64, &str)> {
+        Some((self.count, self.first.as_deref()?))
     }
 }

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::columns::CsvColumns;
+use super::columns::{BadRows, CsvColumns, TOO_WIDE};
+use super::sensors::Sensors;
 use crate::model::units::{Bytes, Celsius, Hertz, Ratio, Watts};
 
 const COLUMNS: [&str; 11] = [
@@ -20,32 +21,19 @@ const COLUMNS: [&str; 11] = [
     "cpu_mhz",
 ];
 /// A longer one is no frame: the first row can hold the time since boot.
-const LONGEST_FRAME: Duration = Duration::from_secs(300);
+pub(super) const LONGEST_FRAME: Duration = Duration::from_secs(300);
 /// `fps * frametime` is near 1e3 where frames are in milliseconds, and near 1e6 in the microseconds of 0.6.8.
 const MICROSECONDS_ABOVE: f64 = 3e4;
 /// As titles and rules are, so it is a fault only in a line that begins with a number.
 const TOO_NARROW: &str = "has fewer cells than the header";
 const ROWS_TO_JUDGE_SAMPLING: u64 = 10;
 
-/// MangoHud writes 0 for a sensor that it cannot read.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct MangoHudSensors {
-    pub gpu_load: Option<Ratio>,
-    pub gpu_clock: Option<Hertz>,
-    pub gpu_memory_clock: Option<Hertz>,
-    pub gpu_power: Option<Watts>,
-    pub gpu_memory_used: Option<Bytes>,
-    pub gpu_temperature: Option<Celsius>,
-    pub cpu_temperature: Option<Celsius>,
-    pub cpu_clock: Option<Hertz>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MangoHudRow {
     /// From the start of logging to the end of the frame.
     pub elapsed: Duration,
     pub frame: Duration,
-    pub sensors: MangoHudSensors,
+    pub sensors: Sensors,
 }
 
 #[derive(Default)]
@@ -58,8 +46,7 @@ pub struct MangoHudParser {
     last_elapsed: Option<Duration>,
     steps: u64,
     steps_over_a_frame: u64,
-    bad_rows: u64,
-    first_bad_row: Option<String>,
+    bad_rows: BadRows,
 }
 
 impl MangoHudParser {
@@ -79,9 +66,7 @@ impl MangoHudParser {
         match self.row(line) {
             Ok(row) => row.inspect(|row| self.note_step(row)),
             Err(cause) if is_numeric || cause != TOO_NARROW => {
-                self.bad_rows += 1;
-                self.first_bad_row
-                    .get_or_insert_with(|| format!("{:?} {cause}", line.chars().take(160).collect::<String>()));
+                self.bad_rows.add(line, cause);
                 None
             }
             Err(_) => None,
@@ -102,29 +87,28 @@ impl MangoHudParser {
     /// `Ok(None)` for a sound row with no frame in it.
     fn row(&mut self, line: &str) -> Result<Option<MangoHudRow>, &'static str> {
         let Some(columns) = &mut self.columns else { return Ok(None) };
-        let decimal_commas = columns.decimal_commas;
+        let numbers = columns.numbers;
         let ([fps, frame, elapsed, load, clock, memory_clock, power, memory, gpu_temp, cpu_temp, cpu_clock], width) =
             columns.row(line);
         match width {
             std::cmp::Ordering::Less => return Err(TOO_NARROW),
-            std::cmp::Ordering::Greater => return Err("has more cells than the header, as decimal commas would give"),
+            std::cmp::Ordering::Greater => return Err(TOO_WIDE),
             std::cmp::Ordering::Equal => {}
         }
-        let number =
-            |cell: &str| if decimal_commas { cell.replace(',', ".").parse::<f64>() } else { cell.parse() }.ok();
-        let frame = number(frame).filter(|frame| !frame.is_nan()).ok_or("has a frametime that is no plain number")?;
+        let frame =
+            numbers.parse(frame).filter(|frame| !frame.is_nan()).ok_or("has a frametime that is no plain number")?;
         let elapsed = whole(elapsed).ok_or("has an elapsed that is not whole nanoseconds in plain digits")?;
         if self.seconds_a_unit.is_none() {
-            let product = number(fps).ok_or("has no fps, which tells the unit of frametime")? * frame;
+            let product = numbers.parse(fps).ok_or("has no fps, which tells the unit of frametime")? * frame;
             self.seconds_a_unit = product.is_normal().then_some(if product > MICROSECONDS_ABOVE { 1e-6 } else { 1e-3 });
         }
         let Some(unit) = self.seconds_a_unit else { return Ok(None) };
         let frame =
             Duration::try_from_secs_f64(frame * unit).ok().filter(|frame| !frame.is_zero() && *frame <= LONGEST_FRAME);
 
-        let sensed = |cell| number(cell).filter(|value| value.is_finite() && *value > 0.0);
+        let sensed = |cell| numbers.sensed(cell);
         let megahertz = |cell| whole(cell).filter(|clock| *clock > 0).map(|clock| Hertz(clock as f64 * 1e6));
-        let sensors = MangoHudSensors {
+        let sensors = Sensors {
             gpu_load: sensed(load).filter(|percent| *percent <= 100.0).map(|percent| Ratio(percent / 100.0)),
             gpu_clock: megahertz(clock),
             gpu_memory_clock: megahertz(memory_clock),
@@ -133,6 +117,7 @@ impl MangoHudParser {
             gpu_temperature: sensed(gpu_temp).and_then(Celsius::sensed),
             cpu_temperature: sensed(cpu_temp).and_then(Celsius::sensed),
             cpu_clock: megahertz(cpu_clock),
+            ..Sensors::default()
         };
         Ok(frame.map(|frame| MangoHudRow { elapsed: Duration::from_nanos(elapsed), frame, sensors }))
     }
@@ -163,7 +148,7 @@ impl MangoHudParser {
 
     /// How many rows could not be read, and the first of them with the cause.
     pub fn bad_rows(&self) -> Option<(u64, &str)> {
-        Some((self.bad_rows, self.first_bad_row.as_deref()?))
+        self.bad_rows.get()
     }
 }
 
@@ -195,7 +180,7 @@ mod tests {
     use std::time::Duration;
 
     use super::{
-        Bytes, Celsius, Hertz, LONGEST_FRAME, MangoHudParser, MangoHudRow, MangoHudSensors, Ratio, Watts, app_of, parse,
+        Bytes, Celsius, Hertz, LONGEST_FRAME, MangoHudParser, MangoHudRow, Ratio, Sensors, Watts, app_of, parse,
     };
 
     const SYSTEM: &str = "os,cpu,gpu,ram,kernel,driver,cpuscheduler\nLinux,Some CPU,Some GPU,16000000,6.1,,\n";
@@ -204,7 +189,7 @@ mod tests {
     const ROW: &str = "80,12.5,20.5,0,75,0,61,2100,900,1.5,180,9.5,0,0,4000,500000000\n";
 
     fn expected() -> MangoHudRow {
-        let sensors = MangoHudSensors {
+        let sensors = Sensors {
             gpu_load: Some(Ratio(0.75)),
             gpu_clock: Some(Hertz(2.1e9)),
             gpu_memory_clock: Some(Hertz(9e8)),
@@ -213,6 +198,7 @@ mod tests {
             gpu_temperature: Some(Celsius(61.0)),
             cpu_temperature: None,
             cpu_clock: Some(Hertz(4e9)),
+            ..Sensors::default()
         };
         MangoHudRow { elapsed: Duration::from_millis(500), frame: Duration::from_micros(12_500), sensors }
     }
@@ -239,7 +225,7 @@ mod tests {
         ] {
             assert_eq!(parse(text), [expected()], "{text}");
         }
-        let without_cpu_clock = MangoHudSensors { cpu_clock: None, ..expected().sensors };
+        let without_cpu_clock = Sensors { cpu_clock: None, ..expected().sensors };
         assert_eq!(parse(in_microseconds), [MangoHudRow { sensors: without_cpu_clock, ..expected() }]);
         assert_eq!(parser_after(&clean).gpu(), Some("Some GPU"));
     }

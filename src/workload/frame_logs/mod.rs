@@ -4,6 +4,8 @@ mod columns;
 mod dumpsys;
 pub mod gfxinfo;
 pub mod mangohud;
+mod other_tools;
+mod presentmon;
 mod process;
 mod saved;
 mod sensors;
@@ -15,6 +17,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 
+pub use self::other_tools::other_tool;
 pub use self::saved::SavedLog;
 pub use self::source::Backlog;
 use self::source::{LogSource, Sinks};

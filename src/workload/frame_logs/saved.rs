@@ -3,51 +3,48 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 
-use super::columns::CsvColumns;
 use super::sensors::SensorSamples;
-use super::{gfxinfo, mangohud};
+use super::{gfxinfo, mangohud, presentmon};
 use crate::model::{Event, FrameLog, Input, ProgramId, Time};
 
 /// Late enough on the clock that a first frame can begin before logging did.
-const ORIGIN: Time = Time(3_600_000_000_000);
+pub(super) const ORIGIN: Time = Time(3_600_000_000_000);
 
 pub struct SavedLog<F> {
     app: String,
     sink: F,
     mangohud: mangohud::MangoHudParser,
+    presentmon: presentmon::PresentMonLog,
     gfxinfo: gfxinfo::GfxinfoDump,
     sensors: SensorSamples,
     /// MangoHud's program, when its last frame ended, and that row's `elapsed`.
     last_row: Option<(ProgramId, Time, Duration)>,
     unsent: Vec<Event>,
-    /// What to say if this turns out to be no frame log, though it looks like one.
-    near_miss: Option<&'static str>,
 }
 
 impl<F: FnMut(Input)> SavedLog<F> {
     pub fn new(path: &Path, sink: F) -> Self {
-        let (mangohud, gfxinfo, sensors, last_row, unsent, near_miss) = Default::default();
-        Self { app: mangohud::app_of(path), sink, mangohud, gfxinfo, sensors, last_row, unsent, near_miss }
+        let (mangohud, presentmon, gfxinfo, last_row, unsent) = Default::default();
+        let sensors = SensorSamples::new(FrameLog::MangoHud);
+        Self { app: mangohud::app_of(path), sink, mangohud, presentmon, gfxinfo, sensors, last_row, unsent }
     }
 
     pub fn line(&mut self, line: &str) {
-        if let Some(row) = self.mangohud.line(line) {
+        if self.presentmon.has_header() {
+            self.presentmon.line(line);
+        } else if let Some(row) = self.mangohud.line(line) {
             self.replay(row);
         } else if !self.mangohud.has_header() {
             self.gfxinfo.line(line);
-            if line.contains("Average FPS") && line.contains("Min FPS") {
-                self.near_miss = Some("this is MangoHud's summary: give the log beside it, without `_summary`");
-            } else if CsvColumns::from_header(line, ["frametime"], 1).is_some() {
-                self.near_miss = Some("a MangoHud log needs the columns fps, frametime and elapsed");
-            }
+            self.presentmon.line(line);
         }
     }
 
     /// Whether the lines so far are from a frame log.
     pub fn is_recognised(&self) -> bool {
-        self.mangohud.has_header() || self.gfxinfo.recognised
+        self.mangohud.has_header() || self.presentmon.has_header() || self.gfxinfo.recognised
     }
 
     fn replay(&mut self, row: mangohud::MangoHudRow) {
@@ -67,28 +64,38 @@ impl<F: FnMut(Input)> SavedLog<F> {
         }
     }
 
-    /// Gives what the user should know of this log; `None` if it is no frame log.
-    pub fn finish(mut self) -> anyhow::Result<Option<Vec<String>>> {
-        let bad_rows = self.mangohud.bad_rows();
-        if let Some((program, ..)) = self.last_row {
-            self.unsent.push(Event::Ended);
-            (self.sink)(Input::Program(program, self.unsent));
-            let left_out = bad_rows
-                .map(|(count, first)| format!("{count} of the log's rows could not be read; the first, {first}."));
-            return Ok(Some(
-                self.mangohud.sampling_caveat().into_iter().chain(self.sensors.caveat()).chain(left_out).collect(),
-            ));
-        }
-        match bad_rows {
-            Some((_, first)) => bail!("no row of this MangoHud log can be read: {first}"),
-            None if self.mangohud.has_header() => bail!("this MangoHud log has no frames"),
-            None if !self.gfxinfo.recognised => return self.near_miss.map_or(Ok(None), |cause| Err(anyhow!(cause))),
-            None if self.gfxinfo.frames.is_empty() => {
-                bail!(
-                    "this gfxinfo dump has no completed frames: add `framestats`, and use the app just before dumping"
-                )
+    /// Gives what the user should know of this log; `None` if it is no frame log. `app` is the program that is wanted.
+    pub fn finish(mut self, app: Option<&str>) -> anyhow::Result<Option<Vec<String>>> {
+        let (tool, bad_rows, notes) = if self.presentmon.has_header() {
+            ("PresentMon", self.presentmon.bad_rows(), self.presentmon.replay(app, &self.app, &mut self.sink))
+        } else if self.mangohud.has_header() {
+            let notes = self.last_row.map(|(program, ..)| {
+                self.unsent.push(Event::Ended);
+                (self.sink)(Input::Program(program, self.unsent));
+                self.mangohud.sampling_caveat().into_iter().chain(self.sensors.caveat()).collect()
+            });
+            ("MangoHud", self.mangohud.bad_rows(), notes)
+        } else {
+            return self.replay_gfxinfo();
+        };
+        match (notes, bad_rows) {
+            (None, Some((_, first))) => bail!("no row of this {tool} log can be read: {first}"),
+            (None, None) => bail!("this {tool} log has no frames"),
+            (Some(mut notes), bad_rows) => {
+                let left_out =
+                    |(count, first)| format!("{count} of the log's rows could not be read; the first, {first}.");
+                notes.extend(bad_rows.map(left_out));
+                Ok(Some(notes))
             }
-            None => {}
+        }
+    }
+
+    fn replay_gfxinfo(mut self) -> anyhow::Result<Option<Vec<String>>> {
+        if !self.gfxinfo.recognised {
+            return Ok(None);
+        }
+        if self.gfxinfo.frames.is_empty() {
+            bail!("this gfxinfo dump has no completed frames: add `framestats`, and use the app just before dumping");
         }
         for (app, frames) in self.gfxinfo.frames {
             let frames = frames.iter().map(gfxinfo::GfxinfoFrame::event);

@@ -26,7 +26,7 @@ pub fn infer(log: &mut [Sensors]) -> Option<String> {
     let is_in_use = |sensors: &Sensors| sensors.gpu_load.is_none_or(|load| load.0 >= IN_USE);
     let highest = |value: fn(&Sensors) -> Option<f64>, share| {
         let values: Vec<f64> = log.iter().filter(|sensors| is_in_use(sensors)).filter_map(value).collect();
-        (!values.is_empty()).then(|| quantile(values.into_iter(), share))
+        (!values.is_empty()).then(|| quantile(values, share))
     };
     let clock = highest(|sensors| Some(sensors.gpu_clock?.0), HIGHEST_CLOCK)?;
     let power = highest(|sensors| Some(sensors.gpu_power?.0), HIGHEST_POWER);

@@ -15,6 +15,7 @@ use crate::model::quantities::THROTTLED;
 use crate::model::{ProgramId, ThrottleReason, Time};
 use crate::periodic::Periodic;
 use crate::pipeline::Pipeline;
+use crate::ti::capacity::Goal;
 use crate::timeline::{Current, Join, SIMULATION, Totals};
 
 /// An analysis is followed by a pause of this many times its length, within these limits.
@@ -29,6 +30,8 @@ pub struct Exporter {
     pub pipeline: Arc<Pipeline>,
     /// Unset if no probes are wanted.
     pub probe_listening: OnceLock<Arc<AtomicBool>>,
+    /// What a TI board is judged against.
+    pub ti_goal: OnceLock<Goal>,
     ready: AtomicBool,
     totals: Arc<Totals>,
     slowdowns: Arc<Mutex<SecondsByApp>>,
@@ -49,6 +52,7 @@ impl Exporter {
         Ok(Arc::new(Self {
             pipeline,
             probe_listening: OnceLock::new(),
+            ti_goal: OnceLock::new(),
             ready: false.into(),
             totals,
             slowdowns,

@@ -65,8 +65,10 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let first_address = bound().next().map(|socket| socket.address().clone());
     // Only the default address is ever awaited, and it comes alone.
     let _ = sockets.first().map(|socket| exporter.probe_listening.set(socket.listening()));
+    let hardware = flags.hardware.settings();
+    let _ = exporter.ti_goal.set(hardware.ti.goal.clone());
     let _collecting = exporter.pipeline.collect(LiveInputs {
-        hardware: flags.hardware.settings(),
+        hardware,
         probes: vec![(sockets, AllowedPeers::Anyone)],
         frame_logs: flags.frames.settings(Backlog::Count),
     })?;

@@ -12,7 +12,7 @@ use crate::model::units::{Bytes, PerSecond, Present, Ratio};
 
 /// Each core and each hardware accelerator is a device with this one engine.
 pub const ENGINE: &str = "core";
-const DRIVER: &str = "ti";
+pub const DRIVER: &str = "ti";
 
 pub fn soc(out: &mut Readings, soc: &Soc) {
     out.put(&TI_SOC.of([soc.name]), Present);

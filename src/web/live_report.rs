@@ -1,7 +1,9 @@
 //! The report on an app's recent past.
 
 use crate::exporter::Exporter;
+use crate::model::Time;
 use crate::report;
+use crate::ti::report::{TiLog, TiReport};
 
 #[derive(Clone, Copy)]
 pub enum ReportFormat {
@@ -19,11 +21,24 @@ pub fn chosen_app(query: Option<&str>) -> Option<String> {
 pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyhow::Result<Option<String>> {
     let Some(subject) = exporter.pipeline.subject(app) else { return Ok(None) };
     let report = subject.explain();
+    let board = exporter.pipeline.with_current(|current| TiLog::of_readings(current, Time::now()));
+    let ti = board.zip(exporter.ti_goal.get()).and_then(|(board, goal)| board.answer(goal));
     Ok(Some(match form {
-        ReportFormat::Json => report::json::render(&report),
+        ReportFormat::Json => {
+            let json = report::json::render(&report);
+            let Some(ti) = ti else { return Ok(Some(json)) };
+            let mut whole = serde_json::from_str(&json)?;
+            ti.add_to(&mut whole);
+            format!("{whole:#}\n")
+        }
         ReportFormat::Page => {
             let apps = exporter.apps();
-            report::html::render(&report, &subject, &apps.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+            report::html::render_with(
+                ti.as_ref().map(TiReport::summary),
+                &report,
+                &subject,
+                &apps.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+            )
         }
     }))
 }

@@ -182,8 +182,11 @@ fn relevant<'a, T>(program: Option<&Program>, mut tracks: Vec<([&'a str; 2], T)>
 }
 
 fn device_load(program: Option<&Program>, join: &Join, window: Span) -> Chart {
-    // A busy counter misses nothing between samples, so it replaces the gauge.
-    let loads = join.history.tracks(&q::DEVICE_UTILIZATION).into_iter().chain(join.history.tracks(&q::DEVICE_BUSY));
+    // A busy counter misses nothing between samples, so it replaces the gauge. But TI's counters grow in lumps, one
+    // a report, and its gauges are already means from one report to the next.
+    let (devices, mut counters) = (join.history.tracks(&q::DEVICE_INFO), join.history.tracks(&q::DEVICE_BUSY));
+    counters.retain(|([device, _], _)| !devices.iter().any(|([id, _, driver, _], _)| id == device && *driver == "ti"));
+    let loads = join.history.tracks(&q::DEVICE_UTILIZATION).into_iter().chain(counters);
     let loads = relevant(program, loads.collect::<BTreeMap<_, _>>().into_iter().collect());
     let smoothing = smoothing(program, window);
     let ranked = loads.iter().map(|&([device, engine], load)| {

@@ -10,7 +10,7 @@ mod summary;
 mod throttles;
 mod timeline;
 
-use maud::html;
+use maud::{Markup, html};
 
 pub use self::page::page;
 use super::sentences;
@@ -19,6 +19,11 @@ use crate::timeline::Join;
 
 /// `report` is what `subject` explains to. The live page passes the exporter's `apps`, which become links to `?app=NAME`.
 pub fn render(report: &Report, subject: &Subject, apps: &[&str]) -> String {
+    render_with(None, report, subject, apps)
+}
+
+/// With another `verdict`, which takes the place of the summary if there is no program.
+pub fn render_with(verdict: Option<Markup>, report: &Report, subject: &Subject, apps: &[&str]) -> String {
     let app = report.app.as_deref().unwrap_or("This host");
     let join = Join::new(&subject.history);
     let link = |app: &str| format!("?app={}", String::from_iter(form_urlencoded::byte_serialize(app.as_bytes())));
@@ -29,7 +34,8 @@ pub fn render(report: &Report, subject: &Subject, apps: &[&str]) -> String {
         }
         @if report.simulated { p.simulated { (sentences::SIMULATED) } }
         main {
-            (summary::section(report))
+            @if report.app.is_some() || verdict.is_none() { (summary::section(report)) }
+            @if let Some(verdict) = verdict { (verdict) }
             (timeline::section(subject.program.as_ref(), &join, report))
             (kernels::section(report, &join))
             (kernels::transfers(report, &join))

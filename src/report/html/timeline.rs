@@ -1,5 +1,7 @@
 //! The charts, one under another on one time axis.
 
+use std::time::Duration;
+
 use maud::{Markup, html};
 
 use super::axis::time_ticks;
@@ -15,6 +17,8 @@ use crate::timeline::{Join, Program};
 
 /// How many stretches of the frame chart have a tooltip.
 const TOOLTIPS: u32 = 80;
+/// Of the hardware's past, so that the level before a first change is seen too.
+const ALWAYS_SHOWN: Duration = Duration::from_secs(600);
 
 pub fn section(program: Option<&Program>, join: &Join, report: &Report) -> Markup {
     let window = program.and_then(Program::span).or_else(|| sampled(join));
@@ -61,7 +65,8 @@ fn sampled(join: &Join) -> Option<Span> {
     // A value that never changes keeps its first moment for ever, so the end of each first step is what counts.
     let firsts: Vec<Span> = tracks.filter_map(|track| Some(track.steps(all).next()?.0)).collect();
     let first_change = firsts.iter().map(|step| step.end).filter(|&end| end < all.end).min();
-    Some(Span::new(first_change.or(firsts.iter().map(|step| step.start).min())?, all.end))
+    let recent = firsts.iter().map(|step| step.start).min()?.max(all.end - ALWAYS_SHOWN);
+    Some(Span::new(first_change.map_or(recent, |change| change.min(recent)), all.end))
 }
 
 fn percent(window: Span, at: Time) -> String {

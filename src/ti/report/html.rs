@@ -26,14 +26,29 @@ fn bar(core: &CoreReport) -> Option<Markup> {
 }
 
 impl TiReport {
+    /// The verdict, in the style of the exporter's live page.
+    pub fn summary(&self) -> Markup {
+        let (is_short, is_enough) = (self.verdict >= Sufficiency::Tight, self.verdict == Sufficiency::Enough);
+        html! {
+            section.summary.slower[is_short].steady[is_enough] {
+                (self.findings())
+                p.note.remark { (Vec::from_iter(words::remarks(self)).join(" ")) }
+            }
+        }
+    }
+
+    fn findings(&self) -> Markup {
+        html! {
+            @for (index, finding) in words::findings(self).iter().enumerate() {
+                @if index == 0 { h1 { (finding) } } @else { p { (finding) } }
+            }
+        }
+    }
+
     pub fn html(&self) -> String {
         let bars: Vec<_> = self.cores.iter().filter_map(bar).collect();
         let body = html! {
-            header class=(class(self.verdict)) {
-                @for (index, finding) in words::findings(self).iter().enumerate() {
-                    @if index == 0 { h1 { (finding) } } @else { p { (finding) } }
-                }
-            }
+            header class=(class(self.verdict)) { (self.findings()) }
             @if !bars.is_empty() {
                 h2 { "Share of each DSP taken " (self.wanted_fps.map_or("now".into(), |rate| format!("at {rate} fps"))) }
                 div.bars { @for bar in bars { (bar) } }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::model::{Accelerator, CoreReport, Ddr, FullUnit, NodeReport, Sufficiency, TiReport};
 use crate::model::statistics::median;
 use crate::model::units::{PerSecond, Ratio};
-use crate::ti::capacity::{Goal, IDLE_BELOW, NodeWork, Placement, Work};
+use crate::ti::capacity::{Capacity, Goal, IDLE_BELOW, NodeWork, Placement, Work};
 use crate::ti::console::{self, ConsoleParser, ConsoleRecord, DdrDirection, NodeName, Timing};
 use crate::ti::{Soc, TiCore};
 
 const MAX_NAMES: usize = 256;
 /// Firmware's own tasks take up to this, whatever the frame rate.
-const HOUSEKEEPING: Ratio = Ratio(0.1);
+pub(super) const HOUSEKEEPING: Ratio = Ratio(0.1);
 /// A logged rate wanders by this share around the nominal one.
 const SAME_RATE: f64 = 0.02;
 
@@ -24,6 +24,9 @@ pub struct TiLog {
     ddr: BTreeMap<DdrDirection, Samples>,
     /// The last of each, since they are totals.
     nodes: BTreeMap<NodeName, Option<Timing>>,
+    /// What only a live board shows: its SoC, and figures that go by each node's own rate.
+    pub(super) soc: Option<&'static Soc>,
+    pub(super) measured: BTreeMap<TiCore, Capacity>,
 }
 
 #[derive(Default)]
@@ -49,8 +52,13 @@ fn keep<K: Ord, V: Default>(map: &mut BTreeMap<K, V>, key: K, update: impl FnOnc
 
 impl TiLog {
     pub fn line(&mut self, line: &str) {
+        let record = self.parser.line(line);
+        self.add(record);
+    }
+
+    pub(super) fn add(&mut self, record: Option<ConsoleRecord>) {
         let push = |value| move |series: &mut Samples| series.0.push(value);
-        match self.parser.line(line) {
+        match record {
             Some(ConsoleRecord::Load { core, total, .. }) => keep(&mut self.loads, core, push(total.0)),
             Some(ConsoleRecord::Hwa { name, load, .. }) => keep(&mut self.hwas, name, push(load.0)),
             Some(ConsoleRecord::PointRate { name, rate }) => keep(&mut self.points, name, push(rate.0)),
@@ -67,7 +75,7 @@ impl TiLog {
         if self.loads.is_empty() && self.nodes.is_empty() {
             return None;
         }
-        let soc = goal.soc.or_else(|| Soc::from_cores(self.loads.keys().copied()));
+        let soc = goal.soc.or(self.soc).or_else(|| Soc::from_cores(self.loads.keys().copied()));
         let timings = || self.nodes.iter().filter_map(|(name, timing)| Some((name, (*timing)?)));
         let loads = self.loads.iter().map(|(core, loads)| (*core, Ratio(loads.typical(IDLE_BELOW.0))));
         let node_work = timings().filter_map(|(name, timing)| {
@@ -91,7 +99,9 @@ impl TiLog {
             max_seconds: timing.max.0,
         };
         let accelerators: Vec<_> = self.hwas.iter().map(accelerator).collect();
-        let limits = limits(goal, goal.current_rate.or(logged_rate), &cores, &accelerators);
+        let mut limits = units(goal, goal.current_rate.or(logged_rate), &cores, &accelerators);
+        let tightest = limits.first().cloned();
+        limits.retain(|unit| unit.verdict >= Sufficiency::Tight);
         let verdicts = cores.iter().filter_map(|core| core.verdict).chain(limits.iter().map(|unit| unit.verdict));
         let traffic = |direction| self.ddr.get(&direction).map(|rates| rates.typical(0.0));
         Some(TiReport {
@@ -101,6 +111,7 @@ impl TiLog {
             notes: notes(goal, logged_rate, &work, &cores),
             cores,
             limits,
+            tightest,
             accelerators,
             nodes: timings().map(node).collect(),
             ddr: Ddr {
@@ -113,7 +124,8 @@ impl TiLog {
 
     fn core_answer(&self, goal: &Goal, soc: Option<&Soc>, work: &Work) -> CoreReport {
         let is_dsp = work.core.is_dsp();
-        let capacity = if is_dsp { goal.assess(soc, work) } else { Default::default() };
+        let assessed = || if is_dsp { goal.assess(soc, work) } else { Capacity::default() };
+        let capacity = self.measured.get(&work.core).copied().unwrap_or_else(assessed);
         let headroom = capacity.headroom.map(|headroom| headroom.0);
         let has_no_frames = goal.current_rate.or(work.frame_rate) == Some(PerSecond(0.0));
         let is_idle = work.nodes.is_empty()
@@ -138,18 +150,13 @@ impl TiLog {
     }
 }
 
-/// Units other than DSPs have no nodes to go by, so their load is taken to grow with the frame rate.
-fn limits(goal: &Goal, rate: Option<PerSecond>, cores: &[CoreReport], accelerators: &[Accelerator]) -> Vec<FullUnit> {
+/// Those at work, the tightest first. All but DSPs have no nodes to go by, so their load is taken to grow with the rate.
+fn units(goal: &Goal, rate: Option<PerSecond>, cores: &[CoreReport], accelerators: &[Accelerator]) -> Vec<FullUnit> {
     let growth = goal.wanted_rate.zip(rate.filter(|rate| rate.0 > 0.0)).map_or(1.0, |(wanted, now)| wanted.0 / now.0);
     let unit = |device: &str, load_ratio: f64, headroom: Option<f64>| {
         let headroom_ratio = headroom.unwrap_or(1.0 - load_ratio * growth);
         let verdict = Sufficiency::of_headroom(Some(headroom_ratio));
-        (verdict >= Sufficiency::Tight && load_ratio > HOUSEKEEPING.0).then(|| FullUnit {
-            device: device.into(),
-            verdict,
-            load_ratio,
-            headroom_ratio,
-        })
+        (load_ratio > HOUSEKEEPING.0).then(|| FullUnit { device: device.into(), verdict, load_ratio, headroom_ratio })
     };
     let cores = cores.iter().filter_map(|core| unit(core.device, core.load_ratio?, core.headroom_ratio));
     let mut units: Vec<_> =
@@ -177,7 +184,7 @@ fn notes(goal: &Goal, logged_rate: Option<PerSecond>, work: &[Work], cores: &[Co
     );
     if let Some((PerSecond(stated), PerSecond(logged))) = goal.current_rate.zip(logged_rate) {
         let text = format!("The log says {logged} fps, but --ti.current-fps says {stated}, and that was used.");
-        note(logged > 0.0 && (stated / logged - 1.0).abs() > SAME_RATE, &text);
+        note((logged / stated - 1.0).abs() > SAME_RATE, &text);
     }
     for model in &goal.models {
         let (name, found) = match &model.place {

@@ -27,6 +27,8 @@ pub struct TiReport {
     pub cores: Vec<CoreReport>,
     /// The units of any kind that are nearly full, or would be at the wanted rate; the tightest first.
     pub limits: Vec<FullUnit>,
+    /// The unit with least room, full or not.
+    pub tightest: Option<FullUnit>,
     pub accelerators: Vec<Accelerator>,
     pub nodes: Vec<NodeReport>,
     pub ddr: Ddr,
@@ -53,7 +55,7 @@ pub struct CoreReport {
     pub peak_tops: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct FullUnit {
     pub device: String,
     pub verdict: Sufficiency,

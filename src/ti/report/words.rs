@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use super::model::{CoreReport, Sufficiency, TiReport};
+use super::log::HOUSEKEEPING;
+use super::model::{CoreReport, FullUnit, Sufficiency, TiReport};
 use crate::report::words::list;
 
 const NO_MMA_COUNTER: &str = "TI's firmware has no MMA counter: the C7x's load is an upper bound on the MMA's.";
@@ -67,7 +68,9 @@ fn verdict(core: &CoreReport, wanted: Option<f64>) -> String {
             Some(format!("; {subject} tops out at {} fps", (max * 10.0).floor() / 10.0))
         }
         (Some(max), _) => Some(format!("; {subject} tops out near {}", fps(max))),
-        (None, Some(load)) if load > 0.0 => Some(format!("; it could run up to {:.2} times as fast", 1.0 / load)),
+        (None, Some(load)) if load > HOUSEKEEPING.0 && core.fps != Some(0.0) => {
+            Some(format!("; it could run up to {:.2} times as fast", 1.0 / load))
+        }
         _ => None,
     });
     text + "."
@@ -94,19 +97,33 @@ fn tops(core: &CoreReport) -> Option<String> {
     Some(format!("It{now} can reach {} TOPS with this model{of_peak}.", figure(attainable, 3)))
 }
 
-/// Needed only where the tightest unit is not the one that the next line is about.
+/// Needed unless the next line is about the tightest unit, and no other is full.
 fn chip(report: &TiReport) -> Option<String> {
     let next = report.cores.iter().find(|core| core.has_mma && core.verdict != Some(Sufficiency::Idle));
-    let tightest = report.limits.first().filter(|unit| next.is_none_or(|core| core.device != unit.device))?;
+    let tightest = report.tightest.as_ref()?;
+    if next.is_some_and(|core| core.device == tightest.device) && report.limits.len() <= 1 {
+        return None;
+    }
+    let named = |unit: &FullUnit| format!("{} ({} busy)", unit.device, percent(unit.load_ratio));
     let verdict = match (tightest.verdict, report.wanted_fps) {
+        (Sufficiency::Enough, wanted) => {
+            // The model's core may be tighter for its nodes' times, though its load is slight or unknown.
+            next.filter(|core| core.headroom_ratio.is_none_or(|left| left > tightest.headroom_ratio))?;
+            let purpose = wanted.map_or("what it runs now".into(), |wanted| format!("{wanted} fps"));
+            return Some(match report.verdict {
+                Sufficiency::Enough => {
+                    format!("The chip is enough for {purpose}; its tightest unit is {}.", named(tightest))
+                }
+                _ => format!("The chip's tightest unit is {}.", named(tightest)),
+            });
+        }
         (Sufficiency::NotEnough, Some(wanted)) => format!("not enough for {wanted} fps"),
         (_, Some(wanted)) if tightest.headroom_ratio != 1.0 - tightest.load_ratio => {
             format!("only just enough for {wanted} fps")
         }
         _ => "nearly full".into(),
     };
-    let units: Vec<_> =
-        report.limits.iter().map(|unit| format!("{} ({} busy)", unit.device, percent(unit.load_ratio))).collect();
+    let units: Vec<_> = report.limits.iter().map(named).collect();
     Some(format!("The chip is {verdict}, because of {}.", list(&units)))
 }
 

@@ -171,11 +171,24 @@ fn the_verdict_is_for_the_whole_chip() {
             &at_85,
             "c7x_1 (with MMA) is 35 % busy at 30 fps: not enough for 85 fps; this model tops out at 84.7 fps.",
         ),
+        (
+            ["9. 0", "35. 0", "80. 0", "15.00"],
+            "30. 0",
+            &[],
+            "The chip is enough for what it runs now; its tightest unit is c7x_2 (80 % busy).\n",
+        ),
+        (
+            ["9. 0", "95. 0", "19. 0", "92.00"],
+            "30. 0",
+            &at_60,
+            "The chip is not enough for 60 fps, because of c7x_1 (95 % busy) and msc0 (92 % busy).\n",
+        ),
         (["2. 0", "2. 0", "1. 0", "0.00"], "0. 0", &[], "c7x_1 (with MMA) is idle"),
     ] {
         let text = first_lines(&log(loads, fps), flags);
         assert!(text.starts_with(start), "{text}");
     }
+    assert!(!first_lines("CPU: c7x_1: TOTAL LOAD = 2. 0 %", &[]).contains("times as fast"));
     let overridden = first_lines(&log(["9. 0", "35. 0", "19. 0", "15.00"], "30. 0"), &["--ti.current-fps=15"]);
     assert!(overridden.contains("The log says 30 fps, but --ti.current-fps says 15"), "{overridden}");
 }

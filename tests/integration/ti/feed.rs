@@ -195,3 +195,31 @@ fn the_feeder_initialises_once_and_always_cleans_up() {
     let (code, calls) = outcome(cut_off.wait_with_output().unwrap());
     assert!(code == Some(0) && calls.ends_with("print\ndeinit\n"), "{calls}");
 }
+
+#[test]
+fn the_live_page_has_a_saved_logs_verdict_and_a_level_load() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("ti.log");
+    fs::write(&path, CONSOLE).unwrap();
+    let goal = ["--ti.wanted-fps=100", "--ti.model-gmacs=10"];
+    let saved = binary().args(["explain", "--json=-"]).arg(&path).args(goal).output().unwrap().stdout;
+    let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap();
+    let server = exporter(&[&["--ti.feed", path.to_str().unwrap(), "--ti.feed-timeout=1h"], &goal[..]].concat());
+    server.scrape_until("the report", has_every_node);
+    let live: serde_json::Value = serde_json::from_str(&server.get("/report.json").unwrap()).unwrap();
+    assert_eq!((&live["summary"], &live["ti"]["verdict"]), (&saved["summary"], &"not_enough".into()));
+
+    let busy = |scrape: &Scrape| scrape.value("accel_device_busy_seconds_total", &[("device", "c7x_1")]);
+    for _ in 0..3 {
+        let before = busy(&server.scrape());
+        std::thread::sleep(std::time::Duration::from_millis(600));
+        File::options().append(true).open(&path).unwrap().write_all(line(71).as_bytes()).unwrap();
+        server.scrape_until("another report", |scrape| busy(scrape) > before);
+    }
+    let page = server.get("/report").unwrap();
+    assert!(page.contains(&format!("<h1>{}</h1>", saved["summary"][0].as_str().unwrap())), "{page}");
+    assert!(!page.contains("No kernel was launched"));
+    // The busiest unit's line is one level stroke.
+    let path = page.split("<path class=\"line c0\" d=\"").nth(1).and_then(|rest| rest.split('"').next()).unwrap();
+    assert!(path.matches(char::is_alphabetic).eq(["M", "h"]), "{path}");
+}

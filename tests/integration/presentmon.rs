@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::support::{binary, say_skipped};
+use crate::support::{binary, project_file, say_skipped};
 
 /// The report, or else the error.
 fn explain(content: impl AsRef<[u8]>, flags: &[&str]) -> Result<Value, String> {
@@ -37,7 +37,7 @@ fn busy_times_and_sensors_tell_the_cause() {
     for (columns, before, after, cause, component, words) in [
         (capture, usual, "15,4,14.8,2400,72,200", "kernel_work", "gpu", "clock held"),
         (capture, usual, "15,14.5,14.8,2400,90,200", "kernel_work", "gpu", "GPU's busy time"),
-        (capture, usual, "15,4,14.8,1600,90,150", "thermal", "gpu", "1.60 GHz"),
+        (capture, usual, "15,4,14.8,1600,90,150", "thermal", "gpu", "to 90 °C"),
         (capture, usual, "15,4,14.8,1600,70,220", "power", "gpu", "power limit"),
         (capture, usual, "15,4,14.8,1600,60,110", "unexplained", "gpu", "1.60 GHz"),
         (capture, usual, "20,4,19.8,2200,70,200", "kernel_work", "gpu", "GPU's busy time"),
@@ -48,6 +48,7 @@ fn busy_times_and_sensors_tell_the_cause() {
         (capture, "16.7,16,14,2400,70,200", "33.3,33,18,2400,70,150", "unexplained", "system", "may have"),
         (flagged, &format!("{usual},0,0"), "15,4,14.8,1600,90,110,1,0", "power", "gpu", "power limit"),
         (flagged, &format!("{usual},1,0"), "15,4,14.8,1600,70,110,0,1", "thermal", "gpu", "for heat"),
+        (flagged, &format!("{usual},1,0"), "15,4,14.8,1600,70,110,0,0", "unexplained", "gpu", "1.60 GHz"),
         (version_1, "10,6,9.8", "15,11,14.8", "unexplained", "gpu", "GPU's side"),
         (version_1, "10,6,9.8", "15,0.2,9.8", "host_work", "cpu", "CPU's side"),
         (version_2, "10,4,9.8,2400,200,250", "15,4,14.8,1600,120,120", "power", "gpu", "power limit"),
@@ -99,6 +100,14 @@ fn an_app_of_a_gfxinfo_dump_can_be_chosen() {
     let report = explain(&dumps, &[]).unwrap();
     assert!(report["app"] == "long" && report["notes"].to_string().contains("also has short"), "{report:#}");
     assert_eq!(explain(&dumps, &["--app=short"]).unwrap()["frames"]["count"], 10);
+}
+
+#[test]
+fn a_program_of_a_recording_can_be_chosen() {
+    let recording = std::fs::read(project_file("tests/recordings/v1-every-entry.rec")).unwrap();
+    let [camera, game] = ["--app=caméra", "--app=game"].map(|flag| explain(&recording, &[flag]).unwrap());
+    assert_eq!((&camera["app"], &camera["frames"]["count"]), (&"caméra".into(), &12.into()));
+    assert!(game["app"] == "game" && game["kernels"][0].is_null() && !camera["kernels"][0].is_null());
 }
 
 #[test]

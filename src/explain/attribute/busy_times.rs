@@ -7,7 +7,7 @@ use super::comparison::Comparison;
 use super::side::Side;
 use super::suspect::{CPU, Findings, Suspect};
 use crate::explain::{Busy, Cause, Evidence, Part, Shape, Shift};
-use crate::model::{FrameLog, SYSTEM, Span, quantities as q};
+use crate::model::{FrameLog, SYSTEM, Span, ThrottleReason, quantities as q};
 use crate::timeline::{FrameSource, Track};
 
 const GPU: &str = "gpu";
@@ -53,7 +53,7 @@ pub fn attribute(comparison: &Comparison, cpu_suspects: &CpuSuspects, findings: 
                 .and(device.slower.is_none().then_some(Evidence::ClockHeld)),
             None => unexplained(GPU, Busy::ClockNotLogged),
         };
-        (Vec::from_iter(device.slower), gpu.factor(), rest)
+        (Vec::from_iter(device.slower.map(|slower| as_logged(comparison, slower))), gpu.factor(), rest)
     } else if outgrew_the_frame {
         (Vec::new(), frame.factor(), unexplained(SYSTEM, Busy::BothGrew).and(cpu_busy))
     } else if let Some(cpu_busy) = cpu_busy.clone().filter(|_| cpu_grew) {
@@ -69,6 +69,19 @@ pub fn attribute(comparison: &Comparison, cpu_suspects: &CpuSuspects, findings: 
     let left = findings.share(&suspects, &Part::WholeFrame, frame.rise(), growth);
     findings.charge(&rest, &Part::WholeFrame, left);
     Some(())
+}
+
+/// A log has a temperature but no trip point, and cannot vouch that no limit held a busy GPU's clock down.
+fn as_logged(comparison: &Comparison, slower: Suspect) -> Suspect {
+    let heat = comparison.join.history.track(&q::TEMPERATURE, [GPU, "GPU"]).and_then(|track| comparison.mean(track));
+    let heat = heat.map(|celsius| Evidence::Temperature { celsius });
+    match slower.evidence.first() {
+        Some(Evidence::Governor { fall, idle_share: None, .. }) => {
+            Suspect::unthrottled(comparison, GPU, fall.clone(), false).and(heat).at_most(slower.factor)
+        }
+        _ if slower.cause == Cause::Throttle(ThrottleReason::Thermal) => slower.and(heat),
+        _ => slower,
+    }
 }
 
 /// The GPU's seconds a frame, where long frames are given what the frames just before them took beyond the usual.

@@ -2,13 +2,14 @@
 //!
 //! `cargo run --release --example explain_accuracy`
 
+use accel_exporter::explain::Shape;
 use accel_exporter::report::text;
-use accel_exporter::simulation::{Fault, Scenario, score};
+use accel_exporter::simulation::{Fault, Rhythm, Scenario, Score, score};
 use clap::Parser;
 
 #[derive(Parser)]
 struct Flags {
-    /// Runs for each row; the steady row has ten times as many
+    /// Runs for each cause; a steady app has five times as many
     #[arg(long, default_value_t = 200)]
     runs: u64,
     /// The tests, which the analysis was tuned on, use seeds below this default
@@ -21,33 +22,35 @@ struct Flags {
 
 fn main() {
     let Flags { runs, first_seed, misses } = Flags::parse();
-    let show = |fault: Fault, seeds: &[u64]| {
-        for scenario in seeds.iter().filter(|_| misses).map(|&seed| Scenario::random(fault, seed)) {
-            let (seed, onset, frames, cause) =
-                (scenario.seed, scenario.onset, scenario.frames, scenario.largest_cause());
+    let show = |fault: Fault, rhythm: Rhythm, seeds: &[u64]| {
+        for &seed in seeds.iter().filter(|_| misses) {
+            let mut scenario = Scenario::random(fault, seed);
+            scenario.rhythm = rhythm;
+            let (onset, frames, cause) = (scenario.onset, scenario.frames, scenario.largest_cause());
             eprintln!(
-                "{fault:?}, seed {seed}: {cause:?} from frame {onset} of {frames}\n{}",
+                "{fault:?}, {rhythm:?}, seed {seed}: {cause:?} from frame {onset} of {frames}\n{}",
                 text::render(&scenario.subject().explain())
             );
         }
     };
-    println!("| Planted | Shape | Largest cause right | Shape right | Onset within 5 frames |\n|---|---|---|---|---|");
-    for fault in Fault::all() {
-        let score = score(fault, first_seed..first_seed + runs);
-        let name = if let Fault::One(cause, _) = fault {
-            format!("`{}`", cause.name())
-        } else {
-            "`cap`, `migration` and `governor`".into()
-        };
+    println!("| App | Planted | Largest cause right | Shape right | Onset within 5 frames |\n|---|---|---|---|---|");
+    let of_shape = |shape| Fault::all().into_iter().filter(|fault| fault.shape() == shape).collect::<Vec<_>>();
+    let flat_out = [Shape::Step, Shape::Drift, Shape::Spikes]
+        .map(|shape| (Rhythm::FlatOut, format!("{shape:?}"), of_shape(shape)));
+    let others =
+        Rhythm::ALL[1..].iter().map(|&rhythm| (rhythm, "Hardware step".into(), Fault::of_hardware().collect()));
+    for (rhythm, name, faults) in flat_out.into_iter().chain(others) {
+        let scores: Vec<_> = faults.iter().map(|&fault| score(fault, rhythm, first_seed..first_seed + runs)).collect();
+        let all = runs * faults.len() as u64;
+        let percent = |count: fn(&Score) -> u64| 100.0 * scores.iter().map(count).sum::<u64>() as f64 / all as f64;
         let [cause, shape, onset] =
-            [score.right_cause, score.right_shape, score.right_onset].map(|count| 100.0 * count as f64 / runs as f64);
-        println!(
-            "| {name} | {} | {cause:.1} % | {shape:.1} % | {onset:.1} % |",
-            format!("{:?}", fault.shape()).to_lowercase()
-        );
-        show(fault, &score.misses);
+            [|of: &Score| of.right_cause, |of: &Score| of.right_shape, |of: &Score| of.right_onset].map(percent);
+        println!("| {rhythm:?} | {name}, {all} runs | {cause:.1} % | {shape:.1} % | {onset:.1} % |");
+        faults.iter().zip(&scores).for_each(|(&fault, score)| show(fault, rhythm, &score.misses));
     }
-    let steady = score(Fault::Nothing, first_seed..first_seed + 10 * runs);
-    println!("\nOf {} steady runs, {} reported a slowdown.", steady.runs, steady.reported);
-    show(Fault::Nothing, &steady.misses);
+    for rhythm in Rhythm::ALL {
+        let steady = score(Fault::Nothing, rhythm, first_seed..first_seed + 5 * runs);
+        println!("{rhythm:?}: of {} steady runs, {} reported a slowdown.", steady.runs, steady.reported);
+        show(Fault::Nothing, rhythm, &steady.misses);
+    }
 }

@@ -7,12 +7,12 @@ use accel_exporter::metrics::{self, Format};
 use accel_exporter::model::{Event, Input, ProgramId, Sample};
 use accel_exporter::pipeline::Pipeline;
 use accel_fuzz::{START, check_report, check_scrape, seed, simulated_runs};
-use accel_protocol::{Decoder, HEADER, Record};
+use accel_protocol::{Decoder, HEADER, Message, Record};
 
 libfuzzer_sys::fuzz_target!(init: seed("protocol", simulated_runs().map(stream_of)), |bytes: &[u8]| {
     let (mut decoder, mut rest) = (Decoder::default(), bytes);
-    let mut records = std::iter::from_fn(|| decoder.decode(&mut rest).ok().flatten());
-    if let Some(Record::Hello { app, .. }) = records.next() {
+    let mut records = std::iter::from_fn(|| decoder.next_message(&mut rest).ok().flatten());
+    if let Some(Message::Record(Record::Hello { app, .. })) = records.next() {
         play(&[Event::Started { app }].into_iter().chain(records.map(Event::Probe)).collect::<Vec<_>>());
     }
 });

@@ -28,6 +28,7 @@ COLOURS = {
     "kernels": "semi-dark-green",
     "transfers": "light-purple",
     "queueing": "light-orange",
+    "compilation": "dark-yellow",
     "idle": "#b8bcc4",
 }
 

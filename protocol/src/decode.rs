@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{DeviceKind, HEADER, MAX_NAME_BYTES, MAX_RECORD_BYTES, OperationKind, PciAddress, Record, wire};
+use crate::{DeviceKind, HEADER, MAX_NAME_BYTES, MAX_RECORD_BYTES, Message, OperationKind, PciAddress, Record, wire};
 
 /// Why a stream cannot be read any further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,13 +38,26 @@ impl Decoder {
     /// Takes the next record off the front of `input`. `Ok(None)` asks for more bytes: call again with
     /// what is left of `input`, always less than [`MAX_RECORD_BYTES`], followed by them.
     pub fn decode(&mut self, input: &mut &[u8]) -> Result<Option<Record>, DecodeError> {
+        self.next(input, |fields, tag| fields.record(tag))
+    }
+
+    /// As [`Self::decode`], with the records that it skips.
+    pub fn next_message(&mut self, input: &mut &[u8]) -> Result<Option<Message>, DecodeError> {
+        self.next(input, |fields, tag| fields.message(tag))
+    }
+
+    fn next<T>(
+        &mut self,
+        input: &mut &[u8],
+        read: impl Fn(&mut Fields, u8) -> Result<Option<T>, DecodeError>,
+    ) -> Result<Option<T>, DecodeError> {
         if !self.past_header {
             self.past_header = take_header(input)?;
         }
         while self.past_header
             && let Some((tag, payload)) = take_frame(input)?
         {
-            if let Some(record) = Fields(payload).record(tag)? {
+            if let Some(record) = read(&mut Fields(payload), tag)? {
                 return Ok(Some(record));
             }
         }
@@ -75,6 +88,14 @@ fn take_frame<'a>(input: &mut &'a [u8]) -> Result<Option<(u8, &'a [u8])>, Decode
 struct Fields<'a>(&'a [u8]);
 
 impl Fields<'_> {
+    fn message(&mut self, tag: u8) -> Result<Option<Message>, DecodeError> {
+        Ok(Some(match tag {
+            wire::COMPILATION => Message::Compilation { at: self.number()?, duration: self.number()? },
+            wire::SUBMITTER_CPU => Message::SubmitterCpu { cpu: self.number()? },
+            _ => return Ok(self.record(tag)?.map(Message::Record)),
+        }))
+    }
+
     /// `None` for a record that only a later version understands.
     fn record(&mut self, tag: u8) -> Result<Option<Record>, DecodeError> {
         Ok(Some(match tag {

@@ -2,21 +2,43 @@
 
 use std::borrow::Cow;
 
-use crate::{MAX_NAME_BYTES, OperationKind, Record, wire};
+use crate::{MAX_NAME_BYTES, Message, OperationKind, Record, wire};
+
+impl Message {
+    /// Appends this message, as [`Record::encode`] does.
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        frame(out, |fields| match *self {
+            Self::Record(ref record) => record.encode_fields(fields),
+            Self::Compilation { at, duration } => {
+                fields.number(at).number(duration);
+                wire::COMPILATION
+            }
+            Self::SubmitterCpu { cpu } => {
+                fields.number(cpu);
+                wire::SUBMITTER_CPU
+            }
+        });
+    }
+}
+
+/// `write` returns the tag.
+fn frame(out: &mut Vec<u8>, write: impl FnOnce(&mut Fields) -> u8) {
+    let start = out.len();
+    out.extend([0, 0]);
+    out[start] = write(&mut Fields(out));
+    let length = out.len() - start - 2;
+    if length < 0x80 {
+        out[start + 1] = length as u8;
+    } else {
+        out[start + 1] = length as u8 | 0x80;
+        out.insert(start + 2, (length >> 7) as u8);
+    }
+}
 
 impl Record {
     /// Appends this record. Names are cut by [`shorten`], so that the result always decodes.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let start = out.len();
-        out.extend([0, 0]);
-        out[start] = self.encode_fields(&mut Fields(out));
-        let length = out.len() - start - 2;
-        if length < 0x80 {
-            out[start + 1] = length as u8;
-        } else {
-            out[start + 1] = length as u8 | 0x80;
-            out.insert(start + 2, (length >> 7) as u8);
-        }
+        frame(out, |fields| self.encode_fields(fields));
     }
 
     /// Returns the tag.

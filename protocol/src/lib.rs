@@ -6,8 +6,8 @@
 //! # Adding a record
 //!
 //! Code that uses this crate must keep compiling, and its types are exhaustive: none of them gains a variant or a
-//! field. A new record gets a new tag, and is a variant of a new `#[non_exhaustive]` enum that can also hold a
-//! [`Record`]. A new method of [`Decoder`] returns that enum, and [`Decoder::decode`] goes on skipping the tag.
+//! field. A new record gets a new tag, and is a variant of [`Message`], which [`Decoder::next_message`] returns and
+//! [`Decoder::decode`] skips.
 //! More about an existing device or operation is a new record too, which names it by its id.
 
 mod address;
@@ -16,6 +16,7 @@ mod budget;
 mod decode;
 mod encode;
 pub mod env;
+mod message;
 mod record;
 mod wire;
 
@@ -23,5 +24,6 @@ pub use address::{Address, AddressError, DEFAULT_ADDRESS};
 pub use budget::Budget;
 pub use decode::{DecodeError, Decoder};
 pub use encode::shorten;
+pub use message::Message;
 pub use record::{DeviceKind, Direction, LossReason, OperationKind, PciAddress, Record};
 pub use wire::{HEADER, MAX_NAME_BYTES, MAX_RECORD_BYTES};

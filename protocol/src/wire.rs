@@ -18,6 +18,8 @@ pub const HOST: u8 = 6;
 pub const FRAME_MARK: u8 = 7;
 pub const TEMPERATURE: u8 = 8;
 pub const LOSSES: u8 = 9;
+pub const COMPILATION: u8 = 10;
+pub const SUBMITTER_CPU: u8 = 11;
 
 pub const KERNEL: u64 = 0;
 pub const TRANSFER: u64 = 1;

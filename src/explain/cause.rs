@@ -13,13 +13,15 @@ pub enum Cause {
     KernelWork,
     HostWork,
     HostBlocked,
+    Compilation,
     Unexplained,
 }
 
 impl Cause {
     pub fn all() -> impl Iterator<Item = Self> {
         let hardware = [Self::Governor, Self::Migration, Self::CpuContention, Self::DeviceContention];
-        let others = [Self::MoreWork, Self::KernelWork, Self::HostWork, Self::HostBlocked, Self::Unexplained];
+        let others =
+            [Self::MoreWork, Self::KernelWork, Self::HostWork, Self::HostBlocked, Self::Compilation, Self::Unexplained];
         ThrottleReason::ALL.into_iter().map(Self::Throttle).chain(hardware).chain(others)
     }
 
@@ -34,6 +36,7 @@ impl Cause {
             Self::KernelWork => "kernel_work",
             Self::HostWork => "host_work",
             Self::HostBlocked => "host_blocked",
+            Self::Compilation => "compilation",
             Self::Unexplained => "unexplained",
         }
     }

@@ -110,6 +110,9 @@ pub enum Evidence {
         cpu_seconds: Shift,
     },
     Busy(Busy),
+    Compiling {
+        seconds: Shift,
+    },
     NoPhasesInLog {
         device_load: Option<Shift>,
     },
@@ -184,5 +187,6 @@ pub enum Part {
     Kernels { device_kind: Option<String> },
     Transfers,
     Queueing,
+    Compilation,
     WholeFrame,
 }

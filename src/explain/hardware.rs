@@ -47,7 +47,7 @@ pub fn limits_are_known(history: &History, device: &str) -> bool {
 
 /// The devices that a program ran commands on, other than the host's own CPU.
 pub fn devices(program: &Program) -> BTreeSet<&str> {
-    program.operations().iter().filter(|each| !each.on_cpu).map(|each| &*each.name().device).collect()
+    program.operations().iter().filter(|each| !each.is_on_the_cpu()).map(|each| &*each.name().device).collect()
 }
 
 /// The readings that are missing for the hardware that the program used.

@@ -51,7 +51,7 @@ const FRAME_HITCHES: Family = Family::counter(
 const FRAME_PHASE: Family = Family::counter(
     "accel_frame_phase_seconds_total",
     &["app", "phase"],
-    "Frame time split into host_work, host_blocked, kernels, transfers, queueing and idle",
+    "Frame time split into host_work, host_blocked, kernels, transfers, queueing, idle and compilation",
 );
 const SLOWDOWN: Family = Family::gauge(
     "accel_slowdown_seconds",

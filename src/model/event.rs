@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use accel_protocol::Record;
+use accel_protocol::{Message, Record};
 
 use super::{Sample, Span, Time, Timed};
 
@@ -34,7 +34,7 @@ pub enum Event {
     Started {
         app: String,
     },
-    Probe(Record),
+    Probe(Message),
     /// A frame that another tool measured.
     Frame {
         log: FrameLog,
@@ -43,6 +43,12 @@ pub enum Event {
     },
     Threads(ThreadUsage),
     Ended,
+}
+
+impl From<Record> for Event {
+    fn from(record: Record) -> Self {
+        Self::Probe(record.into())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +83,26 @@ pub struct ThreadUsage {
     pub run_queue: Duration,
     /// The CPU time of the threads that were seen, by the CPU that each last ran on.
     pub on_cpus: Vec<(u32, Duration)>,
+    /// Those that ran most. Recordings of format 1 have none.
+    pub busiest: Vec<BusyThread>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BusyThread {
+    pub id: u32,
+    pub name: Arc<str>,
+    pub cpu: Duration,
+}
+
+impl ThreadUsage {
+    /// Enough for a program's stages beside a few of a driver's or a pool's threads.
+    pub const BUSIEST: usize = 6;
+
+    pub fn keep_the_busiest(&mut self) {
+        self.busiest.sort_by_key(|thread| std::cmp::Reverse(thread.cpu));
+        self.busiest.truncate(Self::BUSIEST);
+        self.busiest.shrink_to_fit();
+    }
 }
 
 impl Timed for ThreadUsage {
@@ -94,5 +120,12 @@ impl Timed for ThreadUsage {
                 Err(index) => self.on_cpus.insert(index, (cpu, time)),
             }
         }
+        for thread in &next.busiest {
+            match self.busiest.iter_mut().find(|own| own.id == thread.id) {
+                Some(own) => own.cpu = own.cpu.saturating_add(thread.cpu),
+                None => self.busiest.push(thread.clone()),
+            }
+        }
+        self.keep_the_busiest();
     }
 }

@@ -8,7 +8,7 @@ mod throttle;
 mod time;
 pub mod units;
 
-pub use event::{Event, EventSink, FrameLog, Input, ProgramId, ThreadUsage};
+pub use event::{BusyThread, Event, EventSink, FrameLog, Input, ProgramId, ThreadUsage};
 pub use reading::{Definition, Key, Kind, Quantity, Reading, Readings, Sample, Signal};
 pub use throttle::{SYSTEM, ThrottleReason, quota_component};
 pub use time::{Span, Time, Timed, WallClock, nanoseconds, thread_cpu_time, within};

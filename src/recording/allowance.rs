@@ -11,6 +11,7 @@ pub const RECORD: u64 = 100;
 const PROGRAM: u64 = 2000;
 const LABEL: u64 = 32;
 const CPU: u64 = 24;
+const THREAD: u64 = 56;
 /// Readings cost only time, since their history is bounded, and an idle host's compress very well.
 const INFLATED_BYTES_FOR_ONE: u64 = 4;
 
@@ -45,6 +46,7 @@ pub fn cost(entry: &Entry) -> u64 {
             Entry::Signal { labels, .. } => labels.iter().map(|label| LABEL + 2 * label.len() as u64).sum(),
             Entry::Started { .. } => PROGRAM,
             Entry::Threads { on_cpus, .. } => CPU * on_cpus.len() as u64,
+            Entry::BusiestThreads(threads) => threads.iter().map(|(_, name, _)| THREAD + name.len() as u64).sum(),
             _ => 0,
         }
 }

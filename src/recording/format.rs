@@ -77,6 +77,8 @@ pub enum Entry<'a> {
     End,
     /// The first entry.
     Header(Header),
+    /// Of the `Threads` entry that follows: each one's id, name and CPU time.
+    BusiestThreads(#[serde(borrow)] Vec<(u32, &'a str, u64)>),
     /// Never written. New variants go before it.
     #[serde(other)]
     Unknown,

@@ -10,7 +10,7 @@ use flate2::bufread::GzDecoder;
 
 use super::allowance::{self, Allowance};
 use super::format::{Entry, Header, MAGIC, VERSION};
-use crate::model::{Event, FrameLog, Input, Key, ProgramId, Readings, Sample, ThreadUsage, quantities};
+use crate::model::{BusyThread, Event, FrameLog, Input, Key, ProgramId, Readings, Sample, ThreadUsage, quantities};
 
 /// The writer's chunks stay near 1 MB.
 const MAX_CHUNK_BYTES: u64 = 8 << 20;
@@ -104,6 +104,7 @@ struct Entries {
     /// `None` for a quantity that only a later release knows.
     signals: Vec<Option<Key>>,
     decoder: Decoder,
+    busiest: Vec<BusyThread>,
     allowance: Allowance,
     outcome: ReadSummary,
 }
@@ -114,7 +115,7 @@ impl Entries {
         let (entry, after) = if self.version == 1 {
             postcard::take_from_bytes(window)
                 .ok()
-                .filter(|(entry, _)| !matches!(entry, Entry::Header(_) | Entry::Unknown))?
+                .filter(|(entry, _)| !matches!(entry, Entry::Header(_) | Entry::BusiestThreads(_) | Entry::Unknown))?
         } else {
             let (own_bytes, after) = postcard::take_from_bytes(window).ok()?;
             (postcard::from_bytes(own_bytes).ok()?, after)
@@ -148,7 +149,7 @@ impl Entries {
                 }
                 Entry::Started { program, app } => send(program, vec![Event::Started { app: short(app)?.into() }]),
                 Entry::Probe { program, mut records } => {
-                    let decoded = std::iter::from_fn(|| self.decoder.decode(&mut records).transpose());
+                    let decoded = std::iter::from_fn(|| self.decoder.next_message(&mut records).transpose());
                     let paid = decoded.map(|record| self.allowance.spend(allowance::RECORD).and(record.ok()));
                     send(program, paid.map(|record| record.map(Event::Probe)).collect::<Option<_>>()?);
                 }
@@ -160,6 +161,12 @@ impl Entries {
                         None => self.outcome.skipped += 1,
                     }
                 }
+                Entry::BusiestThreads(threads) => {
+                    let thread = |(id, name, cpu)| {
+                        Some(BusyThread { id, name: short(name)?.into(), cpu: Duration::from_nanos(cpu) })
+                    };
+                    self.busiest = threads.into_iter().take(ThreadUsage::BUSIEST).map(thread).collect::<Option<_>>()?;
+                }
                 Entry::Threads { program, since, at, process_cpu, run_queue, on_cpus } => {
                     let [process_cpu, run_queue] = [process_cpu, run_queue].map(Duration::from_nanos);
                     let on_cpus = on_cpus
@@ -167,7 +174,9 @@ impl Entries {
                         .take(MAX_CPUS)
                         .map(|(cpu, time)| (cpu, Duration::from_nanos(time)))
                         .collect();
-                    send(program, vec![Event::Threads(ThreadUsage { since, at, process_cpu, run_queue, on_cpus })]);
+                    let busiest = std::mem::take(&mut self.busiest);
+                    let usage = ThreadUsage { since, at, process_cpu, run_queue, on_cpus, busiest };
+                    send(program, vec![Event::Threads(usage)]);
                 }
                 Entry::Ended { program } => send(program, vec![Event::Ended]),
             }

@@ -7,7 +7,7 @@ use flate2::write::GzEncoder;
 use foldhash::HashMap;
 
 use super::format::{Entry, Header, MAGIC, VERSION};
-use crate::model::{Event, Key, ProgramId, Sample, nanoseconds};
+use crate::model::{Event, Key, ProgramId, Sample, ThreadUsage, nanoseconds};
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -60,14 +60,7 @@ impl Recorder {
                 &Event::Frame { log, end, duration } => {
                     self.push(&Entry::Frame { program, log: log.name(), end, duration: nanoseconds(duration) });
                 }
-                Event::Threads(usage) => self.push(&Entry::Threads {
-                    program,
-                    since: usage.since,
-                    at: usage.at,
-                    process_cpu: nanoseconds(usage.process_cpu),
-                    run_queue: nanoseconds(usage.run_queue),
-                    on_cpus: usage.on_cpus.iter().map(|&(cpu, time)| (cpu, nanoseconds(time))).collect(),
-                }),
+                Event::Threads(usage) => self.add_threads(program, usage),
                 Event::Ended => self.push(&Entry::Ended { program }),
             }
         }
@@ -83,6 +76,19 @@ impl Recorder {
     /// A reader stops here, whatever is added later.
     pub fn finish(&mut self) {
         self.push(&Entry::End);
+    }
+
+    fn add_threads(&mut self, program: u64, usage: &ThreadUsage) {
+        let busiest = usage.busiest.iter().map(|thread| (thread.id, &*thread.name, nanoseconds(thread.cpu)));
+        self.push(&Entry::BusiestThreads(busiest.collect()));
+        self.push(&Entry::Threads {
+            program,
+            since: usage.since,
+            at: usage.at,
+            process_cpu: nanoseconds(usage.process_cpu),
+            run_queue: nanoseconds(usage.run_queue),
+            on_cpus: usage.on_cpus.iter().map(|&(cpu, time)| (cpu, nanoseconds(time))).collect(),
+        });
     }
 
     fn number_of(&mut self, key: &Key) -> u32 {

@@ -47,6 +47,9 @@ pub fn advice(report: &Report, cause: Cause) -> &'static str {
         Cause::HostBlocked => {
             "Move file writes, logging, sleeps and locks out of the frame loop; strace -f -T shows the calls that wait."
         }
+        Cause::Compilation => {
+            "Build each program once, before the loop or on another thread, and keep it. A new shape or constant often means a new build."
+        }
         Cause::Unexplained => "Run accel-exporter doctor to make more readings available, then record the run again.",
     }
 }

@@ -82,7 +82,8 @@ fn sentence(evidence: &Evidence) -> String {
         Queueing { seconds } => each_frame("Waiting while none of its commands ran", seconds) + ".",
         OverlapLost => "The program now waits for device work that used to run beside its own.".into(),
         HostBlocked { host_seconds, cpu_seconds } => {
-            let (host, cpu) = (each_frame("Time outside OpenCL", host_seconds), change(cpu_seconds, duration));
+            let (host, cpu) =
+                (each_frame("Time outside the device's calls", host_seconds), change(cpu_seconds, duration));
             format!("{host} while CPU time went {cpu}, so the program was asleep, in I/O or on a lock.")
         }
         HostWork { cpu_seconds, cores } => {
@@ -91,12 +92,13 @@ fn sentence(evidence: &Evidence) -> String {
                 CoreSpeed::Slower => "more than slower cores explain",
                 CoreSpeed::Unread => "though the CPU's clocks could not be read to rule out slower cores",
             };
-            format!("{}, {cores}.", each_frame("CPU time outside OpenCL", cpu_seconds))
+            format!("{}, {cores}.", each_frame("The host's CPU time", cpu_seconds))
         }
         HostWorkWithDeviceWork { cpu_seconds } => {
             each_frame("CPU time", cpu_seconds) + " along with the work given to the device."
         }
         Busy(busy) => super::busy_times::sentence(busy),
+        Compiling { seconds } => each_frame("Building programs on the thread that launches kernels", seconds) + ".",
         NoPhasesInLog { device_load } => {
             let load = device_load.map(|load| format!(" The device's load went {}.", change(&load, percent)));
             format!("A frame log does not say which part of the frame grew.{}", load.unwrap_or_default())
@@ -130,6 +132,7 @@ pub fn parts(finding: &Finding) -> String {
         Part::Kernels { device_kind: None } => "Kernels".into(),
         Part::Transfers => "Transfers".into(),
         Part::Queueing => "Queueing".into(),
+        Part::Compilation => "Compiling".into(),
         Part::WholeFrame => "Frame".into(),
     };
     finding.parts.iter().map(part).collect::<Vec<String>>().join(", ")

@@ -166,6 +166,7 @@ pub fn phase(phase: Phase) -> &'static str {
         Phase::Transfers => "transfers",
         Phase::Queueing => "queueing",
         Phase::Idle => "idle",
+        Phase::Compilation => "compiling",
     }
 }
 

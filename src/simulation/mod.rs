@@ -11,5 +11,5 @@ mod trial;
 
 pub use extras::add_extras;
 pub use player::Simulation;
-pub use scenario::{Fault, Scenario};
+pub use scenario::{Fault, Rhythm, Scenario};
 pub use trial::{Score, score};

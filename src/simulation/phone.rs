@@ -56,6 +56,7 @@ pub struct Conditions {
     pub size: f64,
     pub extra_host_work: f64,
     pub extra_sleep: f64,
+    pub compiling: f64,
     /// A slowing of kernels that no sensor shows.
     pub hidden_drag: f64,
     /// The same for one kernel alone.
@@ -73,6 +74,7 @@ impl Conditions {
         size: 1.0,
         extra_host_work: 0.0,
         extra_sleep: 0.0,
+        compiling: 0.0,
         hidden_drag: 1.0,
         denoise_drag: 1.0,
     };

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use accel_protocol::{DeviceKind, Direction, OperationKind, Record};
+use accel_protocol::{DeviceKind, Direction, Message, OperationKind, Record};
 use fastrand::Rng;
 
-use super::Scenario;
 use super::phone::{APP, Conditions, GPU_MODEL};
 use super::sensors::{PERIOD, PhoneSensors, WorkDone};
+use super::{Rhythm, Scenario};
 use crate::model::{Event, Input, ProgramId, Time};
 
 const PIXELS: f64 = 1920.0 * 1080.0;
@@ -84,7 +84,7 @@ impl Simulation {
         let operations = (0..).zip(kinds).map(|(id, kind)| Record::Operation { id, device: 0, kind });
         self.events = [Event::Started { app: APP.into() }]
             .into_iter()
-            .chain([device].into_iter().chain(operations).map(Event::Probe))
+            .chain([device].into_iter().chain(operations).map(Event::from))
             .collect();
         self.submit(&[(CameraCommand::BuildTables, 0.04)], &Conditions::NORMAL);
     }
@@ -106,6 +106,11 @@ impl Simulation {
         let (serial, parallel) = (self.noisy(demand.serial * warm_up), self.noisy(demand.parallel));
         self.compute(serial, &conditions.placement[..1], &conditions);
         self.compute(parallel, &conditions.placement, &conditions);
+        if conditions.compiling > 0.0 {
+            let (began, seconds) = (self.now, self.noisy(conditions.compiling));
+            self.compute(seconds, &conditions.placement[..1], &conditions);
+            self.events.push(Event::Probe(Message::Compilation { at: self.now.0, duration: self.now.0 - began.0 }));
+        }
         let sleep = self.noisy(demand.sleep) + stall;
         self.pass(sleep, WorkDone::default(), &conditions);
         let each_pass = self.noisy(0.3 * demand.kernels * conditions.denoise_drag / f64::from(app.passes));
@@ -115,6 +120,15 @@ impl Simulation {
             (CameraCommand::Read, self.noisy(demand.transfer)),
         ]);
         self.submit(&second, &conditions);
+        let usual = app.demand(&Conditions::NORMAL).total();
+        let idle = match self.scenario.rhythm {
+            Rhythm::FlatOut | Rhythm::Callback => 0.0,
+            Rhythm::Paced => (-self.now.seconds_since(Time(0))).rem_euclid(2.5 * usual),
+            Rhythm::Requests => {
+                -(1.0 - self.random.f64()).ln() * usual * if frame < self.scenario.onset { 2.0 } else { 6.0 }
+            }
+        };
+        self.pass(idle, WorkDone::default(), &conditions);
     }
 
     /// Enqueues commands that take so many seconds each, and waits for them.
@@ -126,13 +140,13 @@ impl Simulation {
             let (operation, at) = (command as u32, self.now.0);
             let work =
                 (PIXELS * conditions.size * if matches!(command, CameraCommand::Read) { 4.0 } else { 1.0 }) as u64;
-            self.events.push(Event::Probe(Record::Launches { operation, at, exact: true, count: 1, work }));
+            self.events.push(Event::from(Record::Launches { operation, at, exact: true, count: 1, work }));
             let weight = if matches!(command, CameraCommand::Denoise) { self.scenario.app.sampling } else { 1 };
             if self.random.u32(..weight) == 0 {
                 let (wait, duration, device_start) =
                     (nanoseconds(ahead), nanoseconds(seconds), at + nanoseconds(ahead));
                 let (wait, duration, device_start) = (Some(wait), Some(duration), Some(device_start));
-                self.events.push(Event::Probe(Record::Timing {
+                self.events.push(Event::from(Record::Timing {
                     operation,
                     enqueued_at: at,
                     wait,
@@ -148,7 +162,8 @@ impl Simulation {
         }
         self.pass(ahead, WorkDone { own_gpu, rival_gpu: conditions.gpu_rivalry, ..WorkDone::default() }, conditions);
         let cpu = nanoseconds(std::mem::take(&mut self.unreported_cpu));
-        self.events.push(Event::Probe(Record::Host { at: self.now.0, waiting: nanoseconds(ahead), cpu }));
+        let waiting = if self.scenario.rhythm == Rhythm::Callback { 0 } else { nanoseconds(ahead) };
+        self.events.push(Event::from(Record::Host { at: self.now.0, waiting, cpu }));
     }
 
     /// Runs a thread on each of `cpus` for `seconds`, stopping whenever the quota is used up.

@@ -14,6 +14,23 @@ pub enum Fault {
     PhoneStory,
 }
 
+/// How the app runs its loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rhythm {
+    /// As fast as it can, waiting for the GPU in the driver's calls.
+    FlatOut,
+    /// The same, but waiting on a semaphore that a callback posts.
+    Callback,
+    /// To a timer whose period is two and a half times its usual work.
+    Paced,
+    /// With random gaps, twice its usual work long, which grow threefold at the onset.
+    Requests,
+}
+
+impl Rhythm {
+    pub const ALL: [Self; 4] = [Self::FlatOut, Self::Callback, Self::Paced, Self::Requests];
+}
+
 /// Things that happen and must not be blamed.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Decoys {
@@ -47,6 +64,7 @@ pub struct Scenario {
     pub onset: u64,
     /// Whether the run begins again after its last frame, for ever.
     pub looping: bool,
+    pub rhythm: Rhythm,
     pub(super) app: CameraApp,
     pub(super) noise: Noise,
     pub(super) decoys: Decoys,
@@ -79,6 +97,7 @@ impl Scenario {
             frames,
             onset,
             looping: false,
+            rhythm: Rhythm::FlatOut,
             app,
             noise: Noise { jitter: 0.025, wander: 0.005, stalls: 0.003, bursts: 0.0, warm_up_frames: 3 },
             decoys: Decoys::default(),
@@ -160,7 +179,7 @@ impl Scenario {
         // A GPU that says it is throttled while its clock falls is throttled.
         let decoys =
             if slow.gpu.share < 1.0 { Decoys { early_throttle: None, free_throttle: false, ..decoys } } else { decoys };
-        Self { seed, frames, onset, looping: false, app, noise, decoys, fault, slow, length }
+        Self { seed, frames, onset, looping: false, rhythm: Rhythm::FlatOut, app, noise, decoys, fault, slow, length }
     }
 
     pub(super) fn conditions(&self, frame: u64) -> Conditions {
@@ -245,6 +264,7 @@ fn planted(cause: Cause, app: &CameraApp, added: f64, on_gpu: bool) -> Condition
         Cause::KernelWork => slow.denoise_drag = 1.0 + added / (0.3 * app.kernels),
         Cause::HostWork => slow.extra_host_work = added,
         Cause::HostBlocked => slow.extra_sleep = added,
+        Cause::Compilation => slow.compiling = added,
         Cause::Unexplained => slow.hidden_drag = 1.0 + added / app.kernels,
     }
     slow

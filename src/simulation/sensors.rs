@@ -42,6 +42,7 @@ impl WorkDone {
             process_cpu: Duration::from_secs_f64(self.own_cpus.iter().sum()),
             run_queue: Duration::from_secs_f64(self.run_queue),
             on_cpus: on_cpus.map(|(cpu, seconds)| (cpu, Duration::from_secs_f64(seconds))).collect(),
+            busiest: Vec::new(),
         }
     }
 }

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use super::{Fault, Scenario, Simulation};
+use super::{Fault, Rhythm, Scenario, Simulation};
 use crate::explain::{Cause, Shape, Subject};
+use crate::model::ThrottleReason::{Cap, Power, Thermal, Voltage};
 use crate::model::{Time, WallClock};
 use crate::pipeline::Pipeline;
 
@@ -28,7 +29,7 @@ pub struct Score {
 impl Fault {
     /// A step for every cause, the phone's story, and the drifts and spikes that happen in practice.
     pub fn all() -> Vec<Self> {
-        let thermal = Cause::Throttle(crate::model::ThrottleReason::Thermal);
+        let thermal = Cause::Throttle(Thermal);
         let drifts = [thermal, Cause::MoreWork, Cause::HostWork].map(|cause| Self::One(cause, Shape::Drift));
         let spikes =
             [Cause::HostBlocked, Cause::HostWork, Cause::MoreWork].map(|cause| Self::One(cause, Shape::Spikes));
@@ -38,6 +39,12 @@ impl Fault {
             .chain(drifts)
             .chain(spikes)
             .collect()
+    }
+
+    /// Those that only hardware has, which no benchmark of real programs can plant.
+    pub fn of_hardware() -> impl Iterator<Item = Self> {
+        let causes = [Thermal, Power, Voltage, Cap].map(Cause::Throttle).into_iter();
+        causes.chain([Cause::Governor, Cause::Migration]).map(|cause| Self::One(cause, Shape::Step))
     }
 
     pub fn shape(self) -> Shape {
@@ -70,10 +77,11 @@ impl Scenario {
     }
 }
 
-pub fn score(fault: Fault, seeds: Range<u64>) -> Score {
+pub fn score(fault: Fault, rhythm: Rhythm, seeds: Range<u64>) -> Score {
     let mut score = Score::default();
     for seed in seeds {
-        let scenario = Scenario::random(fault, seed);
+        let mut scenario = Scenario::random(fault, seed);
+        scenario.rhythm = rhythm;
         let report = scenario.subject().explain();
         let largest = report.slowdowns.first();
         score.runs += 1;

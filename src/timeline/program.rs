@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use accel_protocol::{DeviceKind, Record};
+use accel_protocol::{DeviceKind, Message, Record};
 use foldhash::HashMap;
 
 use super::devices::{BusyIntervals, Devices};
@@ -20,6 +20,9 @@ const MAX_DEVICE_IDS: usize = 256;
 const MAX_OPERATION_IDS: usize = 16_384;
 /// Threads are sampled ten times a second, and frames come faster.
 const FRAMES_FOR_A_THREAD_SAMPLE: usize = 8;
+/// A record with no wait in this many nanoseconds may cover many frames. Its CPU time is spread over this many places.
+const LONG_HOST_RECORD: u64 = 200_000_000;
+const PLACES_IN_A_LONG_RECORD: u64 = 64;
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -28,6 +31,8 @@ pub struct Program {
     pub threads: Vec<ThreadUsage>,
     pub(super) framing: Framing,
     last_host_record: Option<u64>,
+    /// For the next host record.
+    submitter_cpu: Option<u64>,
     devices: HashMap<u32, UsedDevice>,
     /// The probe's id of an operation, to its index and the probe's id of its device.
     operation_ids: HashMap<u32, (u32, u32)>,
@@ -36,7 +41,7 @@ pub struct Program {
 #[derive(Clone, Debug)]
 struct UsedDevice {
     id: Arc<str>,
-    on_cpu: bool,
+    cpus: u32,
     busy: BusyIntervals,
 }
 
@@ -57,6 +62,7 @@ impl Program {
             threads: Vec::new(),
             framing,
             last_host_record: None,
+            submitter_cpu: None,
             devices: HashMap::default(),
             operation_ids: HashMap::default(),
         }
@@ -96,33 +102,33 @@ impl Program {
 
     pub(super) fn apply(&mut self, event: &Event, context: &mut Context) {
         match event {
-            Event::Probe(record) => self.take(record, context),
+            Event::Probe(Message::Record(record)) => self.take(record, context),
+            &Event::Probe(Message::SubmitterCpu { cpu }) => self.submitter_cpu = Some(cpu),
+            &Event::Probe(Message::Compilation { at, duration }) => self
+                .note(at.saturating_sub(duration / 2), ActivityKind::Compilation { seconds: seconds(duration) as f32 }),
             &Event::Frame { log, end, duration } => self.framing.add_logged(log, end, duration),
             Event::Threads(usage)
                 if self.threads.last().is_none_or(|last| last.at <= usage.since) && usage.since < usage.at =>
             {
                 self.threads.push(usage.clone());
             }
-            Event::Started { .. } | Event::Threads(_) | Event::Ended => {}
+            Event::Probe(_) | Event::Started { .. } | Event::Threads(_) | Event::Ended => {}
         }
     }
 
     fn take(&mut self, record: &Record, context: &mut Context) {
-        let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
         match *record {
             Record::Device { id, ref name, kind, pci, .. } if self.devices.len() < MAX_DEVICE_IDS => {
                 let taken =
                     |known: &str| self.devices.iter().any(|(&other, device)| other != id && *device.id == *known);
                 let known = context.devices.identify((name, kind, pci), taken, context.history, context.now);
-                self.devices.insert(
-                    id,
-                    UsedDevice { id: known, on_cpu: kind == DeviceKind::Cpu, busy: BusyIntervals::default() },
-                );
+                let cpus = if kind == DeviceKind::Cpu { context.history.cores().len().max(1) as u32 } else { 0 };
+                self.devices.insert(id, UsedDevice { id: known, cpus, busy: BusyIntervals::default() });
             }
             Record::Operation { id, device: device_id, ref kind } if self.operation_ids.len() < MAX_OPERATION_IDS => {
                 let Some(device) = self.devices.get(&device_id) else { return Limit::ProbeOperations.refuse(1) };
                 let name = OperationName { device: device.id.clone(), kind: kind.clone() };
-                let index = self.framing.operation(context.totals.series(&self.app, name, context.now), device.on_cpu);
+                let index = self.framing.operation(context.totals.series(&self.app, name, context.now), device.cpus);
                 self.operation_ids.insert(id, (index, device_id));
             }
             Record::Device { .. } | Record::Operation { .. } => Limit::ProbeOperations.refuse(1),
@@ -156,17 +162,7 @@ impl Program {
                 let (running, queued) = (seconds(duration) as f32, wait.map_or(0.0, seconds) as f32);
                 self.note(enqueued_at, ActivityKind::Timing { operation, weight: weight as f32, running, queued });
             }
-            Record::Host { at, waiting, cpu } => {
-                // The CPU time was spent between the last record and this wait, and a frame may have begun since.
-                let (since, until) = (self.last_host_record.replace(at).unwrap_or(at), at.saturating_sub(waiting));
-                if cpu > 0 {
-                    self.note(
-                        since.min(until).midpoint(until),
-                        ActivityKind::Host { waiting: 0.0, cpu: seconds(cpu) as f32 },
-                    );
-                }
-                self.note(at, ActivityKind::Host { waiting: seconds(waiting) as f32, cpu: 0.0 });
-            }
+            Record::Host { at, waiting, cpu } => self.take_host_time(at, waiting, cpu),
             Record::FrameMark { at } => self.note(at, ActivityKind::Mark),
             Record::Temperature { device, millicelsius } => {
                 if let Some(device) = self.devices.get(&device) {
@@ -175,6 +171,21 @@ impl Program {
             }
             Record::Losses { reason, count } => context.totals.add_losses(&self.app, reason, count),
             Record::Hello { .. } => {}
+        }
+    }
+
+    fn take_host_time(&mut self, at: u64, waiting: u64, cpu: u64) {
+        // The CPU time was spent between the last record and this wait, and a frame may have begun since.
+        let until = at.saturating_sub(waiting);
+        let length = until.saturating_sub(self.last_host_record.replace(at).unwrap_or(at));
+        let places = if waiting == 0 && length >= LONG_HOST_RECORD { PLACES_IN_A_LONG_RECORD } else { 1 };
+        let each = |nanoseconds: u64| seconds(nanoseconds / places) as f32;
+        let used = ActivityKind::Cpu { seconds: each(cpu), submitters: self.submitter_cpu.take().map(each) };
+        for place in (0..places).filter(|_| cpu > 0) {
+            self.note(until - length / places * place - length / places / 2, used);
+        }
+        if waiting > 0 {
+            self.note(at, ActivityKind::Wait { seconds: seconds(waiting) as f32 });
         }
     }
 
@@ -210,4 +221,8 @@ impl Program {
             bound(&mut operation.usage, frames_from, (most / busy.max(1)).max(SHORT));
         }
     }
+}
+
+fn seconds(nanoseconds: u64) -> f64 {
+    nanoseconds as f64 / 1e9
 }

@@ -3,7 +3,7 @@
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 
-use accel_protocol::{Decoder, Record};
+use accel_protocol::{Decoder, Message, Record};
 use rustix::io::Errno;
 
 use super::socket::Peer;
@@ -83,9 +83,9 @@ impl ProbeConnection {
         // Bytes count too, or a flood of records of unknown kinds would be free.
         self.allowance -= size as f64 / 256.0;
         loop {
-            let event = match self.decoder.decode(&mut rest) {
+            let event = match self.decoder.next_message(&mut rest) {
                 Ok(None) => break,
-                Ok(Some(Record::Hello { pid, app })) if !self.greeted => {
+                Ok(Some(Message::Record(Record::Hello { pid, app }))) if !self.greeted => {
                     self.greeted = true;
                     greeted(&app, self.process_id(pid));
                     Event::Started { app }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use procfs::process::{Process, Task};
 
-use crate::model::{ThreadUsage, Time};
+use crate::model::{BusyThread, ThreadUsage, Time};
 
 const MAX_THREADS: usize = 1024;
 
@@ -30,21 +30,27 @@ impl ThreadSampler {
         let ticks = stat.utime + stat.stime;
         let earlier = std::mem::take(&mut self.threads);
         let mut on_cpus = BTreeMap::<u32, Duration>::new();
-        let mut run_queue = Duration::ZERO;
+        let (mut run_queue, mut busiest) = (Duration::ZERO, Vec::new());
         for task in process.tasks().ok()?.flatten().take(MAX_THREADS) {
             let Some(spent) = spent(&task) else { continue };
             self.threads.insert(task.tid, spent);
             let before = earlier.get(&task.tid).copied().unwrap_or_default();
             run_queue += Duration::from_nanos(spent.queued.saturating_sub(before.queued));
             if spent.running > before.running
-                && let Some(cpu) = task.stat().ok().and_then(|stat| stat.processor?.try_into().ok())
+                && let Ok(stat) = task.stat()
+                && let Some(Ok(processor)) = stat.processor.map(u32::try_from)
             {
-                *on_cpus.entry(cpu).or_default() += Duration::from_nanos(spent.running - before.running);
+                let cpu = Duration::from_nanos(spent.running - before.running);
+                *on_cpus.entry(processor).or_default() += cpu;
+                busiest.push(BusyThread { id: task.tid.unsigned_abs(), name: stat.comm.into(), cpu });
             }
         }
         let (since, earlier_ticks) = self.last.replace((now, ticks))?;
         let process_cpu = from_ticks(ticks.saturating_sub(earlier_ticks));
-        Some(ThreadUsage { since, at: now, process_cpu, run_queue, on_cpus: on_cpus.into_iter().collect() })
+        let on_cpus = on_cpus.into_iter().collect();
+        let mut usage = ThreadUsage { since, at: now, process_cpu, run_queue, on_cpus, busiest };
+        usage.keep_the_busiest();
+        Some(usage)
     }
 }
 

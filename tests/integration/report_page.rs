@@ -58,7 +58,10 @@ fn with_markup(mut input: Input) -> Input {
     match &mut input {
         Input::Program(_, events) => events.iter_mut().for_each(|event| match event {
             Event::Started { app } => *app = MARKUP.into(),
-            Event::Probe(Record::Operation { kind: OperationKind::Kernel(name), .. }) if name == "to_rgb" => {
+            Event::Probe(accel_protocol::Message::Record(Record::Operation {
+                kind: OperationKind::Kernel(name),
+                ..
+            })) if name == "to_rgb" => {
                 *name = MARKUP.into();
             }
             _ => {}

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use accel_protocol::Record;
+use accel_protocol::{DeviceKind, Record};
 
 use super::lock::Lock;
 
@@ -18,6 +18,11 @@ pub fn register(key: u64, definition: impl FnOnce(u32) -> Record) -> Option<u8> 
         DEVICES[id].get_or_init(|| Box::new((key, definition(id as u32))));
         Some(id as u8)
     })
+}
+
+pub fn any_is_the_cpu() -> bool {
+    let mut known = DEVICES.iter().map_while(OnceLock::get);
+    known.any(|device| matches!(device.1, Record::Device { kind: DeviceKind::Cpu, .. }))
 }
 
 pub fn definition(id: usize) -> Option<Record> {

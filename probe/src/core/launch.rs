@@ -7,7 +7,7 @@ use accel_protocol::{Budget, Record};
 use super::budget::{STAMPING, TIMING};
 use super::operations::Operation;
 use super::pending::{self, Event, Timed};
-use super::{lifecycle, outbox, settings};
+use super::{host, lifecycle, outbox, settings};
 use crate::os::clock;
 
 pub struct Launch {
@@ -35,6 +35,9 @@ impl Launch {
             stamp(self.operation, self.at, work);
         } else {
             self.operation.unsent.add(work);
+        }
+        if self.operation.direction.is_none() {
+            host::note_kernel_launch(self.stamped.then_some(self.at));
         }
         if outbox::is_exiting() {
             outbox::flush();

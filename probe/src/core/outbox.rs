@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 
-use accel_protocol::{LossReason, Record};
+use accel_protocol::{LossReason, Message};
 
 use crate::os::process::PerProcess;
 
@@ -18,7 +18,7 @@ const WAKE_RECORDS: u32 = 2048;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Outbox {
-    records: SyncSender<Record>,
+    records: SyncSender<Message>,
     queued: AtomicU32,
     pub losses: [AtomicU64; LossReason::ALL.len()],
     pub reporter: OnceLock<Thread>,
@@ -31,7 +31,7 @@ static OUTBOX: PerProcess<Outbox> = PerProcess::new();
 static EXITING: AtomicBool = AtomicBool::new(false);
 
 /// The outbox and its far end, for the first caller in each process only.
-pub fn open() -> Option<(&'static Outbox, Receiver<Record>)> {
+pub fn open() -> Option<(&'static Outbox, Receiver<Message>)> {
     if OUTBOX.get().is_some() {
         return None;
     }
@@ -43,17 +43,17 @@ pub fn open() -> Option<(&'static Outbox, Receiver<Record>)> {
 }
 
 /// False if the queue is full.
-pub fn send(record: Record) -> bool {
+pub fn send(record: impl Into<Message>) -> bool {
     let Some(outbox) = OUTBOX.get() else { return false };
     if outbox.queued.fetch_add(1, Relaxed) % WAKE_RECORDS == WAKE_RECORDS - 1
         && let Some(reporter) = outbox.reporter.get()
     {
         reporter.unpark();
     }
-    outbox.records.try_send(record).is_ok()
+    outbox.records.try_send(record.into()).is_ok()
 }
 
-pub fn send_or_count(record: Record) {
+pub fn send_or_count(record: impl Into<Message>) {
     if !send(record) {
         lose(LossReason::BufferFull, 1);
     }

@@ -14,8 +14,21 @@ pub fn process_cpu() -> u64 {
     read(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 
+pub fn thread_cpu() -> u64 {
+    read(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+/// The calling thread's CPU clock, as other threads can [`read`] it.
+pub fn of_this_thread() -> libc::clockid_t {
+    let mut clock = libc::CLOCK_THREAD_CPUTIME_ID;
+    // SAFETY: the calling thread exists, and `clock` is valid for writing.
+    unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+    clock
+}
+
+/// 0 for the clock of a thread that has ended.
 #[inline(always)]
-fn read(clock: libc::clockid_t) -> u64 {
+pub fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec::default();
     // SAFETY: `time` is valid for writing.
     unsafe { libc::clock_gettime(clock, &mut time) };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::causes::{CpuSuspects, DeviceSuspects, kernel_work, more_work};
+use super::causes::{CpuSuspects, DeviceSuspects, compilation, kernel_work, more_work};
 use super::comparison::Comparison;
 use super::side::{OperationUse, Phases};
 use super::suspect::{CPU, Findings, Suspect};
@@ -17,6 +17,8 @@ const CLEARLY_MORE_WORK: f64 = 1.2;
 const NEVER_WAITS: f64 = 0.1;
 /// Where no wait was timed, the operation whose launches grew most is taken to wait longest.
 const LEAST_WAIT_SECONDS: f64 = 1e-9;
+/// Against the growth of queueing. Less building than this cannot be what launches wait for.
+const FINISHED_AT_LAUNCH: f64 = 0.1;
 /// In a frame log, a device with this load is taken to set the pace, and else the CPU.
 const SATURATED: f64 = 0.85;
 
@@ -36,7 +38,17 @@ pub fn attribute(comparison: &Comparison) -> Vec<Finding> {
             host::attribute(comparison, &state.cpu, shift(|of| of.host), shift(|of| of.cpu), &mut state.findings);
             state.commands(Part::Kernels { device_kind: None }, shift(|of| of.kernels).rise());
             state.commands(Part::Transfers, shift(|of| of.transfers).rise());
-            state.queueing(shift(|of| of.queueing));
+            let (compiling, queueing) = (shift(|of| of.compiling), shift(|of| of.queueing));
+            match compilation::find(compiling) {
+                // Drivers finish a build at the program's first launch, which then waits in the queue.
+                Some(suspect) if compiling.rise() >= FINISHED_AT_LAUNCH * queueing.rise() => {
+                    state.findings.charge(&suspect, &Part::Compilation, compiling.rise() + queueing.rise().max(0.0));
+                }
+                suspect => {
+                    suspect.inspect(|suspect| state.findings.charge(suspect, &Part::Compilation, compiling.rise()));
+                    state.queueing(queueing);
+                }
+            }
         }
         None => {
             busy_times::attribute(comparison, &state.cpu, &mut state.findings).unwrap_or_else(|| state.logged_frame())
@@ -97,7 +109,7 @@ impl Attribution<'_> {
             let mut suspects = Vec::from_iter(more_work.clone());
             let (mut seconds, mut factor) = (seconds * time.rise() / growth, time.factor());
             let device = self.devices.get(id);
-            if operation.on_cpu {
+            if operation.is_on_the_cpu() {
                 suspects.extend(self.cpu.slower.iter().cloned());
                 if let Some((suspect, most)) = &self.cpu.starved {
                     let sized = suspects.iter().map(|suspect| suspect.factor).product::<f64>().clamp(1.0, factor);
@@ -156,7 +168,7 @@ impl Attribution<'_> {
     }
 
     fn clock_held(&self, operation: &Operation) -> bool {
-        if operation.on_cpu {
+        if operation.is_on_the_cpu() {
             return self.cpu.clocks_are_known && self.cpu.slower.is_empty();
         }
         let id = &*operation.name().device;

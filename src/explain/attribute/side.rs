@@ -32,13 +32,14 @@ pub struct Side {
     pub threads: Threads,
 }
 
-/// The first four add up to the frame's work.
+/// The first five add up to the frame's work.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Phases {
     pub host: f64,
     pub kernels: f64,
     pub transfers: f64,
     pub queueing: f64,
+    pub compiling: f64,
     /// All threads' CPU time within `host`.
     pub cpu: f64,
     /// Blocked in the device's calls.
@@ -117,6 +118,7 @@ impl Side {
                 kernels: phase(Phase::Kernels)?,
                 transfers: phase(Phase::Transfers)?,
                 queueing: phase(Phase::Queueing)?,
+                compiling: phase(Phase::Compilation)?,
                 waiting: mean(&|frame| Some(frame.spent?.waiting.into()))?,
                 cpu,
             })

@@ -11,7 +11,7 @@ use crate::report::words::duration;
 /// Units of the inner picture from top to bottom.
 const HEIGHT: i32 = 200;
 /// How many colours the style sheet has for series.
-pub const COLOURS: usize = 6;
+pub const COLOURS: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {

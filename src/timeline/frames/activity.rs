@@ -11,17 +11,37 @@ pub struct Activity {
 /// `operation` indexes the program's operations; times are in seconds.
 #[derive(Clone, Copy, Debug)]
 pub enum ActivityKind {
-    Host { waiting: f32, cpu: f32 },
+    Wait {
+        seconds: f32,
+    },
+    /// `submitters` is the part of the threads that launch kernels, where the probe tells it.
+    Cpu {
+        seconds: f32,
+        submitters: Option<f32>,
+    },
+    Compilation {
+        seconds: f32,
+    },
     Mark,
-    Launches { operation: u32, exact: bool, count: u32, work: f32 },
-    Timing { operation: u32, weight: f32, running: f32, queued: f32 },
+    Launches {
+        operation: u32,
+        exact: bool,
+        count: u32,
+        work: f32,
+    },
+    Timing {
+        operation: u32,
+        weight: f32,
+        running: f32,
+        queued: f32,
+    },
 }
 
 impl Activity {
     /// At one instant, a wait ends the old frame before a mark or a launch begins the new one.
     pub fn order(&self) -> (Time, u8) {
         let rank = match self.kind {
-            ActivityKind::Host { .. } => 0,
+            ActivityKind::Wait { .. } | ActivityKind::Cpu { .. } | ActivityKind::Compilation { .. } => 0,
             ActivityKind::Mark => 1,
             ActivityKind::Launches { .. } => 2,
             ActivityKind::Timing { .. } => 3,

@@ -27,8 +27,8 @@ pub enum Boundary {
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub totals: Arc<OperationTotals>,
-    /// Whether its device is the host's own CPU.
-    pub on_cpu: bool,
+    /// How many of the host's CPUs its device is; 0 for any other device.
+    pub(super) cpus: u32,
     pub usage: Vec<Usage>,
     /// Time outside waits from one launch to the next. It is kept here, since it depends on how frames are cut.
     pub host: Histogram,
@@ -42,10 +42,10 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub fn new(totals: Arc<OperationTotals>, on_cpu: bool) -> Self {
+    pub fn new(totals: Arc<OperationTotals>, cpus: u32) -> Self {
         Self {
             totals,
-            on_cpu,
+            cpus,
             usage: Vec::new(),
             host: Histogram::new(COMMAND_BOUNDS),
             open: None,
@@ -53,6 +53,10 @@ impl Operation {
             host_at_launch: 0.0,
             host_at_earlier_launch: None,
         }
+    }
+
+    pub fn is_on_the_cpu(&self) -> bool {
+        self.cpus > 0
     }
 
     pub fn name(&self) -> &OperationName {
@@ -99,6 +103,9 @@ pub struct FrameBuilder {
     frame_launches: u64,
     waiting: f64,
     cpu: f64,
+    /// Of `cpu`, what is known not to be the submitters'.
+    other_threads_cpu: f64,
+    compiling: f64,
     waiting_ever: f64,
     overlap: Overlap,
     pub pace: Pace,
@@ -127,14 +134,16 @@ impl FrameBuilder {
         }
         self.newest = at;
         match activity.kind {
-            ActivityKind::Host { waiting, cpu } => {
-                self.waiting += f64::from(waiting);
-                self.waiting_ever += f64::from(waiting);
-                self.cpu += f64::from(cpu);
-                if waiting > 0.0 {
-                    self.last_wait_ended = at;
-                }
+            ActivityKind::Wait { seconds } => {
+                self.waiting += f64::from(seconds);
+                self.waiting_ever += f64::from(seconds);
+                self.last_wait_ended = at;
             }
+            ActivityKind::Cpu { seconds, submitters } => {
+                self.cpu += f64::from(seconds);
+                self.other_threads_cpu += submitters.map_or(0.0, |own| f64::from(seconds - own).max(0.0));
+            }
+            ActivityKind::Compilation { seconds } => self.compiling += f64::from(seconds),
             ActivityKind::Mark if self.boundary == Some(Boundary::Mark) && !late => {
                 self.begin_frame(at, 1, operations, frames)
             }
@@ -203,27 +212,33 @@ impl FrameBuilder {
     fn close(&mut self, end: Time, count: u32, operations: &mut [Operation], frames: &mut Vec<Frame>) {
         let Some((start, _)) = self.opened.replace((end, false)) else { return };
         let span = Span::new(start, end);
-        let (mut kernels, mut transfers, mut on_cpu) = (0.0, 0.0, 0.0);
+        let (mut kernels, mut transfers, mut on_cpu, mut cpus) = (0.0, 0.0, 0.0, 0);
         for index in self.touched.drain(..) {
             let operation = &mut operations[index as usize];
             let seconds = operation.close(span);
             *(if operation.name().is_kernel() { &mut kernels } else { &mut transfers }) += seconds;
-            on_cpu += if operation.on_cpu { f64::from(seconds) } else { 0.0 };
+            on_cpu += if operation.is_on_the_cpu() { f64::from(seconds) } else { 0.0 };
+            cpus = cpus.max(operation.cpus);
         }
         let waiting = self.waiting.min(span.seconds());
         // Waits that were reported together may belong partly to the next frame.
         self.waiting =
             if count > 0 { (self.waiting - waiting).min(span.seconds().max(STRETCH.as_secs_f64())) } else { 0.0 };
-        // Commands that a CPU device ran outside the waits kept one of the driver's threads busy, at least.
-        let cpu = (std::mem::take(&mut self.cpu) - (on_cpu - waiting).max(0.0)).max(0.0);
+        // Commands that a CPU device ran outside the waits kept one of the driver's threads busy, or up to all.
+        let unawaited = (on_cpu - waiting).max(0.0);
+        let drivers = std::mem::take(&mut self.other_threads_cpu).min(unawaited * f64::from(cpus)).max(unawaited);
+        let compiling = std::mem::take(&mut self.compiling).min(span.seconds() - waiting);
+        let cpu = (std::mem::take(&mut self.cpu) - drivers - compiling).max(0.0);
         if count > 0 && end > start {
             let each = |seconds: f64| (seconds / f64::from(count)) as f32;
             let spent = Spent {
                 waiting: each(waiting),
                 cpu: each(cpu),
-                working: self.overlap.working(each(span.seconds() - waiting).into(), each(cpu).into()) as f32,
+                working: self.overlap.working(each(span.seconds() - waiting - compiling).into(), each(cpu).into())
+                    as f32,
                 kernels: each(kernels.into()),
                 transfers: each(transfers.into()),
+                compiling: each(compiling),
                 idle: 0.0,
             };
             frames.push(Frame {

@@ -44,11 +44,20 @@ pub enum Phase {
     Queueing,
     /// Waiting for a timer, a camera, the display or the next request.
     Idle,
+    /// Building programs, modules or pipelines on a thread that launches kernels.
+    Compilation,
 }
 
 impl Phase {
-    pub const ALL: [Self; 6] =
-        [Self::HostWork, Self::HostBlocked, Self::Kernels, Self::Transfers, Self::Queueing, Self::Idle];
+    pub const ALL: [Self; 7] = [
+        Self::HostWork,
+        Self::HostBlocked,
+        Self::Kernels,
+        Self::Transfers,
+        Self::Queueing,
+        Self::Idle,
+        Self::Compilation,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -58,6 +67,7 @@ impl Phase {
             Self::Transfers => "transfers",
             Self::Queueing => "queueing",
             Self::Idle => "idle",
+            Self::Compilation => "compilation",
         }
     }
 }
@@ -77,7 +87,7 @@ pub struct Frame {
 /// Seconds a frame.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Spent {
-    /// Blocked in OpenCL calls; never more than the frame.
+    /// Blocked in the driver's calls; never more than the frame.
     pub waiting: f32,
     /// All threads' CPU time outside those waits.
     pub cpu: f32,
@@ -86,6 +96,7 @@ pub struct Spent {
     /// Device time, which may overlap host work.
     pub kernels: f32,
     pub transfers: f32,
+    pub compiling: f32,
     pub idle: f32,
 }
 
@@ -110,8 +121,10 @@ impl Frame {
         let [waiting, working, kernels, transfers, idle] =
             [spent.waiting, spent.working, spent.kernels, spent.transfers, spent.idle].map(f64::from);
         let waiting = waiting.min(self.duration());
-        let host_work = working.min(self.duration() - waiting);
-        let off_cpu = self.duration() - waiting - host_work;
+        let compiling = f64::from(spent.compiling).min(self.duration() - waiting);
+        let host = self.duration() - waiting - compiling;
+        let host_work = working.min(host);
+        let off_cpu = host - host_work;
         // A wait is known by what the device was doing, whether the host was in a call, a poll or on a semaphore.
         // Device time that ran beside host work did not lengthen the frame.
         let device = kernels + transfers;
@@ -125,6 +138,7 @@ impl Frame {
             transfers * felt,
             (waiting - device).max(0.0),
             idle,
+            compiling,
         ])
     }
 
@@ -162,6 +176,7 @@ impl Timed for Frame {
             blend(&mut own.working, other.working);
             blend(&mut own.kernels, other.kernels);
             blend(&mut own.transfers, other.transfers);
+            blend(&mut own.compiling, other.compiling);
             blend(&mut own.idle, other.idle);
         }
         self.count = self.count.saturating_add(next.count);

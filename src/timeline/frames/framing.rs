@@ -68,10 +68,10 @@ impl Framing {
     }
 
     /// The index of the operation that counts into `series`.
-    pub fn operation(&mut self, series: Arc<OperationTotals>, on_cpu: bool) -> u32 {
+    pub fn operation(&mut self, series: Arc<OperationTotals>, cpus: u32) -> u32 {
         let known = self.operations.iter().position(|operation| Arc::ptr_eq(&operation.totals, &series));
         known.unwrap_or_else(|| {
-            self.operations.push(Operation::new(series, on_cpu));
+            self.operations.push(Operation::new(series, cpus));
             self.operations.len() - 1
         }) as u32
     }
@@ -119,7 +119,7 @@ impl Framing {
     /// are all there or have no more room, this cuts them anew by what they show as a whole, if they show one pattern.
     pub fn review(&mut self) {
         let Some(window) = self.all.take() else { return };
-        let operations = self.operations.iter().map(|each| Operation::new(each.totals.clone(), each.on_cpu)).collect();
+        let operations = self.operations.iter().map(|each| Operation::new(each.totals.clone(), each.cpus)).collect();
         let counted_to = self.counted_to();
         let (wanted_kernel, &mut Self { has_marks, newest, timing_wait, .. }) =
             (self.wanted_kernel.clone(), &mut *self);

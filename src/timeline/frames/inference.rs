@@ -59,8 +59,7 @@ pub fn infer(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Op
         operations.iter().filter_map(|launches| Recurring::of(launches, main_loop)).collect();
     let chosen = choose(&recurring)?;
     let waits = activities.iter().filter(|activity| {
-        matches!(activity.kind, ActivityKind::Host { waiting, .. } if waiting > 0.0)
-            && (main_loop.start..=main_loop.end).contains(&activity.at)
+        matches!(activity.kind, ActivityKind::Wait { .. }) && (main_loop.start..=main_loop.end).contains(&activity.at)
     });
     let stride = stride(chosen, &recurring, waits.count() as f64)?;
     let frame_seconds = main_loop.seconds() / chosen.launches * stride as f64;
@@ -241,7 +240,7 @@ mod tests {
         let (mut now, mut activities) = (0, Vec::new());
         for step in script.chars() {
             let (microseconds, kind) = match step {
-                '.' => (1000, Some(ActivityKind::Host { waiting: 0.001, cpu: 0.0 })),
+                '.' => (1000, Some(ActivityKind::Wait { seconds: 0.001 })),
                 '_' => (10_000, None),
                 _ => (10, Some(ActivityKind::Launches { operation: step.into(), exact: true, count: 1, work: 1.0 })),
             };

@@ -5,7 +5,7 @@ use accel_exporter::model::{
 use accel_exporter::pipeline::Pipeline;
 use accel_exporter::recording::MAGIC;
 use accel_exporter::report::text;
-use accel_exporter::simulation::{Fault, Scenario, Simulation, score};
+use accel_exporter::simulation::{Fault, Rhythm, Scenario, Simulation, score};
 use accel_protocol::{DeviceKind, OperationKind, Record};
 
 use crate::support::{assert_golden, binary, project_file};
@@ -14,7 +14,7 @@ use crate::support::{assert_golden, binary, project_file};
 fn planted_causes_are_named() {
     let (mut runs, mut right, mut steps, mut on_time) = (0, 0, 0, 0);
     for (row, plant) in (0..).zip(Fault::all()) {
-        let score = score(plant, row * 100..row * 100 + 10);
+        let score = score(plant, Rhythm::FlatOut, row * 100..row * 100 + 10);
         assert!(score.right_cause >= 8, "{plant:?}: {score:?}");
         (runs, right) = (runs + score.runs, right + score.right_cause);
         if plant.shape() == Shape::Step {
@@ -26,8 +26,19 @@ fn planted_causes_are_named() {
 
 #[test]
 fn steady_runs_report_nothing() {
-    let score = score(Fault::Nothing, 0..200);
+    let score = score(Fault::Nothing, Rhythm::FlatOut, 0..200);
     assert!(score.reported <= 2, "{score:?}");
+}
+
+#[test]
+fn the_hardware_is_blamed_however_the_app_is_paced_or_waits() {
+    for rhythm in [Rhythm::Callback, Rhythm::Paced, Rhythm::Requests] {
+        let rows = (0..).zip(Fault::of_hardware()).map(|(row, fault)| score(fault, rhythm, row * 100..row * 100 + 7));
+        let misses: Vec<u64> = rows.flat_map(|score| score.misses).collect();
+        assert!(misses.len() <= 2, "{rhythm:?}: {misses:?}");
+        let steady = score(Fault::Nothing, rhythm, 0..40);
+        assert!(steady.reported <= 1, "{rhythm:?}: {steady:?}");
+    }
 }
 
 #[test]
@@ -110,7 +121,7 @@ fn fpga_run(name: &str, mut times: impl FnMut(u64) -> [u64; 3]) -> accel_exporte
     }
     let pipeline = Pipeline::whole_run(None);
     pipeline.add_events(ProgramId(1), &[Event::Started { app: "rodinia".into() }]);
-    pipeline.add_events(ProgramId(1), &records.into_iter().map(Event::Probe).collect::<Vec<_>>());
+    pipeline.add_events(ProgramId(1), &records.into_iter().map(Event::from).collect::<Vec<_>>());
     pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(now)));
     pipeline.finish().explain()
 }

@@ -15,7 +15,7 @@ fn story(frame_kernel: Option<&str>, mut extra: impl FnMut(Time) -> Option<Recor
     while let Some(inputs) = simulation.next() {
         inputs.iter().for_each(|input| pipeline.add(input));
         let program: ProgramId = pipeline.with_timeline(|timeline| *timeline.programs().keys().next().unwrap());
-        pipeline.add(&Input::Program(program, extra(simulation.now()).map(Event::Probe).into_iter().collect()));
+        pipeline.add(&Input::Program(program, extra(simulation.now()).map(Event::from).into_iter().collect()));
     }
     pipeline.finish()
 }
@@ -84,12 +84,12 @@ fn a_live_exporter_waits_to_see_slow_frames_before_it_takes_a_busy_kernel_for_th
     let device = Record::Device { id: 0, name: "GPU".into(), vendor: "".into(), kind: DeviceKind::Gpu, pci: None };
     let kernel = |id, name: &str| Record::Operation { id, device: 0, kind: OperationKind::Kernel(name.into()) };
     pipeline.add_events(ProgramId(1), &[Event::Started { app: "solver".into() }]);
-    pipeline.add_events(ProgramId(1), &[device, kernel(0, "begin"), kernel(1, "step")].map(Event::Probe));
+    pipeline.add_events(ProgramId(1), &[device, kernel(0, "begin"), kernel(1, "step")].map(Event::from));
     for step in 0..1500 {
         let (operation, at) = (u32::from(step % 100 != 0), step * 10_000_000);
         pipeline.add_events(
             ProgramId(1),
-            &[Event::Probe(Record::Launches { operation, at, exact: true, count: 1, work: 1 })],
+            &[Event::from(Record::Launches { operation, at, exact: true, count: 1, work: 1 })],
         );
         if step % 50 == 0 {
             pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(at)));

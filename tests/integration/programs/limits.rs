@@ -82,7 +82,7 @@ fn one_process_cannot_take_all_connections() {
 fn an_app_that_has_gone_expires_and_one_that_idles_does_not() {
     let pipeline = Pipeline::live(None);
     let start = |app: &str| Event::Started { app: app.into() };
-    pipeline.add_events(ProgramId(1), &[start("gone"), Event::Probe(Record::FrameMark { at: 1 }), Event::Ended]);
+    pipeline.add_events(ProgramId(1), &[start("gone"), Event::from(Record::FrameMark { at: 1 }), Event::Ended]);
     pipeline.add_events(ProgramId(2), &[start("idle")]);
     let apps_after = |minutes| {
         pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(0) + Duration::from_secs(60) * minutes));

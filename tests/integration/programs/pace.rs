@@ -27,9 +27,8 @@ const USUAL: Step = Step { cpu: 3.0, kernel: 6.0, then: Then::NextTick(37.0), wa
 
 /// `step` is given the frame's number, and a number drawn from 0 to 1.
 fn play(pipeline: &Pipeline, seed: u64, step: impl Fn(u64, f64) -> Step) -> Time {
-    let send = |records: Vec<Record>| {
-        pipeline.add_events(ProgramId(1), &Vec::from_iter(records.into_iter().map(Event::Probe)))
-    };
+    let send =
+        |records: Vec<Record>| pipeline.add_events(ProgramId(1), &Vec::from_iter(records.into_iter().map(Event::from)));
     pipeline.add_events(ProgramId(1), &[Event::Started { app: "app".into() }]);
     let kernel = |id| Record::Operation { id, device: 0, kind: OperationKind::Kernel(format!("k{id}")) };
     send(vec![

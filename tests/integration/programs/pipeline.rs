@@ -40,12 +40,12 @@ fn stages(stages: &[(u32, u64)]) -> Vec<Input> {
         [device, kernel(0), kernel(1), kernel(2), Record::Losses { reason: LossReason::BufferFull, count: 3 }];
     let program = |events: Vec<Event>| Input::Program(ProgramId(1), events);
     let mut inputs =
-        vec![program(vec![Event::Started { app: "app".into() }]), program(records.map(Event::Probe).into())];
+        vec![program(vec![Event::Started { app: "app".into() }]), program(records.map(Event::from).into())];
     let launches = stages.iter().flat_map(|&(operation, seconds)| (0..seconds * 50).map(move |_| operation));
     for (at, operation) in (SECOND..).step_by(SECOND as usize / 50).zip(launches) {
         let launch = Record::Launches { operation, at, exact: true, count: 1, work: 1 };
         let wait = Record::Host { at: at + SECOND / 100, waiting: SECOND / 100, cpu: 0 };
-        inputs.push(program([launch, wait].map(Event::Probe).into()));
+        inputs.push(program([launch, wait].map(Event::from).into()));
         inputs.push(Input::Hardware(Sample::stale_marker("clock".into(), Time(at))));
     }
     inputs.push(program(vec![Event::Ended]));
@@ -127,7 +127,7 @@ fn timings_that_come_frames_late_count_in_their_own_frames() {
             weight: 1,
             work: 1,
         });
-        pipeline.add_events(ProgramId(1), &launch.into_iter().chain(timing).map(Event::Probe).collect::<Vec<_>>());
+        pipeline.add_events(ProgramId(1), &launch.into_iter().chain(timing).map(Event::from).collect::<Vec<_>>());
         (0..4)
             .for_each(|tick| pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(at + tick * SECOND / 2))));
     }

@@ -7,54 +7,52 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use accel_protocol::Record;
+use accel_protocol::{Message, Record};
 
-use super::outbox;
-use super::panic::catch_panic;
-use crate::os::clock::{self, MICROSECOND, MILLISECOND};
+use super::{spin, submitter};
+use crate::core::panic::catch_panic;
+use crate::core::{devices, outbox};
+use crate::os::clock::{self, MILLISECOND};
 use crate::os::process::PerProcess;
 
 /// In the long run there is one record in this time at most, apart from those that end a long wait.
 const RECORD_PERIOD: u64 = MILLISECOND;
 const RECORD_BURST: u64 = 64 * MILLISECOND;
-const LONG_WAIT: u64 = 500 * MICROSECOND;
 /// With many threads the CPU clock is slow to read; the period then grows to this many times one read.
 const PERIOD_PER_READ: u64 = 500;
 const MAX_RECORD_PERIOD: u64 = 4 * MILLISECOND;
+/// A program that has made no wait for this long has records made at its launches, this far apart.
+const WAITLESS_AFTER: u64 = 100 * MILLISECOND;
+const LAUNCH_RECORD_PERIOD: u64 = 2 * MILLISECOND;
+/// Another thread's spin is known once its wait ends, by when the CPU time may have been reported. Later CPU time
+/// makes up for this much of it.
+const MOST_SPIN_OWED: u64 = 100 * MILLISECOND;
 
-/// The time during which at least one thread was waiting, in one word so that it needs no lock: the
-/// number of waiters, above a total from which the start of an open wait has been taken away.
-struct WaitClock(AtomicU64);
+/// The time spent waiting, in one word so that it needs no lock: whether a wait is open, above a total from which the
+/// start of that wait has been taken away.
+pub struct WaitClock(AtomicU64);
 
 impl WaitClock {
-    const TOTAL_BITS: u32 = 50;
-    const TOTAL_MASK: u64 = (1 << Self::TOTAL_BITS) - 1;
+    const OPEN: u64 = 1 << 63;
+    const TOTAL: u64 = Self::OPEN - 1;
 
     #[inline(always)]
-    fn change(&self, change: impl Fn(u64, u64) -> (u64, u64)) {
-        let _ = self.0.fetch_update(Relaxed, Relaxed, |state| {
-            let (waiters, total) = change(state >> Self::TOTAL_BITS, state);
-            Some(waiters << Self::TOTAL_BITS | total & Self::TOTAL_MASK)
-        });
+    pub fn enter(&self, now: u64) {
+        let open = |state: u64| (state < Self::OPEN).then_some(state.wrapping_sub(now) | Self::OPEN);
+        let _ = self.0.fetch_update(Relaxed, Relaxed, open);
     }
 
     #[inline(always)]
-    fn enter(&self, now: u64) {
-        self.change(|waiters, total| (waiters + 1, if waiters == 0 { total.wrapping_sub(now) } else { total }));
+    pub fn leave(&self, now: u64) {
+        let close = |state: u64| (state >= Self::OPEN).then_some(state.wrapping_add(now) & Self::TOTAL);
+        let _ = self.0.fetch_update(Relaxed, Relaxed, close);
     }
 
-    #[inline(always)]
-    fn leave(&self, now: u64) {
-        self.change(|waiters, total| {
-            (waiters.saturating_sub(1), if waiters == 1 { total.wrapping_add(now) } else { total })
-        });
-    }
-
-    /// How far the total is past `earlier`. It wraps, and threads' clock readings can land out of order.
+    /// How far the total is past `earlier`. Threads' clock readings can land out of order.
     fn since(&self, earlier: u64, now: u64) -> u64 {
         let state = self.0.load(Relaxed);
-        let total = if state >> Self::TOTAL_BITS == 0 { state } else { state.wrapping_add(now) };
-        Some(total.wrapping_sub(earlier) & Self::TOTAL_MASK).filter(|gain| *gain < Self::TOTAL_MASK / 2).unwrap_or(0)
+        let total = if state < Self::OPEN { state } else { state.wrapping_add(now) };
+        Some(total.wrapping_sub(earlier) & Self::TOTAL).filter(|gain| *gain < Self::TOTAL / 2).unwrap_or(0)
     }
 }
 
@@ -69,12 +67,18 @@ struct HostTime {
     /// Running means over the stretches that were all waiting.
     wait_wall: f64,
     wait_cpu: f64,
+    spin_owed: u64,
+    submitters: [(i32, u64); submitter::REMEMBERED],
+    /// `None` unless a device is the CPU.
+    submitter_cpu: Option<u64>,
 }
 
 impl HostTime {
     fn advance(&mut self, now: u64, waited: u64, total_cpu: u64) {
         let (wall, cpu) = (now.saturating_sub(self.at), total_cpu.saturating_sub(self.total_cpu));
-        let waited = waited.min(wall);
+        let (waited, spun) = (waited.min(wall), self.spin_owed.min(cpu));
+        let cpu = cpu - spun;
+        self.spin_owed = (self.spin_owed - spun).min(MOST_SPIN_OWED);
         if waited == wall {
             self.wait_wall += (wall as f64 - self.wait_wall) / 16.0;
             self.wait_cpu += (cpu as f64 - self.wait_cpu) / 16.0;
@@ -87,21 +91,28 @@ impl HostTime {
     }
 
     fn read_clocks(&mut self, now: u64) {
+        let spun = spin::take();
+        self.spin_owed += spun;
+        if devices::any_is_the_cpu() {
+            *self.submitter_cpu.get_or_insert(0) += submitter::cpu_since(&mut self.submitters).saturating_sub(spun);
+        }
         self.advance(now, WAITS.since(self.total_waiting, now), clock::process_cpu());
     }
 
     fn send(&mut self) {
+        self.submitter_cpu.take_if(|&mut cpu| outbox::send(Message::SubmitterCpu { cpu }));
         if outbox::send(Record::Host { at: self.at, waiting: self.waiting, cpu: self.cpu }) {
             (self.waiting, self.cpu) = (0, 0);
         }
     }
 }
 
-static WAITS: WaitClock = WaitClock(AtomicU64::new(0));
+pub static WAITS: WaitClock = WaitClock(AtomicU64::new(0));
 /// Set when the reporter starts. Nothing waits for it, and a forked child gets a new one.
 static HOST_TIME: PerProcess<Mutex<HostTime>> = PerProcess::new();
 /// The budget of records is used up until this time.
 static SPENT_UNTIL: AtomicU64 = AtomicU64::new(0);
+static LAUNCHES_RECORD_FROM: AtomicU64 = AtomicU64::new(0);
 
 /// Skipped if another thread is at it, whose record will do as well.
 fn with_host_time(work: impl FnOnce(&mut HostTime)) {
@@ -110,7 +121,7 @@ fn with_host_time(work: impl FnOnce(&mut HostTime)) {
 
 /// Reads the clocks if the budget has room for a record.
 #[inline(always)]
-fn try_read_clocks(now: u64) -> bool {
+pub fn try_read_clocks(now: u64) -> bool {
     #[cold]
     fn read(now: u64) {
         with_host_time(|time| time.read_clocks(now));
@@ -126,32 +137,6 @@ fn try_read_clocks(now: u64) -> bool {
     affordable
 }
 
-pub struct Wait {
-    since: u64,
-    bracketed: bool,
-}
-
-#[inline(always)]
-pub fn begin_wait() -> Wait {
-    let since = clock::monotonic();
-    WAITS.enter(since);
-    Wait { since, bracketed: try_read_clocks(since) }
-}
-
-impl Wait {
-    /// Returns the time.
-    #[inline(always)]
-    pub fn end(self) -> u64 {
-        let now = clock::monotonic();
-        WAITS.leave(now);
-        if self.bracketed || now - self.since >= LONG_WAIT {
-            send_record(now);
-        }
-        now
-    }
-}
-
-#[cold]
 fn send_record(now: u64) {
     with_host_time(|time| {
         time.read_clocks(now);
@@ -159,12 +144,24 @@ fn send_record(now: u64) {
     });
 }
 
-pub fn mark_frame() {
-    let at = clock::monotonic();
-    if try_read_clocks(at) {
+#[cold]
+pub fn send_after_wait(now: u64) {
+    LAUNCHES_RECORD_FROM.store(now + WAITLESS_AFTER, Relaxed);
+    send_record(now);
+}
+
+pub fn try_send(now: u64) {
+    if try_read_clocks(now) {
         with_host_time(HostTime::send);
     }
-    outbox::send_or_count(Record::FrameMark { at });
+}
+
+/// A program that waits by callback or by polling would else have the CPU time of many frames told at once.
+pub fn send_unless_it_waits(now: u64) {
+    if now >= LAUNCHES_RECORD_FROM.load(Relaxed) {
+        LAUNCHES_RECORD_FROM.store(now + LAUNCH_RECORD_PERIOD, Relaxed);
+        try_send(now);
+    }
 }
 
 /// Covers for a program that has made no blocking call for `quiet`, or is stuck in one.
@@ -181,8 +178,7 @@ pub fn start() {
     HOST_TIME.set(Box::new(Mutex::new(HostTime { at, total_waiting, total_cpu, ..HostTime::default() })));
 }
 
-/// The parent's waiting threads are not in the child.
-pub(super) fn forget() {
+pub fn forget() {
     WAITS.0.store(0, Relaxed);
     HOST_TIME.forget();
 }
@@ -192,18 +188,16 @@ mod tests {
     use super::{AtomicU64, HostTime, WaitClock};
 
     #[test]
-    fn overlapping_waits_count_once_also_when_the_clock_wraps() {
-        for base in [1000, WaitClock::TOTAL_MASK - 15, 40 << WaitClock::TOTAL_BITS] {
-            let waits = WaitClock(AtomicU64::new(0));
-            waits.enter(base);
-            waits.enter(base + 10);
-            waits.leave(base + 20);
-            assert_eq!(waits.since(0, base + 25), 25);
-            waits.leave(base + 30);
-            waits.enter(base + 100);
-            waits.leave(base + 105);
-            assert_eq!((waits.since(25, base + 500), waits.since(36, base + 500)), (10, 0));
-        }
+    fn a_wait_counts_once_however_often_it_is_entered_or_left() {
+        let waits = WaitClock(AtomicU64::new(0));
+        waits.enter(1000);
+        waits.enter(1010);
+        assert_eq!(waits.since(0, 1025), 25);
+        waits.leave(1030);
+        waits.leave(1050);
+        waits.enter(1100);
+        waits.leave(1105);
+        assert_eq!((waits.since(25, 1500), waits.since(36, 1500)), (10, 0));
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-use accel_protocol::{LossReason, Record, app_name};
+use accel_protocol::{LossReason, Message, Record, app_name};
 
 use self::connection::{Connection, SOCKETS};
 use self::rates::Rates;
@@ -42,7 +42,7 @@ impl Reporter {
         Self { outbox, sinks, rates: Rates::default(), encoded: Vec::new() }
     }
 
-    pub fn run(mut self, queue: &Receiver<Record>) {
+    pub fn run(mut self, queue: &Receiver<Message>) {
         let (outbox, mut due, mut flushed, mut look_at) = (self.outbox, 0, 0, clock::monotonic() + ALONE_PERIOD);
         loop {
             let (flush, now) = (outbox.flushes_asked.load(Acquire), clock::monotonic());
@@ -51,7 +51,7 @@ impl Reporter {
                 outbox::lose(LossReason::Unfinished, pending::forget_all() as u64);
             }
             host::send_if_quiet(now, if is_last { 0 } else { QUIET_HOST });
-            queue.try_iter().take(QUEUE_RECORDS).for_each(|record| self.publish(&record));
+            queue.try_iter().take(QUEUE_RECORDS).for_each(|record| self.publish(record));
             if is_last || now >= due {
                 self.publish_leftovers();
                 self.rates.plan(now);
@@ -70,8 +70,9 @@ impl Reporter {
         }
     }
 
-    fn publish(&mut self, record: &Record) {
-        if let Record::Launches { operation, count, at, .. } = *record {
+    fn publish(&mut self, record: impl Into<Message>) {
+        let record = record.into();
+        if let Message::Record(Record::Launches { operation, count, at, .. }) = record {
             self.rates.count(operation as usize, count, at);
         }
         self.encoded.clear();
@@ -83,13 +84,13 @@ impl Reporter {
         let at = clock::monotonic();
         for operation in operations::all() {
             if let (count @ 1.., work) = operation.unsent.take() {
-                self.publish(&Record::Launches { operation: operation.id.into(), at, exact: false, count, work });
+                self.publish(Record::Launches { operation: operation.id.into(), at, exact: false, count, work });
             }
         }
         for reason in LossReason::ALL {
             match self.outbox.losses[reason as usize].swap(0, Relaxed) {
                 0 => {}
-                count => self.publish(&Record::Losses { reason, count }),
+                count => self.publish(Record::Losses { reason, count }),
             }
         }
     }

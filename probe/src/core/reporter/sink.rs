@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use accel_protocol::{Decoder, HEADER, LossReason, Record};
+use accel_protocol::{Decoder, HEADER, LossReason, Message, Record};
 
 use super::connection::Connection;
 use crate::core::{devices, operations};
@@ -48,15 +48,15 @@ impl Dropped {
     fn add(&mut self, bytes: &[u8], sent: usize) {
         let (mut decoder, mut rest) = (Decoder::default(), bytes);
         let _ = decoder.decode(&mut { HEADER });
-        while let Ok(Some(record)) = decoder.decode(&mut rest) {
+        while let Ok(Some(record)) = decoder.next_message(&mut rest) {
             match record {
                 _ if bytes.len() - rest.len() <= sent => {}
-                Record::Launches { operation, count, work, .. } => {
+                Message::Record(Record::Launches { operation, count, work, .. }) => {
                     self.launches.resize(self.launches.len().max(operation as usize + 1), (0, 0));
                     let total = &mut self.launches[operation as usize];
                     *total = (total.0 + count, total.1.saturating_add(work));
                 }
-                Record::Losses { reason, count } => self.losses[reason as usize] += count,
+                Message::Record(Record::Losses { reason, count }) => self.losses[reason as usize] += count,
                 _ => self.losses[LossReason::BufferFull as usize] += 1,
             }
         }

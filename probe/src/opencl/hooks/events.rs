@@ -41,6 +41,8 @@ hooks! {
                 amend(value, size, |state: i32| {
                     if state <= CL_COMPLETE {
                         pending::collect_after_poll(event.key());
+                    } else {
+                        host::note_unfinished_poll();
                     }
                     state
                 });

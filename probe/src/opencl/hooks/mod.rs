@@ -5,6 +5,7 @@ mod define;
 mod events;
 pub mod extensions;
 mod kernels;
+mod programs;
 mod queues;
 mod transfers;
 
@@ -30,7 +31,8 @@ pub unsafe fn wrap(next: &Table) -> Table {
         && let Some(route) = Route::open(next)
     {
         lifecycle::handle_forks();
-        let groups = [events::hooks, extensions::hooks, kernels::hooks, queues::hooks, transfers::hooks];
+        let groups =
+            [events::hooks, extensions::hooks, kernels::hooks, programs::hooks, queues::hooks, transfers::hooks];
         for hook in groups.iter().flat_map(|group| group(route)).filter(|hook| next[hook.slot as usize] != 0) {
             table[hook.slot as usize] = hook.address;
         }

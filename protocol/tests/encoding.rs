@@ -1,6 +1,6 @@
 use accel_protocol::{
-    DecodeError, Decoder, DeviceKind, Direction, HEADER, LossReason, MAX_NAME_BYTES, MAX_RECORD_BYTES, OperationKind,
-    PciAddress, Record, shorten,
+    DecodeError, Decoder, DeviceKind, Direction, HEADER, LossReason, MAX_NAME_BYTES, MAX_RECORD_BYTES, Message,
+    OperationKind, PciAddress, Record, shorten,
 };
 use fastrand::Rng;
 
@@ -141,4 +141,15 @@ fn long_names_are_cut_and_stay_distinct() {
     assert_ne!(first, second);
     assert!(first.len() <= MAX_NAME_BYTES && first.starts_with("éé"));
     assert_eq!(shorten(&first), first);
+}
+
+#[test]
+fn later_records_are_messages_and_pass_the_first_decoder_by() {
+    let (mark, mut bytes) = (Record::FrameMark { at: 1 }, HEADER.to_vec());
+    let messages = [Message::Compilation { at: 2, duration: 3 }, mark.clone().into(), Message::SubmitterCpu { cpu: 4 }];
+    messages.iter().for_each(|message| message.encode(&mut bytes));
+    assert_eq!(&bytes[HEADER.len()..], b"\x0a\x02\x02\x03\x07\x01\x01\x0b\x01\x04");
+    let (mut decoder, mut rest) = (Decoder::default(), &bytes[..]);
+    assert_eq!(std::iter::from_fn(|| decoder.next_message(&mut rest).unwrap()).collect::<Vec<_>>(), messages);
+    assert_eq!(decode(&bytes, 1), Ok(vec![mark]));
 }

@@ -3,14 +3,15 @@
 //! A frame is held up by the waits of the *submitter*, the thread that launched the latest kernel. Another thread may
 //! sit in a wait while the submitter works or sleeps, so of its waits only the CPU time that they burn is of interest.
 
-mod spin;
-mod submitter;
+mod polls;
+mod threads;
 mod time;
+mod wait_clock;
 
 use accel_protocol::{Message, Record};
 
-use self::spin::Spin;
-pub use self::spin::note_unfinished_poll;
+pub use self::polls::note_unfinished_poll;
+use self::threads::Thread;
 use super::outbox;
 use crate::os::clock::{self, MICROSECOND};
 
@@ -21,12 +22,11 @@ const SHORTEST_COMPILATION: u64 = 200 * MICROSECOND;
 /// `stamped_at` is given for the launches whose time was read.
 #[inline(always)]
 pub(super) fn note_kernel_launch(stamped_at: Option<u64>) {
-    if !submitter::is_this_thread() {
-        submitter::take_over();
+    if Thread::current().become_submitter() {
         time::WAITS.leave(clock::monotonic());
     }
     if let Some(at) = stamped_at {
-        submitter::note_launch(at);
+        threads::note_launch(at);
         time::send_unless_it_waits(at);
     }
 }
@@ -34,17 +34,17 @@ pub(super) fn note_kernel_launch(stamped_at: Option<u64>) {
 pub struct Wait {
     since: u64,
     bracketed: bool,
-    spin: Spin,
+    thread: Thread,
 }
 
 #[inline(always)]
 pub fn begin_wait() -> Wait {
-    let (since, counts) = (clock::monotonic(), submitter::is_this_thread_or_none());
-    if counts {
+    let (since, thread) = (clock::monotonic(), Thread::current());
+    thread.waits().enter(since);
+    if thread.holds_up_frames() {
         time::WAITS.enter(since);
     }
-    let spin = if counts && !submitter::has_changed() { Spin::UNMEASURED } else { Spin::begin(since) };
-    Wait { since, bracketed: counts && time::try_read_clocks(since), spin }
+    Wait { since, bracketed: time::try_read_clocks(since), thread }
 }
 
 impl Wait {
@@ -52,13 +52,13 @@ impl Wait {
     #[inline(always)]
     pub fn end(self) -> u64 {
         let now = clock::monotonic();
-        let (duration, counts) = (now - self.since, submitter::is_this_thread_or_none());
-        self.spin.end(duration, counts);
+        let counts = self.thread.holds_up_frames();
+        self.thread.waits().leave(now);
         if counts {
             time::WAITS.leave(now);
         }
-        if self.bracketed || (counts && duration >= LONG_WAIT) {
-            time::send_after_wait(now);
+        if self.bracketed || (counts && now - self.since >= LONG_WAIT) {
+            time::send_after_wait(now, counts);
         }
         now
     }
@@ -77,7 +77,7 @@ impl Compilation {
     /// One in the background holds up no frame, and is not reported.
     pub fn end(self) {
         let at = clock::monotonic();
-        if at - self.since >= SHORTEST_COMPILATION && submitter::held_up_launches(self.since) {
+        if at - self.since >= SHORTEST_COMPILATION && threads::held_up_launches(self.since) {
             outbox::send_or_count(Message::Compilation { at, duration: at - self.since });
         }
     }
@@ -91,9 +91,8 @@ pub fn mark_frame() {
 
 pub(super) use time::{send_if_quiet, start};
 
-/// The parent's other threads are not in the child.
 pub(super) fn forget() {
-    submitter::forget();
-    spin::take();
+    threads::forget();
+    polls::take();
     time::forget();
 }

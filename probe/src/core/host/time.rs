@@ -9,7 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use accel_protocol::{Message, Record};
 
-use super::{spin, submitter};
+use super::wait_clock::WaitClock;
+use super::{polls, threads};
 use crate::core::panic::catch_panic;
 use crate::core::{devices, outbox};
 use crate::os::clock::{self, MILLISECOND};
@@ -24,37 +25,6 @@ const MAX_RECORD_PERIOD: u64 = 4 * MILLISECOND;
 /// A program that has made no wait for this long has records made at its launches, this far apart.
 const WAITLESS_AFTER: u64 = 100 * MILLISECOND;
 const LAUNCH_RECORD_PERIOD: u64 = 2 * MILLISECOND;
-/// Another thread's spin is known once its wait ends, by when the CPU time may have been reported. Later CPU time
-/// makes up for this much of it.
-const MOST_SPIN_OWED: u64 = 100 * MILLISECOND;
-
-/// The time spent waiting, in one word so that it needs no lock: whether a wait is open, above a total from which the
-/// start of that wait has been taken away.
-pub struct WaitClock(AtomicU64);
-
-impl WaitClock {
-    const OPEN: u64 = 1 << 63;
-    const TOTAL: u64 = Self::OPEN - 1;
-
-    #[inline(always)]
-    pub fn enter(&self, now: u64) {
-        let open = |state: u64| (state < Self::OPEN).then_some(state.wrapping_sub(now) | Self::OPEN);
-        let _ = self.0.fetch_update(Relaxed, Relaxed, open);
-    }
-
-    #[inline(always)]
-    pub fn leave(&self, now: u64) {
-        let close = |state: u64| (state >= Self::OPEN).then_some(state.wrapping_add(now) & Self::TOTAL);
-        let _ = self.0.fetch_update(Relaxed, Relaxed, close);
-    }
-
-    /// How far the total is past `earlier`. Threads' clock readings can land out of order.
-    fn since(&self, earlier: u64, now: u64) -> u64 {
-        let state = self.0.load(Relaxed);
-        let total = if state < Self::OPEN { state } else { state.wrapping_add(now) };
-        Some(total.wrapping_sub(earlier) & Self::TOTAL).filter(|gain| *gain < Self::TOTAL / 2).unwrap_or(0)
-    }
-}
 
 /// The clocks as they were last read, and what no record has told of yet.
 #[derive(Default)]
@@ -67,18 +37,15 @@ struct HostTime {
     /// Running means over the stretches that were all waiting.
     wait_wall: f64,
     wait_cpu: f64,
-    spin_owed: u64,
-    submitters: [(i32, u64); submitter::REMEMBERED],
+    threads: threads::Readings,
     /// `None` unless a device is the CPU.
     submitter_cpu: Option<u64>,
 }
 
 impl HostTime {
-    fn advance(&mut self, now: u64, waited: u64, total_cpu: u64) {
+    fn advance(&mut self, now: u64, waited: u64, total_cpu: u64, spun: u64) {
         let (wall, cpu) = (now.saturating_sub(self.at), total_cpu.saturating_sub(self.total_cpu));
-        let (waited, spun) = (waited.min(wall), self.spin_owed.min(cpu));
-        let cpu = cpu - spun;
-        self.spin_owed = (self.spin_owed - spun).min(MOST_SPIN_OWED);
+        let (waited, cpu) = (waited.min(wall), cpu.saturating_sub(spun));
         if waited == wall {
             self.wait_wall += (wall as f64 - self.wait_wall) / 16.0;
             self.wait_cpu += (cpu as f64 - self.wait_cpu) / 16.0;
@@ -91,12 +58,13 @@ impl HostTime {
     }
 
     fn read_clocks(&mut self, now: u64) {
-        let spun = spin::take();
-        self.spin_owed += spun;
-        if devices::any_is_the_cpu() {
-            *self.submitter_cpu.get_or_insert(0) += submitter::cpu_since(&mut self.submitters).saturating_sub(spun);
+        let (polled, on_the_cpu) = (polls::take(), devices::any_is_the_cpu());
+        // A lone thread's spin is learnt from the process's clock, which spares a system call.
+        let used = if on_the_cpu || threads::are_several() { self.threads.advance(now) } else { Default::default() };
+        if on_the_cpu {
+            *self.submitter_cpu.get_or_insert(0) += used.by_submitters.saturating_sub(polled);
         }
-        self.advance(now, WAITS.since(self.total_waiting, now), clock::process_cpu());
+        self.advance(now, WAITS.since(self.total_waiting, now), clock::process_cpu(), polled + used.in_waits);
     }
 
     fn send(&mut self) {
@@ -107,7 +75,7 @@ impl HostTime {
     }
 }
 
-pub static WAITS: WaitClock = WaitClock(AtomicU64::new(0));
+pub static WAITS: WaitClock = WaitClock::new();
 /// Set when the reporter starts. Nothing waits for it, and a forked child gets a new one.
 static HOST_TIME: PerProcess<Mutex<HostTime>> = PerProcess::new();
 /// The budget of records is used up until this time.
@@ -145,8 +113,10 @@ fn send_record(now: u64) {
 }
 
 #[cold]
-pub fn send_after_wait(now: u64) {
-    LAUNCHES_RECORD_FROM.store(now + WAITLESS_AFTER, Relaxed);
+pub fn send_after_wait(now: u64, is_the_submitters: bool) {
+    if is_the_submitters {
+        LAUNCHES_RECORD_FROM.store(now + WAITLESS_AFTER, Relaxed);
+    }
     send_record(now);
 }
 
@@ -179,34 +149,21 @@ pub fn start() {
 }
 
 pub fn forget() {
-    WAITS.0.store(0, Relaxed);
+    WAITS.leave(clock::monotonic());
     HOST_TIME.forget();
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{AtomicU64, HostTime, WaitClock};
-
-    #[test]
-    fn a_wait_counts_once_however_often_it_is_entered_or_left() {
-        let waits = WaitClock(AtomicU64::new(0));
-        waits.enter(1000);
-        waits.enter(1010);
-        assert_eq!(waits.since(0, 1025), 25);
-        waits.leave(1030);
-        waits.leave(1050);
-        waits.enter(1100);
-        waits.leave(1105);
-        assert_eq!((waits.since(25, 1500), waits.since(36, 1500)), (10, 0));
-    }
+    use super::HostTime;
 
     #[test]
     fn a_driver_that_spins_is_not_host_work() {
         let mut time = HostTime::default();
-        time.advance(100, 0, 300);
-        time.advance(200, 100, 400);
+        time.advance(100, 0, 300, 0);
+        time.advance(200, 100, 400, 0);
         assert_eq!((time.waiting, time.cpu), (100, 300));
-        time.advance(1200, 800, 1400);
+        time.advance(1200, 800, 1400, 0);
         assert_eq!((time.waiting, time.cpu), (900, 500));
     }
 }

@@ -1,4 +1,4 @@
-//! Writes a simulated hour at 60 frames a second, and times `accel-exporter explain` on it.
+//! Writes a simulated run at 60 frames a second, and times `accel-exporter explain` on it.
 //!
 //! `cargo build --release && cargo run --release --example explain_speed`
 
@@ -8,12 +8,19 @@ use std::time::Instant;
 
 use accel_exporter::simulation::Scenario;
 use anyhow::{Context, ensure};
+use clap::Parser;
+
+#[derive(Parser)]
+struct Flags {
+    #[arg(long, default_value_t = 1)]
+    hours: u64,
+}
 
 fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     let recording = folder.path().join("hour.rec");
     let mut file = BufWriter::new(std::fs::File::create(&recording)?);
-    Scenario::hour_at_60_fps().record(&mut file)?;
+    Scenario::hours_at_60_fps(Flags::parse().hours).record(&mut file)?;
     file.flush()?;
     let exporter = std::env::current_exe()?.with_file_name("../accel-exporter");
     println!("The recording has {:.1} MB.", recording.metadata()?.len() as f64 / 1e6);

@@ -13,9 +13,10 @@ from pathlib import Path
 import planting
 from cases import PROGRAMS_FOLDER, Case, cases
 
-# In CPUs. Other work on the machine is a cause that nobody planted, so such a run is not kept.
-MOST_FOREIGN_LOAD = 0.1
+# Of all CPUs. Other work on the machine is a cause that nobody planted, so such a run is not kept.
+MOST_FOREIGN_LOAD = 0.05
 WARM_UP_SECONDS = 1.0
+RIVAL = "double finish 0 8 0 60 none 0 1"
 
 
 def foreign_cpu_seconds() -> float:
@@ -55,7 +56,7 @@ def record(case: Case, exporter: Path, loop: Path, recording: Path) -> dict[str,
                 elif case.change == "quota":
                     planting.quota(planted, pid, (planting.cpu_seconds(pid) - used) / at / size)
                 elif case.change == "rival":
-                    planting.start(planted, [str(loop), *"double finish 0 8 0 60 none 0 1".split()])
+                    planting.start(planted, [str(loop), *RIVAL.split()])
         if run.returncode:
             raise SystemExit(f"{case.name} failed; see {log.name}")
     warm = [frame for frame in frames[:onset] if frame[0] - frames[0][0] >= WARM_UP_SECONDS]
@@ -90,7 +91,7 @@ def main() -> None:
         began, foreign = time.monotonic(), foreign_cpu_seconds()
         facts = record(case, flags.exporter.resolve(), loop, truth.with_suffix(".rec"))
         load = (foreign_cpu_seconds() - foreign) / (time.monotonic() - began)
-        if load <= MOST_FOREIGN_LOAD:
+        if load <= MOST_FOREIGN_LOAD * (os.cpu_count() or 1):
             truth.write_text(json.dumps(facts))
         print(case.name, "" if truth.exists() else f"is not kept: other programs used {load:.2f} CPUs", flush=True)
 

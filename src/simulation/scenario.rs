@@ -108,8 +108,8 @@ impl Scenario {
     }
 
     /// The same story at 60 frames a second, with the slowdown in the last minutes.
-    pub fn hour_at_60_fps() -> Self {
-        let story = Self::phone_story(210_000, 216_000);
+    pub fn hours_at_60_fps(hours: u64) -> Self {
+        let story = Self::phone_story((hours * 216_000).saturating_sub(6_000), hours * 216_000);
         let app = CameraApp {
             serial: 0.007,
             parallel: 0.005,

@@ -3,7 +3,8 @@
  *   loop STRUCTURE WAIT PACE KERNEL_MS HOST_MS SECONDS CHANGE AT SIZE
  *
  * STRUCTURE  serial, double (two frames in flight), queues (the same on two queues), pool (three workers),
- *            stages (loader, submitter and consumer threads), parked (serial, beside a thread that only waits)
+ *            stages (loader, submitter and consumer threads), parked and builder (serial, beside a thread that only waits,
+ *            or only builds programs)
  * WAIT       finish, callback, poll (with sleeps), spin
  * PACE       0 for flat out, frames a second, or minus the mean rate of requests that come at random
  * CHANGE     none, range, launches, iterations, cpu, sleep, build, lull: at AT seconds, to SIZE times the frame's work
@@ -21,7 +22,7 @@
 
 #define CHECK(call) check(call, __LINE__)
 #define IS(word, text) (strcmp(word, text) == 0)
-enum { SLOTS = 3, BYTES = 1 << 16, MOST_GROWTH = 8 };
+enum { SLOTS = 3, FEWEST_FRAMES = 8, BYTES = 1 << 16, MOST_GROWTH = 8 };
 
 static const char *SOURCE = "#define SPIN(name) kernel void name(global float *data, int turns) {"
                             "  size_t i = get_global_id(0); float x = data[i];"
@@ -36,6 +37,7 @@ typedef struct {
     cl_event done;
     sem_t called;
     double began;
+    int is_past_the_end;
     char input[BYTES], output[BYTES];
 } Slot;
 
@@ -76,6 +78,12 @@ static cl_program build(const char *options) {
     return program;
 }
 
+static void build_anew(void) {
+    char options[64];
+    snprintf(options, sizeof options, "-DVARIANT=%.0f", now() * 1e6);
+    CHECK(clReleaseProgram(build(options)));
+}
+
 static void launch(Slot *slot, cl_kernel kernel, size_t range, int count) {
     CHECK(clSetKernelArg(kernel, 0, sizeof slot->buffer, &slot->buffer));
     CHECK(clSetKernelArg(kernel, 1, sizeof count, &count));
@@ -85,13 +93,15 @@ static void launch(Slot *slot, cl_kernel kernel, size_t range, int count) {
 /* Waits for the next tick or request, and does the host's part. False once the time is up. */
 static int load(Slot *slot) {
     static double due;
+    static _Atomic int frames;
     if (pace > 0) sleep_until(origin + ceil((now() - origin) * pace) / pace);
     if (pace < 0) sleep_until(due = fmax(due, origin) + log(1 - drand48()) / pace * (changed("lull") ? size : 1));
     slot->began = now();
     double extra = (size - 1) * (kernel_seconds + host_seconds);
     compute((host_seconds * (0.9 + 0.2 * drand48()) + changed("cpu") * extra) * turns_a_second);
     if (changed("sleep")) sleep_until(now() + (pace > 0 ? size / pace : extra));
-    return slot->began - origin < seconds;
+    slot->is_past_the_end = frames++ >= FEWEST_FRAMES && slot->began - origin >= seconds;
+    return !slot->is_past_the_end;
 }
 
 static void CL_CALLBACK post(cl_event event, cl_int status, void *semaphore) {
@@ -100,11 +110,7 @@ static void CL_CALLBACK post(cl_event event, cl_int status, void *semaphore) {
 }
 
 static void submit(Slot *slot) {
-    if (changed("build")) {
-        char options[64];
-        snprintf(options, sizeof options, "-DVARIANT=%.0f", now() * 1e6);
-        CHECK(clReleaseProgram(build(options)));
-    }
+    if (changed("build")) build_anew();
     double growth = fmin(1 + (size - 1) * (kernel_seconds + host_seconds) / kernel_seconds, MOST_GROWTH);
     size_t range = changed("range") ? (size_t)(items * growth) / 64 * 64 : items;
     CHECK(clEnqueueWriteBuffer(slot->queue, slot->buffer, CL_FALSE, 0, BYTES, slot->input, 0, NULL, NULL));
@@ -143,8 +149,6 @@ static void overlapped(void) {
     await(&slots[(frame - 1) % 2]);
 }
 
-static int is_last(Slot *slot) { return slot->began - origin >= seconds; }
-
 static void *loader(void *name) {
     pthread_setname_np(pthread_self(), name);
     for (int frame = 0, more = 1; more; frame++) sem_wait(&vacant), more = load(&slots[frame % SLOTS]), sem_post(&loaded);
@@ -153,7 +157,7 @@ static void *loader(void *name) {
 
 static void *consumer(void *name) {
     pthread_setname_np(pthread_self(), name);
-    for (int frame = 0; sem_wait(&submitted) == 0 && !is_last(&slots[frame % SLOTS]); frame++)
+    for (int frame = 0; sem_wait(&submitted) == 0 && !slots[frame % SLOTS].is_past_the_end; frame++)
         await(&slots[frame % SLOTS]), sem_post(&vacant);
     return NULL;
 }
@@ -162,7 +166,7 @@ static void stages(void) {
     pthread_t first, last;
     sem_init(&vacant, 0, SLOTS), sem_init(&loaded, 0, 0), sem_init(&submitted, 0, 0);
     pthread_create(&first, NULL, loader, "loader"), pthread_create(&last, NULL, consumer, "consumer");
-    for (int frame = 0; sem_wait(&loaded) == 0 && !is_last(&slots[frame % SLOTS]); frame++)
+    for (int frame = 0; sem_wait(&loaded) == 0 && !slots[frame % SLOTS].is_past_the_end; frame++)
         submit(&slots[frame % SLOTS]), sem_post(&submitted);
     sem_post(&submitted);
     pthread_join(first, NULL), pthread_join(last, NULL);
@@ -171,6 +175,11 @@ static void stages(void) {
 static void *park(void *event) {
     clWaitForEvents(1, (cl_event *)event);
     return NULL;
+}
+
+static void *builder(void *unused) {
+    while (now() - origin < seconds) build_anew();
+    return unused;
 }
 
 static void calibrate(cl_program program) {
@@ -218,6 +227,7 @@ int main(int count, char **words) {
     int started = 0;
     origin = now();
     if (IS(structure, "parked")) pthread_create(&threads[started++], NULL, park, &end);
+    if (IS(structure, "builder")) pthread_create(&threads[started++], NULL, builder, NULL);
     while (IS(structure, "pool") && started < SLOTS - 1) pthread_create(&threads[started], NULL, serial, &slots[started + 1]), started++;
     if (IS(structure, "double") || IS(structure, "queues")) overlapped();
     else if (IS(structure, "stages")) stages();

@@ -3,9 +3,10 @@
 import functools
 from typing import Any
 
-import frames
 import numpy
 from tinygrad import Tensor, TinyJit, nn
+
+import frames
 
 TRAINS = frames.VARIANT == "train"
 first = nn.Conv2d(1, 8, 5) if TRAINS else nn.Linear(784, 512)

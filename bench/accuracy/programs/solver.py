@@ -3,10 +3,11 @@
 import functools
 from typing import Any
 
-import frames
 import numpy
 import pyopencl
 import pyopencl.array
+
+import frames
 
 queue = pyopencl.CommandQueue(pyopencl.create_some_context(interactive=False))
 

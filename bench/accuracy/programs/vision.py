@@ -4,8 +4,9 @@ import functools
 from typing import Any
 
 import cv2
-import frames
 import numpy
+
+import frames
 
 
 @functools.cache

@@ -7,6 +7,7 @@ mod delivery;
 mod hazards;
 mod lab;
 mod layers;
+mod phases;
 mod reach;
 mod real_programs;
 mod receiver;

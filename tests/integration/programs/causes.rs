@@ -1,5 +1,4 @@
 //! Recordings of the camera example on PoCL, with a real cause brought on at frame 120 of 260.
-//! `bench/real_causes.py` made them, and measures how often a live run is explained as well.
 
 use serde_json::Value;
 

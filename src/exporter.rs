@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use prometheus_client::encoding::DescriptorEncoder;
 
-use crate::explain::{Cause, OngoingSlowdowns};
+use crate::explain::{Cause, OngoingSlowdowns, Subject};
 use crate::metrics::{self, Format};
 use crate::model::quantities::THROTTLED;
 use crate::model::{ProgramId, ThrottleReason, Time};
@@ -23,7 +23,12 @@ const PAUSE_FACTOR: u32 = 50;
 const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-type SecondsByApp = BTreeMap<Arc<str>, BTreeMap<Cause, f64>>;
+#[derive(Default)]
+struct Slowdowns {
+    seconds_by_app: BTreeMap<Arc<str>, BTreeMap<Cause, f64>>,
+    /// Of a frame's work now.
+    share_by_program: BTreeMap<ProgramId, f64>,
+}
 
 /// A scrape takes none of the timeline's lock, so no program and no analysis can delay it.
 pub struct Exporter {
@@ -34,7 +39,7 @@ pub struct Exporter {
     pub ti_goal: OnceLock<Goal>,
     ready: AtomicBool,
     totals: Arc<Totals>,
-    slowdowns: Arc<Mutex<SecondsByApp>>,
+    slowdowns: Arc<Mutex<Slowdowns>>,
     _analysis: Periodic,
 }
 
@@ -44,7 +49,7 @@ impl Exporter {
         let (analysed, results, mut ongoing) = (pipeline.clone(), slowdowns.clone(), BTreeMap::new());
         let _analysis = Periodic::start("analysis", move |last| {
             let began = Time::now();
-            let found = if last { SecondsByApp::new() } else { analyse(&analysed, &mut ongoing) };
+            let found = if last { Slowdowns::default() } else { analyse(&analysed, &mut ongoing) };
             *results.lock() = found;
             (Time::now().since(began) * PAUSE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
         })?;
@@ -83,12 +88,18 @@ impl Exporter {
             });
             let (throttles, simulated) = hardware.transpose()?.unwrap_or_default();
             metrics::workload::write(&exporter.totals, &throttles, encoder)?;
-            metrics::workload::write_slowdowns(&exporter.slowdowns.lock(), encoder)?;
+            metrics::workload::write_slowdowns(&exporter.slowdowns.lock().seconds_by_app, encoder)?;
             metrics::listening::write(exporter.probe_listening.get().map(|is| is.load(Ordering::Relaxed)), encoder)?;
             metrics::limits::write(encoder)?;
             metrics::demo::write(simulated, encoder)?;
             extra(encoder)
         })
+    }
+
+    /// The recent past of the worst process of `app`, or of all. `None` if `app` is not known.
+    pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
+        let slowed_by = self.slowdowns.lock().share_by_program.clone();
+        self.pipeline.subject_of_worst(app, &slowed_by)
     }
 
     /// The apps that have a recent past.
@@ -106,7 +117,7 @@ fn possible_throttles(current: &Current) -> Vec<ThrottleReason> {
 }
 
 /// Works on copies, one program at a time, so that sampling and receiving go on meanwhile.
-fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdowns>) -> SecondsByApp {
+fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdowns>) -> Slowdowns {
     let (ids, history) = pipeline.with_timeline(|timeline| {
         let running = timeline.programs().iter().filter(|(_, each)| each.ended.is_none() && !each.frames().is_empty());
         let ids: BTreeSet<ProgramId> = running.map(|(&id, _)| id).collect();
@@ -115,16 +126,18 @@ fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdow
     });
     ongoing.retain(|id, _| ids.contains(id));
     let join = Join::new(&history);
-    let mut by_app = SecondsByApp::new();
+    let mut found = Slowdowns::default();
     for id in ids {
         let Some(program) = pipeline.with_timeline(|timeline| timeline.programs().get(&id).cloned()) else { continue };
         let slowdowns = ongoing.entry(id).or_default();
         slowdowns.update(&join, &program);
+        found.share_by_program.insert(id, slowdowns.share());
         // An app of several processes shows its worst.
-        let (own, worst) = (slowdowns.seconds_by_cause(), by_app.entry(program.app.name.clone()).or_default());
+        let (own, worst) =
+            (slowdowns.seconds_by_cause(), found.seconds_by_app.entry(program.app.name.clone()).or_default());
         if own.values().sum::<f64>() >= worst.values().sum() {
             *worst = own;
         }
     }
-    by_app
+    found
 }

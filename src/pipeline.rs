@@ -1,5 +1,6 @@
 //! The one wiring of inputs to the timeline and on to the analysis, for the server, `run`, `explain` and the demo.
 
+use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use crate::hardware::{HardwareSettings, Sampler};
 use crate::model::{Event, EventSink, Input, ProgramId, Sample, Time, WallClock};
 use crate::periodic::Periodic;
 use crate::recording::{Chunk, Header, Reader, Recorder};
-use crate::timeline::{ADVANCE_PERIOD, Current, Program, RECENT, Retention, Timeline, WHOLE_RUN};
+use crate::timeline::{ADVANCE_PERIOD, Current, Frame, Program, RECENT, Retention, Timeline, WHOLE_RUN};
 use crate::workload::frame_logs::{FrameLogSettings, FrameLogs};
 use crate::workload::{AllowedPeers, ProcessSampler, Receiver, Socket};
 
@@ -136,17 +137,32 @@ impl Pipeline {
         self.state.lock().1.as_mut().map(Recorder::take_chunks).unwrap_or_default()
     }
 
-    /// The recent past of `app`, or of the app with most to show. `None` if `app` is not known.
+    /// The recent past of `app`, or of any. `None` if `app` is not known.
     pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
-        let subject = self.with_timeline(|timeline| Self::copy_of(timeline, app))?;
+        self.subject_of_worst(app, &BTreeMap::new())
+    }
+
+    /// Of several processes, the running one that has slowed by the largest share, and else the one with the longest frames.
+    pub fn subject_of_worst(&self, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, f64>) -> Option<Subject> {
+        let subject = self.with_timeline(|timeline| Self::copy_of(timeline, app, slowed_by))?;
         Some(Subject { program: subject.program.map(Program::reviewed), ..subject })
     }
 
-    fn copy_of(timeline: &Timeline, app: Option<&str>) -> Option<Subject> {
-        let named = timeline.programs().values().filter(|program| app.is_none_or(|app| *program.app.name == *app));
-        let program = named.max_by_key(|program| {
-            (program.span().is_some(), program.ended.is_none(), program.ended, program.frames().len())
-        });
+    fn copy_of(timeline: &Timeline, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, f64>) -> Option<Subject> {
+        let named = timeline.programs().iter().filter(|(_, program)| app.is_none_or(|app| *program.app.name == *app));
+        let rank = |id, program: &Program| {
+            let work = Frame::mean(program.frames(), |frame| Some(frame.work()));
+            (
+                program.span().is_some(),
+                program.ended.is_none(),
+                program.ended,
+                slowed_by.get(id).copied().unwrap_or(0.0),
+                work,
+            )
+        };
+        let ranked = named.map(|(id, program)| (rank(id, program), program));
+        let program =
+            ranked.reduce(|worst, next| if next.0 > worst.0 { next } else { worst }).map(|(_, program)| program);
         (app.is_none() || program.is_some()).then(|| Subject {
             history: timeline.history().clone(),
             apps: program.iter().map(|program| program.app.clone()).collect(),

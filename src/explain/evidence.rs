@@ -106,6 +106,11 @@ pub enum Evidence {
         cpu_seconds: Shift,
         cores: CoreSpeed,
     },
+    Thread {
+        id: u32,
+        name: String,
+        cpu_seconds: Shift,
+    },
     HostWorkWithDeviceWork {
         cpu_seconds: Shift,
     },

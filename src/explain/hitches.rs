@@ -7,7 +7,7 @@ use super::detect::points;
 use super::detect::spikes::{LEAD_UP_FRAMES, LEAST_DEVIATIONS, NEIGHBOURHOOD, WARM_UP_FRAMES};
 use super::{Hitch, Shape};
 use crate::model::statistics::{deviation, median};
-use crate::timeline::{Frame, Join, Pace, Program};
+use crate::timeline::{Frame, FrameSource, Join, Pace, Program};
 
 /// Against the usual frame. A frame that just missed its tick doubles, and is no hitch by itself.
 const LEAST_FACTOR: f64 = 2.25;
@@ -20,12 +20,18 @@ pub struct LongFrame {
     usual: f64,
 }
 
-/// In order.
-pub fn find(program: &Program) -> Vec<LongFrame> {
+/// Among the frames with these indexes, in order.
+pub fn find(program: &Program, among: Range<usize>) -> Vec<LongFrame> {
     let length = if program.pace() == Pace::OnDemand { Frame::work } else { Frame::duration };
-    let lengths: Vec<f64> = program.frames().iter().map(length).collect();
+    // With no launch after it, the last frame runs on into the program's tear-down.
+    let is_cut_short = program.ended.is_some() && matches!(program.frame_source(), Some(FrameSource::Kernel { .. }));
+    let among = among.start..among.end.min(program.frames().len().saturating_sub(is_cut_short.into()));
+    let first = among.start.saturating_sub(LEAD_UP_FRAMES);
+    let lengths: Vec<f64> = program.frames().iter().take(among.end + NEIGHBOURHOOD).skip(first).map(length).collect();
     let mut found = Vec::new();
-    for (index, &seconds) in lengths.iter().enumerate().skip(WARM_UP_FRAMES) {
+    for (index, &seconds) in
+        lengths.iter().enumerate().take(among.end.saturating_sub(first)).skip(among.start.max(WARM_UP_FRAMES) - first)
+    {
         // Most frames are ruled out by the shortest one nearby, which spares them the medians.
         let (before, after) = (
             &lengths[index.saturating_sub(LEAD_UP_FRAMES)..index],
@@ -38,7 +44,7 @@ pub fn find(program: &Program) -> Vec<LongFrame> {
         // The slower side counts, or a step's frames would pass for hitches.
         let usual = median(before).max(if after.len() > WARM_UP_FRAMES { median(after) } else { 0.0 });
         if is_long(usual) && seconds > usual + LEAST_DEVIATIONS * deviation(before) {
-            found.push(LongFrame { index, seconds, usual });
+            found.push(LongFrame { index: first + index, seconds, usual });
         }
     }
     found

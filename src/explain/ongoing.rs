@@ -66,8 +66,8 @@ impl OngoingSlowdowns {
         let Some(last) = frames.iter().rev().nth(if has_stopped { 0 } else { LEAD_UP_FRAMES }) else { return };
         let (from, to) = (self.hitches_counted_to, last.span.end);
         self.hitches_counted_to = from.max(to);
-        let mut long = hitches::find(program);
-        long.retain(|long| (from..to).contains(&frames[long.index].span.start));
+        let index = |time| frames.partition_point(|frame| frame.span.start < time);
+        let long = hitches::find(program, index(from)..index(to));
         for hitch in hitches::explain(join, program, &long) {
             let cause = hitch.causes.first().map_or(Cause::Unexplained, |finding| finding.cause);
             program
@@ -77,6 +77,11 @@ impl OngoingSlowdowns {
                 .iter_mut()
                 .for_each(|totals| *totals.hitches.entry(cause.name()).or_default() += 1);
         }
+    }
+
+    /// Of the latest frames' work, the share that slowdowns add.
+    pub fn share(&self) -> f64 {
+        self.seconds_by_cause().values().sum::<f64>() / self.recent_seconds.max(f64::MIN_POSITIVE)
     }
 
     /// Every cause, at zero if it adds nothing. Lasting slowdowns add up to the latest frames less the baseline.

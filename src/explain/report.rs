@@ -37,6 +37,7 @@ pub struct Report {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
     FrameKernelNeverLaunched(String),
+    FramesInDoubt,
     RecordingDamaged,
     /// Entries that only the release which made the recording knows.
     EntriesSkipped {

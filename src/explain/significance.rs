@@ -9,7 +9,7 @@ use super::detect::spikes::Spikes;
 use super::{Cause, Evidence, Finding, Slowdown};
 use crate::model::ThrottleReason;
 use crate::model::statistics::{deviation, jitter, median};
-use crate::timeline::{Pace, Program};
+use crate::timeline::{Operation, Pace, Program};
 
 /// Shares of a frame. With a cause's own evidence, the least that is worth a user's time.
 pub const SMALLEST_WITH_EVIDENCE: f64 = 0.03;
@@ -43,9 +43,19 @@ const UNPROVEN: (f64, f64) = (0.10, 0.3);
 const LIKE_NEIGHBOURS: (f64, f64) = (0.20, 0.15);
 /// How long such a rise must last, as a share of the run within limits in seconds. What ends may be a neighbour.
 const ONGOING_FOR: (f64, f64, f64) = (0.25, 0.3, 10.0);
-const ENDED_AFTER: (f64, f64, f64) = (0.4, 3.0, 20.0);
+const ENDED_AFTER: (f64, f64, f64) = (0.4, 3.0, 10.0);
+/// The same for a rise to this many times the usual, which a neighbour on the other half of a core cannot cause.
+const GLARING: f64 = 2.0;
+const GLARING_ENDED_AFTER: (f64, f64, f64) = (0.2, 2.0, 4.0);
 /// The same for the level before it, which may be a lucky start.
 const BASELINE_FOR: (f64, f64, f64) = (0.04, 0.0, 5.0);
+/// However short the run, other programs must have stayed away, and then stayed, for this long.
+const CONTENTION_SECONDS: (f64, f64) = (1.0, 2.0);
+
+/// How far a kernel must slow to be told of while frames hold. On the CPU, losing one of two cores doubles it.
+const HIDDEN_KERNEL_FACTOR: (f64, f64) = (1.5, 2.25);
+/// A launch's timing moves by less when its queue fills or empties.
+const HIDDEN_KERNEL_SECONDS: f64 = 30e-6;
 
 /// Of the run's time. Spikes that cost less are not worth a user's.
 const LEAST_COST_OF_SPIKES: f64 = 0.005;
@@ -108,14 +118,32 @@ impl Candidate<'_> {
             |range, (share, least, most): (f64, f64, f64)| self.seconds(range) >= (share * run).clamp(least, most);
         let is_large = high - median(usual) >= (smallest + DEVIATIONS * wander).min(ALWAYS_SIGNIFICANT).ln_1p()
             && as_slow as f64 / (usual.len() - warm_up) as f64 <= most_as_slow;
-        (is_large || misses_ticks)
-            && lasts(self.slow.clone(), if slowdown.ongoing { ONGOING_FOR } else { ENDED_AFTER })
-            && lasts(blocks.points(since..rise.before.end), BASELINE_FOR)
+        let length = match slowdown.ongoing {
+            true => ONGOING_FOR,
+            false if high - median(usual) >= GLARING.ln() => GLARING_ENDED_AFTER,
+            false => ENDED_AFTER,
+        };
+        let (slow, baseline) = (self.slow.clone(), blocks.points(since..rise.before.end));
+        let is_a_passing_neighbour = slowdown.causes[0].cause == Cause::CpuContention
+            && (self.seconds(baseline.clone()) < CONTENTION_SECONDS.0
+                || self.seconds(slow.clone()) < CONTENTION_SECONDS.1);
+        (is_large || misses_ticks) && lasts(slow, length) && lasts(baseline, BASELINE_FOR) && !is_a_passing_neighbour
     }
 
     fn seconds(&self, range: Range<usize>) -> f64 {
         points::span(self.points.get(range).unwrap_or_default()).seconds()
     }
+}
+
+/// For a kernel's own slowdown, in frames that have none.
+pub fn within_frames(program: &Program, kernel: &Operation, slowdown: &Slowdown) -> bool {
+    let (on_a_device, on_the_cpu) = HIDDEN_KERNEL_FACTOR;
+    let launches = kernel.usage.iter().map(|usage| f64::from(usage.launches)).sum::<f64>();
+    let share = slowdown.added_seconds() * launches / program.span().map_or(f64::MAX, |span| span.seconds());
+    slowdown.after_seconds >= slowdown.before_seconds * if kernel.is_on_the_cpu() { on_the_cpu } else { on_a_device }
+        && slowdown.added_seconds() >= HIDDEN_KERNEL_SECONDS
+        && share >= SMALLEST_WITH_WEAK_EVIDENCE
+        && !matches!(slowdown.causes[0].cause, Cause::CpuContention | Cause::Unexplained)
 }
 
 pub fn of_quota(slowdown: &Slowdown) -> bool {

@@ -13,33 +13,35 @@ use crate::timeline::{FrameSource, Join, Operation, Pace, Program, Usage};
 
 /// The costliest ones; attributing each takes time.
 const MOST_RISES_EXAMINED: usize = 100;
-/// Outside frames, this many of the costliest kernels are analysed.
+/// This many of the costliest kernels are analysed by their own times, and coarsely if they have frames too.
 const KERNELS_ANALYSED: usize = 8;
+const BLOCKS_WITHIN_FRAMES: usize = 512;
 
-/// Those of frames, and then of each kernel that ran outside them, in order of onset. More `blocks` find shorter slowdowns in a long run, and take longer.
+/// Those of frames, and then of single kernels, in order of onset. More `blocks` find shorter slowdowns in a long run,
+/// and take longer.
 pub fn find(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {
+    let mut found = of_frames(join, program, blocks);
     // An inferred pattern may be that of one stage of the program, which says nothing of the other stages' kernels.
     let is_unframed = |operation: &Operation| {
         let is_inside = |usage: &&Usage| within(program.frames(), usage.span).next().is_some();
         program.frame_source().is_none_or(FrameSource::is_inferred)
             && operation.usage.iter().filter(is_inside).count() * 2 < operation.usage.len()
     };
-    let kernels =
-        program.operations().iter().enumerate().filter(|(_, each)| each.name().is_kernel() && is_unframed(each));
+    // A kernel can grow behind host work, or within the noise of a long frame.
+    let frames_held = found.iter().all(|slowdown| slowdown.shape == Shape::Spikes);
+    let kernels = program.operations().iter().enumerate().filter(|(_, each)| each.name().is_kernel());
     let mut kernels: Vec<_> = kernels
-        .map(|(index, operation)| (operation.usage.iter().map(|usage| usage.running).sum::<f32>(), index))
+        .map(|(index, each)| (each.usage.iter().map(|usage| usage.running).sum::<f32>(), index, is_unframed(each)))
+        .filter(|&(_, _, is_unframed)| is_unframed || frames_held)
         .collect();
     kernels.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let search = |&(_, index): &(f32, usize)| {
-        Search {
-            join,
-            program,
-            operation: Some(index),
-            points: points::of_launches(&program.operations()[index].usage),
-        }
-        .all(blocks)
-    };
-    of_frames(join, program, blocks).into_iter().chain(kernels.iter().take(KERNELS_ANALYSED).flat_map(search)).collect()
+    for &(_, index, is_unframed) in kernels.iter().take(KERNELS_ANALYSED) {
+        let kernel = &program.operations()[index];
+        let search = Search { join, program, operation: Some(index), points: points::of_launches(&kernel.usage) };
+        let own = search.all(if is_unframed { blocks } else { blocks.min(BLOCKS_WITHIN_FRAMES) }).into_iter();
+        found.extend(own.filter(|slowdown| is_unframed || significance::within_frames(program, kernel, slowdown)));
+    }
+    found
 }
 
 pub fn of_frames(join: &Join, program: &Program, blocks: usize) -> Vec<Slowdown> {

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::{Bound, FrameSummary, Note, Report, Shift, Slowdown, hardware, hitches, kernels, slowdowns, throttles};
 use crate::model::WallClock;
-use crate::model::statistics::quantile;
 use crate::timeline::{App, Frame, History, Join, Pace, Phase, Program, frame_kernels};
 
 /// An hour is then searched at under half a second a block, in a fraction of a second.
@@ -44,10 +43,11 @@ impl Subject {
         }
         // A program on another machine has a clock of its own.
         let start = program.and_then(Program::span).map(|span| span.start).filter(|&start| self.history.covers(start));
-        let mut long = program.map(hitches::find).unwrap_or_default();
+        let mut long = program.map(|program| hitches::find(program, 0..program.frames().len())).unwrap_or_default();
         let frames = FrameSummary { hitch_count: long.len(), ..program.map(frame_summary).unwrap_or_default() };
         long.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         long.truncate(MOST_HITCHES);
+        let doubt = program.is_some_and(Program::frames_are_in_doubt).then_some(Note::FramesInDoubt);
         Report {
             app: program.map(|program| program.app.name.to_string()),
             started_at: self.clock.zip(start).map(|(clock, start)| clock.date_of(start)),
@@ -63,14 +63,19 @@ impl Subject {
             throttles: program.map(|program| throttles::summaries(&join, program)).unwrap_or_default(),
             unreadable: program.map(|program| hardware::unreadable(&join, program)).unwrap_or_default(),
             lost_records,
-            notes: unused.map(Note::FrameKernelNeverLaunched).into_iter().chain(self.notes.clone()).collect(),
+            notes: unused
+                .map(Note::FrameKernelNeverLaunched)
+                .into_iter()
+                .chain(doubt)
+                .chain(self.notes.clone())
+                .collect(),
         }
     }
 }
 
 fn frame_summary(program: &Program) -> FrameSummary {
     let frames = program.frames();
-    let at = |share| (!frames.is_empty()).then(|| quantile(frames.iter().map(|frame| frame.duration()), share));
+    let [p50_seconds, p99_seconds, p999_seconds] = Frame::quantiles(frames, [0.5, 0.99, 0.999]);
     let mean = |value: &dyn Fn(&Frame) -> Option<f64>| Frame::mean(frames, value);
     let phase = |phase: Phase| mean(&|frame| frame.phase(phase));
     let (work, idle) = (mean(&|frame| Some(frame.work())), phase(Phase::Idle));
@@ -89,10 +94,10 @@ fn frame_summary(program: &Program) -> FrameSummary {
         source: program.frame_source().cloned(),
         seconds: program.span().map_or(0.0, |span| span.seconds()),
         mean_seconds: mean(&|frame| Some(frame.duration())),
-        p50_seconds: at(0.5),
-        p99_seconds: at(0.99),
-        p999_seconds: at(0.999),
-        max_seconds: at(1.0),
+        p50_seconds,
+        p99_seconds,
+        p999_seconds,
+        max_seconds: frames.iter().map(Frame::longest).reduce(f64::max),
         work_seconds: work,
         bound_by: bound_by(),
         pace_seconds,

@@ -94,6 +94,9 @@ fn sentence(evidence: &Evidence) -> String {
             };
             format!("{}, {cores}.", each_frame("The host's CPU time", cpu_seconds))
         }
+        Thread { id, name, cpu_seconds } => {
+            each_frame(&format!("The thread {name} ({id}) limits it: its CPU time"), cpu_seconds) + "."
+        }
         HostWorkWithDeviceWork { cpu_seconds } => {
             each_frame("CPU time", cpu_seconds) + " along with the work given to the device."
         }

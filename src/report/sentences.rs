@@ -12,6 +12,7 @@ const THINNED_OUT: f64 = 1.5;
 const HITCHES_TOLD: usize = 3;
 /// Of a kernel's usual time: a wider spread is not the clock's or the timer's.
 const WANDERING: f64 = 0.5;
+const LEAST_WANDER_SECONDS: f64 = 20e-6;
 
 pub const SIMULATED: &str = "This run is simulated: no real hardware was measured.";
 
@@ -50,6 +51,12 @@ pub fn headline(report: &Report, slowdown: &Slowdown) -> String {
                 rate(slowdown.interval.after)
             )
         }
+        _ if slowdown.kernel.is_some()
+            && report.frames.count > 0
+            && report.slowdowns.iter().all(|each| each.kernel.is_some()) =>
+        {
+            format!("{change} Frames did not get lastingly slower.")
+        }
         _ => change,
     }
 }
@@ -77,7 +84,7 @@ pub fn hitches(report: &Report) -> Vec<String> {
 pub fn wandering(report: &Report) -> Option<String> {
     let kernel = report.kernels.first()?;
     let (spread, usual) = (kernel.spread?, kernel.p50_seconds?);
-    (spread.device_seconds >= WANDERING * usual).then(|| {
+    (spread.device_seconds >= (WANDERING * usual).max(LEAST_WANDER_SECONDS)).then(|| {
         let (name, share) = (&kernel.name, percent(spread.device_seconds / 2.0 / usual));
         format!("the kernel {name} wanders by ±{share} around {}, on the device itself", duration(usual))
     })
@@ -208,6 +215,9 @@ pub fn notes(report: &Report) -> Vec<String> {
         Note::FrameKernelNeverLaunched(name) => {
             format!("No kernel named {name} was launched, so --frame-kernel had no effect.")
         }
+        Note::FramesInDoubt => "The launches do not repeat clearly, so these frames are a guess. \
+            --frame-kernel NAME:N says that a frame is N launches of that kernel."
+            .into(),
         Note::RecordingDamaged => {
             "The recording was cut short or damaged; this is the report of what came before.".into()
         }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::devices::{BusyIntervals, Devices};
 use super::frames::activity::{Activity, ActivityKind};
 use super::frames::framing::Framing;
-use super::thinning::{SHORT, bound};
+use super::thinning::{SHORT, bound, bound_sparing};
 use super::{App, Frame, FrameSource, History, Operation, OperationName, Pace, Totals};
 use crate::limits::Limit;
 use crate::model::units::Celsius;
@@ -74,6 +74,10 @@ impl Program {
 
     pub fn frame_source(&self) -> Option<&FrameSource> {
         self.framing.source.as_ref().filter(|_| !self.framing.frames.is_empty())
+    }
+
+    pub fn frames_are_in_doubt(&self) -> bool {
+        self.frame_source().is_some_and(|source| self.framing.chooser.doubts(source))
     }
 
     /// For a copy of a running program: its frames as they would be cut if it ended now.
@@ -213,12 +217,18 @@ impl Program {
         let horizon = |newest: Option<Time>| newest.zip(age).map_or(Time(0), |(newest, age)| newest - age);
         let (frames_from, threads_from) =
             (horizon(self.span().map(|span| span.end)), horizon(self.threads.last().map(|last| last.at)));
-        bound(&mut self.framing.frames, frames_from, most);
-        self.framing.earlier.iter_mut().for_each(|(_, frames, _)| bound(frames, frames_from, most));
-        bound(&mut self.threads, threads_from, most / FRAMES_FOR_A_THREAD_SAMPLE);
         let busy = self.operations().iter().filter(|operation| operation.usage.len() > SHORT).count();
+        let most_usage = (most / busy.max(1)).max(SHORT);
+        let is_full = self.frames().len() > most || self.operations().iter().any(|each| each.usage.len() > most_usage);
+        // Hitches stay whole, with what ran in them.
+        let outliers = if is_full { Frame::outliers(self.frames()) } else { Vec::new() };
+        bound_sparing(&mut self.framing.frames, frames_from, most, &outliers);
+        self.framing.earlier.iter_mut().for_each(|(_, frames, _)| bound(frames, frames_from, most));
+        // Frames are dropped in batches, and none may outlive its evidence.
+        let first_kept = self.frames().first().map_or(frames_from, |first| first.span.start.min(frames_from));
+        bound(&mut self.threads, threads_from - frames_from.since(first_kept), most / FRAMES_FOR_A_THREAD_SAMPLE);
         for operation in &mut self.framing.operations {
-            bound(&mut operation.usage, frames_from, (most / busy.max(1)).max(SHORT));
+            bound_sparing(&mut operation.usage, first_kept, most_usage, &outliers);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Keeps a list of timed items within an age and a length.
 
+use foldhash::HashSet;
+
 use crate::model::{Time, Timed};
 
 /// A list this short costs nothing to keep, so it is never thinned and takes no share of a budget.
@@ -9,6 +11,11 @@ pub const PARTS: usize = 8;
 
 /// Drops what ended before `horizon`. If more than `most` remain, merges neighbours into about half as many.
 pub fn bound<T: Timed>(items: &mut Vec<T>, horizon: Time, most: usize) {
+    bound_sparing(items, horizon, most, &[]);
+}
+
+/// `spared` are the starts of items to keep as they are, of which the first come first if there are too many.
+pub fn bound_sparing<T: Timed>(items: &mut Vec<T>, horizon: Time, most: usize, spared: &[Time]) {
     let expired = items.partition_point(|item| item.span().end < horizon);
     // Dropping from the front moves the rest, so wait until it is worth it.
     if expired * PARTS > items.len() || items.len() > most {
@@ -21,8 +28,10 @@ pub fn bound<T: Timed>(items: &mut Vec<T>, horizon: Time, most: usize) {
     let (first, last) = (items[0].span().start, items[items.len() - 1].span().start);
     let width = last.0.saturating_sub(first.0) / (most as u64 / 2).max(1) + 1;
     let slot = |item: &T| item.span().start.0.saturating_sub(first.0) / width;
+    let spared: HashSet<u64> = spared.iter().take(most / PARTS / 2).map(|start| start.0).collect();
+    let is_spared = |item: &T| spared.contains(&item.span().start.0);
     items.dedup_by(|next, kept| {
-        let merge = slot(next) <= slot(kept);
+        let merge = slot(next) <= slot(kept) && !is_spared(next) && !is_spared(kept);
         if merge {
             kept.absorb(next);
         }

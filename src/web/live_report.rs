@@ -19,7 +19,7 @@ pub fn chosen_app(query: Option<&str>) -> Option<String> {
 
 /// Slow. `None` if `app` is not known.
 pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyhow::Result<Option<String>> {
-    let Some(subject) = exporter.pipeline.subject(app) else { return Ok(None) };
+    let Some(subject) = exporter.subject(app) else { return Ok(None) };
     let report = subject.explain();
     let board = exporter.pipeline.with_current(|current| TiLog::of_readings(current, Time::now()));
     let ti = board.zip(exporter.ti_goal.get()).and_then(|(board, goal)| board.answer(goal));

@@ -42,7 +42,8 @@ pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu:
     };
     let suspect = match &found.starved {
         Some((suspect, _)) if cpu.factor() < SHARED_CACHE_FACTOR && starved > left => suspect,
-        _ => &Suspect::new(Cause::HostWork, CPU, Evidence::HostWork { cpu_seconds: cpu, cores }),
+        _ => &Suspect::new(Cause::HostWork, CPU, Evidence::HostWork { cpu_seconds: cpu, cores })
+            .and(found.thread.clone()),
     };
     findings.charge(suspect, &Part::HostWork, left);
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::causes::{CpuSuspects, DeviceSuspects, compilation, kernel_work, more_work};
 use super::comparison::Comparison;
 use super::side::{OperationUse, Phases};
-use super::suspect::{CPU, Findings, Suspect};
+use super::suspect::{CPU, Findings, Suspect, reach};
 use super::{busy_times, host};
 use crate::explain::{Cause, Evidence, Finding, Part, Shift, hardware};
 use crate::model::{SYSTEM, ThrottleReason, quantities as q};
@@ -13,6 +13,8 @@ use crate::timeline::Operation;
 
 /// A kernel's time need not be in proportion to its range, so work that grew by this much takes what is left too.
 const CLEARLY_MORE_WORK: f64 = 1.2;
+/// Work on the other half of a core slows a kernel by up to this, with no wait for a CPU to show for it.
+const SHARED_CORE_FACTOR: f64 = 1.9;
 /// Against the kernels' growth. A program that blocks for less has some other way to wait.
 const NEVER_WAITS: f64 = 0.1;
 /// Where no wait was timed, the operation whose launches grew most is taken to wait longest.
@@ -111,10 +113,11 @@ impl Attribution<'_> {
             let device = self.devices.get(id);
             if operation.is_on_the_cpu() {
                 suspects.extend(self.cpu.slower.iter().cloned());
-                if let Some((suspect, most)) = &self.cpu.starved {
+                if let Some((suspect, _)) = &self.cpu.starved {
                     let sized = suspects.iter().map(|suspect| suspect.factor).product::<f64>().clamp(1.0, factor);
                     // Causes multiply, so they share by their logarithms.
-                    let starved = (seconds * (1.0 - sized.ln() / factor.ln())).min(*most).max(0.0);
+                    let share = (1.0 - sized.ln() / factor.ln()).min(reach(suspect, factor));
+                    let starved = (seconds * share).max(0.0);
                     factor = factor.powf(1.0 - starved / seconds);
                     self.findings.charge(suspect, part, starved);
                     seconds -= starved;
@@ -127,6 +130,7 @@ impl Attribution<'_> {
             let fallback = device
                 .and_then(|device| device.contention.clone())
                 .or(more_work.filter(|suspect| suspect.factor >= CLEARLY_MORE_WORK))
+                .or_else(|| self.crowded_out(operation))
                 .or_else(|| kernel_work::find(self.comparison, operation, time, self.clock_held(operation)));
             self.findings.charge(&fallback.unwrap_or_else(|| self.unexplained(id, same_work)), part, left);
         }
@@ -165,6 +169,18 @@ impl Attribution<'_> {
         let left = self.findings.share(&suspects, &Part::WholeFrame, left, frame.factor());
         let suspect = self.unexplained(component, Evidence::NoPhasesInLog { device_load });
         self.findings.charge(&suspect, &Part::WholeFrame, left);
+    }
+
+    /// A thread that works more, or another program, leaves less of the CPUs to kernels that run on them.
+    fn crowded_out(&self, operation: &Operation) -> Option<Suspect> {
+        let factor = self.comparison.of(|side| side.phases.map_or(0.0, |phases| phases.kernels)).factor();
+        let others = self
+            .cpu
+            .starved
+            .as_ref()
+            .filter(|(by, _)| by.cause == Cause::CpuContention && factor / by.factor < SHARED_CORE_FACTOR);
+        let thread = self.cpu.thread.clone().map(|thread| Suspect::new(Cause::HostWork, CPU, thread));
+        thread.or_else(|| Some(others?.0.clone())).filter(|_| operation.is_on_the_cpu())
     }
 
     fn clock_held(&self, operation: &Operation) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::explain::detect::points::{self, Point};
 use crate::model::statistics::{deviation, median, weighted_mean};
@@ -53,6 +54,8 @@ pub struct OperationUse {
     /// For one launch.
     pub running: Option<f64>,
     pub queued: Option<f64>,
+    /// Of the time, how much it ran for.
+    pub share: f64,
 }
 
 impl OperationUse {
@@ -69,6 +72,8 @@ pub struct Threads {
     pub on_cpus: BTreeMap<u32, f64>,
     /// The square of each core's load, since the busier a thread is, the likelier it is to set the frame's pace.
     pub pace: BTreeMap<u32, f64>,
+    /// Names and CPU time, by id.
+    pub busiest: BTreeMap<u32, (Arc<str>, f64)>,
 }
 
 impl Threads {
@@ -78,6 +83,10 @@ impl Threads {
             elapsed += usage.at.seconds_since(usage.since) * share;
             sum.process_cpu += usage.process_cpu.as_secs_f64() * share;
             sum.run_queue += usage.run_queue.as_secs_f64() * share;
+            for thread in &usage.busiest {
+                sum.busiest.entry(thread.id).or_insert_with(|| (thread.name.clone(), 0.0)).1 +=
+                    thread.cpu.as_secs_f64() * share;
+            }
             for (cpu, time) in &usage.on_cpus {
                 *sum.on_cpus.entry(*cpu).or_default() += time.as_secs_f64() * share;
                 *sum.pace.entry(*cpu).or_default() +=
@@ -87,6 +96,7 @@ impl Threads {
         if elapsed > 0.0 {
             sum.on_cpus
                 .values_mut()
+                .chain(sum.busiest.values_mut().map(|(_, cpu)| cpu))
                 .chain([&mut sum.process_cpu, &mut sum.run_queue])
                 .for_each(|value| *value /= elapsed);
         }
@@ -131,7 +141,8 @@ impl Side {
     pub fn of_launches(program: &Program, operation: usize, points: &[Point], ranges: &[Range<usize>]) -> Self {
         let mut side = Self::measure(program, points, &without_noise(points, ranges));
         let own = std::mem::take(&mut side.operations[operation]);
-        side.operations.fill(OperationUse::default());
+        // The others keep their times, which say whether the whole device got slower.
+        side.operations.iter_mut().for_each(|other| (other.launches, other.work) = (0.0, 0.0));
         side.operations[operation] =
             OperationUse { launches: 1.0, work: own.work / own.launches.max(f64::EPSILON), ..own };
         Self {
@@ -150,6 +161,7 @@ impl Side {
         let all = || ranges.iter().flat_map(|range| &points[range.clone()]);
         let count = all().map(|point| point.count).sum::<f64>().max(1.0);
         let spans: Vec<Span> = ranges.iter().map(|range| points::span(&points[range.clone()])).collect();
+        let elapsed = spans.iter().map(|span| span.seconds()).sum::<f64>().max(f64::MIN_POSITIVE);
         let operation_use = |operation: &Operation| {
             let mut sums = [0.0; 5];
             for (usage, share) in spans.iter().flat_map(|&span| within(&operation.usage, span)) {
@@ -163,6 +175,7 @@ impl Side {
                 work: work / count,
                 running: each(running),
                 queued: each(queued),
+                share: launches * each(running).unwrap_or(0.0) / elapsed,
             }
         };
         Self {

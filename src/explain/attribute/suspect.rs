@@ -107,6 +107,12 @@ impl Findings {
     }
 }
 
+/// The share of a part's `growth` that the suspect can account for, by itself.
+pub fn reach(suspect: &Suspect, growth: f64) -> f64 {
+    let share = suspect.factor.max(1.0).ln() / growth.clamp(GROWTH_LIMITS.0, GROWTH_LIMITS.1).ln();
+    if share >= MOST_OF_THE_GROWTH { 1.0 } else { share }
+}
+
 fn add_missing<T: PartialEq>(items: &mut Vec<T>, mut more: Vec<T>) {
     more.retain(|item| !items.contains(item));
     items.append(&mut more);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::points::Point;
-use crate::model::statistics::{deviation, median, quantile};
+use crate::model::statistics::{deviation, quantile};
 
 /// Frames that give the usual time: enough for a median, and few enough to follow a drift.
 pub const NEIGHBOURHOOD: usize = 41;
@@ -47,13 +47,16 @@ pub struct Spikes {
 
 pub fn find(points: &[Point]) -> Option<Spikes> {
     let (mut bursts, mut excesses) = (Vec::<Range<usize>>::new(), Vec::new());
-    let mut usual = 0.0;
+    let level = |group: &[Point]| quantile(group.iter().map(|point| point.seconds), 0.5);
+    let (levels, mut usual) = (points.chunks(NEIGHBOURHOOD).map(level).collect::<Vec<_>>(), 0.0);
     for (start, group) in (0..).step_by(NEIGHBOURHOOD).zip(points.chunks(NEIGHBOURHOOD)) {
         let durations: Vec<f64> = group.iter().map(|point| point.seconds).collect();
-        // The neighbourhood on the slower side, or a step's first frames would pass for a spike.
-        let ahead: Vec<f64> =
-            points[start + group.len()..].iter().take(NEIGHBOURHOOD).map(|point| point.seconds).collect();
-        usual = median(&durations).max(median(&ahead));
+        // The neighbourhood on the slower side, or a slow stretch's first or last frames would pass for a spike.
+        usual = levels[(start / NEIGHBOURHOOD).saturating_sub(1)..]
+            .iter()
+            .take(if start == 0 { 2 } else { 3 })
+            .copied()
+            .fold(0.0, f64::max);
         let threshold = usual + (LEAST_SHARE * usual).max(LEAST_DEVIATIONS * deviation(&durations)).max(LEAST_SECONDS);
         for (index, point) in
             (start..).zip(group).filter(|(index, point)| *index >= WARM_UP_FRAMES && point.seconds > threshold)

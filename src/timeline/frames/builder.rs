@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::activity::{Activity, ActivityKind};
+use super::boundary::Boundary;
 use super::frame::{Frame, Spent, Usage};
 use super::overlap::Overlap;
 use super::pace::Pace;
@@ -15,14 +16,6 @@ use crate::timeline::{Histogram, OperationName, OperationTotals};
 const STRETCH: Duration = Duration::from_millis(10);
 /// The weight of a frame's timing in the stand-in for frames that have none.
 const SMOOTHING: f32 = 0.25;
-
-/// What ends one frame and begins the next.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Boundary {
-    Mark,
-    /// Every so many launches of any of these operations.
-    Launches(Vec<u32>, u32),
-}
 
 #[derive(Clone, Debug)]
 pub struct Operation {
@@ -99,14 +92,19 @@ pub struct FrameBuilder {
     newest: Time,
     last_wait_ended: Time,
     touched: Vec<u32>,
-    /// Launches of the frame kernel since the frame began.
+    /// Launches of the frame kernel since the frame began, and how many make the frame.
     frame_launches: u64,
+    stride: u64,
     waiting: f64,
     cpu: f64,
     /// Of `cpu`, what is known not to be the submitters'.
     other_threads_cpu: f64,
     compiling: f64,
     waiting_ever: f64,
+    /// The time in which a timed kernel was queued or running, and when the last timed command ended.
+    outstanding: f64,
+    kernels_end: Time,
+    commands_end: Time,
     overlap: Overlap,
     pub pace: Pace,
 }
@@ -149,10 +147,10 @@ impl FrameBuilder {
             }
             ActivityKind::Mark => {}
             ActivityKind::Launches { operation, exact, count, work } => {
-                let stride = match &self.boundary {
-                    Some(Boundary::Launches(marking, stride)) if marking.contains(&operation) => u64::from(*stride),
-                    _ => return self.launch(operation, at, count as f32, work, operations),
+                let Some(marker) = self.boundary.as_ref().and_then(|boundary| boundary.marker(operation)) else {
+                    return self.launch(operation, at, count as f32, work, operations);
                 };
+                let stride = self.stride.max(1);
                 self.frame_launches += u64::from(count);
                 if !exact || late || (is_frame && self.frame_launches < stride) {
                     return self.launch(operation, at, count as f32, work, operations);
@@ -164,10 +162,17 @@ impl FrameBuilder {
                 }
                 let ended = u32::try_from(self.frame_launches / stride).unwrap_or(u32::MAX);
                 self.frame_launches = if is_frame { self.frame_launches % stride } else { 0 };
+                self.stride = marker.launches.into();
                 self.begin_frame(at, ended, operations, frames);
                 self.launch(operation, at, 1.0, each, operations);
             }
             ActivityKind::Timing { operation, weight, running, queued } => {
+                let end = at + Duration::try_from_secs_f32(queued + running).unwrap_or_default();
+                self.commands_end = self.commands_end.max(end);
+                if operations[operation as usize].name().is_kernel() {
+                    self.outstanding += end.since(self.kernels_end.max(at)).as_secs_f64();
+                    self.kernels_end = self.kernels_end.max(end);
+                }
                 let usage = self.open_usage(operation, operations);
                 usage.timed += weight;
                 usage.running += weight * running;
@@ -176,15 +181,16 @@ impl FrameBuilder {
         }
     }
 
-    /// The last frame has no launch after it, so it ends with the program's last wait.
+    /// The last frame has no launch after it, so it ends with the program's last wait, or else its last command.
     pub fn finish(&mut self, operations: &mut [Operation], frames: &mut Vec<Frame>) {
-        let complete = match (&self.boundary, self.opened) {
-            (Some(Boundary::Launches(_, stride)), Some((start, true))) if self.last_wait_ended > start => {
-                (self.frame_launches + 1) / u64::from(*stride)
+        let last = match (&self.boundary, self.opened) {
+            (Some(Boundary::Launches(_)), Some((start, true))) => {
+                [self.last_wait_ended, self.commands_end].into_iter().find(|&end| end > start)
             }
-            _ => 0,
+            _ => None,
         };
-        let end = if complete > 0 { self.last_wait_ended } else { self.newest };
+        let complete = last.map_or(0, |_| (self.frame_launches + 1) / self.stride.max(1));
+        let end = last.filter(|_| complete > 0).unwrap_or(self.newest);
         self.close(end, u32::try_from(complete).unwrap_or(u32::MAX), operations, frames);
     }
 
@@ -229,6 +235,7 @@ impl FrameBuilder {
         let drivers = std::mem::take(&mut self.other_threads_cpu).min(unawaited * f64::from(cpus)).max(unawaited);
         let compiling = std::mem::take(&mut self.compiling).min(span.seconds() - waiting);
         let cpu = (std::mem::take(&mut self.cpu) - drivers - compiling).max(0.0);
+        let outstanding = std::mem::take(&mut self.outstanding);
         if count > 0 && end > start {
             let each = |seconds: f64| (seconds / f64::from(count)) as f32;
             let spent = Spent {
@@ -238,16 +245,11 @@ impl FrameBuilder {
                     as f32,
                 kernels: each(kernels.into()),
                 transfers: each(transfers.into()),
+                outstanding: each(outstanding),
                 compiling: each(compiling),
                 idle: 0.0,
             };
-            frames.push(Frame {
-                number: Frame::next_number(frames),
-                count,
-                span,
-                duration: each(span.seconds()),
-                spent: Some(spent),
-            });
+            frames.push(Frame::after(frames, count, span, each(span.seconds()), Some(spent)));
             self.pace.update(frames);
         }
     }

@@ -3,7 +3,11 @@
 use std::fmt;
 
 use crate::model::statistics::weighted_mean;
-use crate::model::{FrameLog, Span, Timed};
+use crate::model::{FrameLog, Span, Time, Timed};
+
+/// Against the running mean of the frames before it, in which each has this weight.
+const OUTLIER_FACTOR: f32 = 1.75;
+const SMOOTHING: f32 = 0.125;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FrameSource {
@@ -79,7 +83,10 @@ pub struct Frame {
     pub number: u64,
     pub count: u32,
     pub span: Span,
-    pub(super) duration: f32,
+    duration: f32,
+    /// Of the frames that it stands for: one drawn at random, which keeps their distribution true, and the longest.
+    drawn: f32,
+    longest: f32,
     /// `None` for a frame from a log.
     pub spent: Option<Spent>,
 }
@@ -96,6 +103,8 @@ pub struct Spent {
     /// Device time, which may overlap host work.
     pub kernels: f32,
     pub transfers: f32,
+    /// With a timed kernel queued or running.
+    pub outstanding: f32,
     pub compiling: f32,
     pub idle: f32,
 }
@@ -106,8 +115,41 @@ impl Frame {
         weighted_mean(frames.into_iter().filter_map(|frame| Some((value(frame)?, frame.count.into()))))
     }
 
-    pub(super) fn next_number(frames: &[Self]) -> u64 {
-        frames.last().map_or(0, |last| last.number + u64::from(last.count))
+    pub(super) fn after(frames: &[Self], count: u32, span: Span, duration: f32, spent: Option<Spent>) -> Self {
+        let number = frames.last().map_or(0, |last| last.number + u64::from(last.count));
+        Self { number, count, span, duration, drawn: duration, longest: duration, spent }
+    }
+
+    /// The durations at these shares of all the frames that `frames` stand for.
+    pub fn quantiles<const N: usize>(frames: &[Self], shares: [f64; N]) -> [Option<f64>; N] {
+        let mut drawn: Vec<(f32, u32)> = frames.iter().map(|frame| (frame.drawn, frame.count)).collect();
+        drawn.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let all = drawn.iter().map(|&(_, count)| f64::from(count)).sum::<f64>();
+        shares.map(|share| {
+            let mut left = (share * all).floor().min(all - 1.0);
+            let found = drawn.iter().find(|&&(_, count)| {
+                left -= f64::from(count);
+                left < 0.0
+            });
+            found.map(|&(seconds, _)| seconds.into())
+        })
+    }
+
+    /// The starts of the single frames that took far longer than those before them, the worst first.
+    pub(in crate::timeline) fn outliers(frames: &[Self]) -> Vec<Time> {
+        let (mut usual, mut found) = (frames.first().map_or(0.0, |first| first.duration), Vec::new());
+        for frame in frames {
+            if frame.count == 1 && frame.duration >= OUTLIER_FACTOR * usual {
+                found.push((frame.duration - usual, frame.span.start));
+            }
+            usual += (frame.duration.min(OUTLIER_FACTOR * usual.max(f32::EPSILON)) - usual) * SMOOTHING;
+        }
+        found.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        found.into_iter().map(|(_, start)| start).collect()
+    }
+
+    pub fn longest(&self) -> f64 {
+        self.longest.into()
     }
 
     /// Seconds a frame.
@@ -130,13 +172,15 @@ impl Frame {
         let device = kernels + transfers;
         let unseen_wait = (device - waiting).clamp(0.0, off_cpu);
         let felt = if device > waiting { (waiting + unseen_wait) / device } else { 1.0 };
-        let idle = idle.min(off_cpu - unseen_wait);
+        let unseen_queueing = (f64::from(spent.outstanding) - device.max(waiting)).clamp(0.0, off_cpu - unseen_wait);
+        let not_running = off_cpu - unseen_wait - unseen_queueing;
+        let idle = idle.min(not_running);
         Some([
             host_work,
-            off_cpu - unseen_wait - idle,
+            not_running - idle,
             kernels * felt,
             transfers * felt,
-            (waiting - device).max(0.0),
+            (waiting - device).max(0.0) + unseen_queueing,
             idle,
             compiling,
         ])
@@ -156,6 +200,11 @@ impl Frame {
         self.phases().map_or(0.0, |phases| phases[Phase::HostBlocked as usize] + phases[Phase::Idle as usize])
     }
 
+    /// Of those, the seconds that are left if no two threads ran at once.
+    pub(super) fn surely_not_running(&self) -> f64 {
+        self.not_running() - self.spent.map_or(0.0, |spent| f64::from(spent.cpu - spent.working).max(0.0))
+    }
+
     pub(super) fn set_idle(&mut self, seconds: f64) {
         self.spent.iter_mut().for_each(|spent| spent.idle = seconds as f32);
     }
@@ -170,12 +219,17 @@ impl Timed for Frame {
         let share = next.count as f32 / (self.count as f32 + next.count as f32);
         let blend = |own: &mut f32, other: f32| *own += (other - *own) * share;
         blend(&mut self.duration, next.duration);
+        if fastrand::Rng::with_seed(next.number ^ (u64::from(self.count) << 40)).f32() < share {
+            self.drawn = next.drawn;
+        }
+        self.longest = self.longest.max(next.longest);
         if let (Some(own), Some(other)) = (&mut self.spent, next.spent) {
             blend(&mut own.waiting, other.waiting);
             blend(&mut own.cpu, other.cpu);
             blend(&mut own.working, other.working);
             blend(&mut own.kernels, other.kernels);
             blend(&mut own.transfers, other.transfers);
+            blend(&mut own.outstanding, other.outstanding);
             blend(&mut own.compiling, other.compiling);
             blend(&mut own.idle, other.idle);
         }

@@ -1,16 +1,15 @@
-//! Decides where a program's frames come from, and when its records are ready to be folded into them.
+//! Holds a program's records until they are ready to be folded into frames.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use accel_protocol::{Direction, OperationKind};
-
 use super::activity::{Activity, ActivityKind};
-use super::builder::{Boundary, FrameBuilder};
-use super::inference::{self, OperationRole};
+use super::builder::FrameBuilder;
+use super::chooser::Chooser;
+use super::inference;
 use super::pace::Pace;
 use crate::model::{FrameLog, Span, Time};
-use crate::timeline::{Frame, FrameSource, OVERFLOW, Operation, OperationTotals};
+use crate::timeline::{Frame, FrameSource, Operation, OperationTotals};
 
 /// A frame's timings and the hardware samples that cover it have arrived by then.
 const SETTLING: Duration = Duration::from_millis(700);
@@ -27,8 +26,6 @@ const LOST_AFTER_FRAMES: f64 = 10.0;
 const LOST_AFTER_SECONDS: f64 = 5.0;
 /// Fewer launches of other operations in that time are a pause or a tear-down.
 const LAUNCHES_OF_A_NEW_PATTERN: u64 = 50;
-/// A failed inference is tried again when the records have grown by this, which keeps its total cost linear.
-const RETRY_GROWTH: f64 = 1.25;
 /// Each record pays for this many looks at one, so that a full window with nothing new takes no time.
 const SCANS_FOR_A_RECORD: usize = 64;
 
@@ -41,7 +38,7 @@ pub struct Framing {
     pub earlier: Option<(FrameSource, Vec<Frame>, Pace)>,
     /// How many of the latest frames have not been added to the app's totals.
     pub uncounted: usize,
-    wanted_kernel: Option<String>,
+    pub chooser: Chooser,
     /// The records that wait to be folded.
     window: Vec<Activity>,
     /// Every record so far, until the review.
@@ -51,20 +48,17 @@ pub struct Framing {
     /// How many records `advance` may still look at.
     scan_budget: usize,
     pub builder: FrameBuilder,
-    has_marks: bool,
     newest: Time,
     /// How late the timings since the last `advance` came, and so how long to wait for those to come.
     lateness: Option<Duration>,
     timing_wait: Duration,
     /// Since the last record; `None` if one came since the last `advance`.
     quiet_since: Option<Time>,
-    /// How many records the window held when a pattern was last looked for in vain.
-    inferred_at_length: usize,
 }
 
 impl Framing {
     pub fn new(frame_kernel: Option<&str>) -> Self {
-        Self { wanted_kernel: frame_kernel.map(String::from), all: Some(Vec::new()), ..Self::default() }
+        Self { chooser: Chooser::new(frame_kernel), all: Some(Vec::new()), ..Self::default() }
     }
 
     /// The index of the operation that counts into `series`.
@@ -77,7 +71,7 @@ impl Framing {
     }
 
     pub fn note(&mut self, activity: Activity) {
-        self.has_marks |= matches!(activity.kind, ActivityKind::Mark);
+        self.chooser.has_marks |= matches!(activity.kind, ActivityKind::Mark);
         (self.newest, self.quiet_since) = (self.newest.max(activity.at), None);
         if matches!(activity.kind, ActivityKind::Timing { .. }) {
             self.lateness = self.lateness.max(Some(self.newest.since(activity.at)));
@@ -89,11 +83,10 @@ impl Framing {
 
     pub fn add_logged(&mut self, log: FrameLog, end: Time, duration: Duration) {
         self.set_source(FrameSource::Log(log));
-        let (number, earliest) =
-            (Frame::next_number(&self.frames), self.frames.last().map_or(Time(0), |last| last.span.end));
+        let earliest = self.frames.last().map_or(Time(0), |last| last.span.end);
         // Logged frames may overlap, but are kept in order.
         let span = Span::new((end - duration).max(earliest), end.max(earliest));
-        self.frames.push(Frame { number, count: 1, span, duration: duration.as_secs_f32(), spent: None });
+        self.frames.push(Frame::after(&self.frames, 1, span, duration.as_secs_f32(), None));
         self.uncounted += 1;
     }
 
@@ -103,7 +96,7 @@ impl Framing {
             self.review();
         }
         if self.window.len() > room {
-            self.inferred_at_length = 0;
+            self.chooser.inferred_at_length = 0;
             self.choose_boundary();
             self.fold(self.window.len() / 2);
             // Its room was larger while there were fewer programs.
@@ -121,10 +114,8 @@ impl Framing {
         let Some(window) = self.all.take() else { return };
         let operations = self.operations.iter().map(|each| Operation::new(each.totals.clone(), each.cpus)).collect();
         let counted_to = self.counted_to();
-        let (wanted_kernel, &mut Self { has_marks, newest, timing_wait, .. }) =
-            (self.wanted_kernel.clone(), &mut *self);
-        let mut anew =
-            Self { operations, wanted_kernel, window, counted_to, has_marks, newest, timing_wait, ..Self::default() };
+        let (chooser, &mut Self { newest, timing_wait, .. }) = (self.chooser.afresh(), &mut *self);
+        let mut anew = Self { operations, chooser, window, counted_to, newest, timing_wait, ..Self::default() };
         anew.choose_boundary();
         if anew.source.is_some() {
             let settled = anew.window.partition_point(|activity| activity.at < newest - SETTLING.max(timing_wait));
@@ -146,7 +137,7 @@ impl Framing {
         self.window.sort_by_key(Activity::order);
         if self.has_lost_its_pattern(LOST_AFTER_SECONDS, LAUNCHES_OF_A_NEW_PATTERN) {
             self.builder.drop_boundary();
-            self.inferred_at_length = 0;
+            self.chooser.inferred_at_length = 0;
         }
         let (Some(&first), Some(&last)) = (self.window.first(), self.window.last()) else { return };
         let seen = last.at.since(first.at);
@@ -172,7 +163,7 @@ impl Framing {
             self.fold(self.through_last_inferred_launch(&self.window).unwrap_or(0));
             self.builder.drop_boundary();
         }
-        self.inferred_at_length = 0;
+        self.chooser.inferred_at_length = 0;
         self.choose_boundary();
         self.fold(self.window.len());
         self.window = Vec::new();
@@ -189,8 +180,8 @@ impl Framing {
 
     /// How many of `activities` come up to the inferred kernel's last launch; `None` if no inferred kernel is in force.
     fn through_last_inferred_launch(&self, activities: &[Activity]) -> Option<usize> {
-        let Some(Boundary::Launches(marking, _)) = self.builder.boundary() else { return None };
-        let marks = |activity: &Activity| matches!(activity.kind, ActivityKind::Launches { operation, .. } if marking.contains(&operation));
+        let boundary = self.builder.boundary()?;
+        let marks = |activity: &Activity| matches!(activity.kind, ActivityKind::Launches { operation, .. } if boundary.marker(operation).is_some());
         self.source.as_ref()?.is_inferred().then(|| activities.iter().rposition(marks).map_or(0, |index| index + 1))
     }
 
@@ -215,50 +206,18 @@ impl Framing {
             self.builder.add(activity, &mut self.operations, &mut self.frames);
         }
         self.uncounted += self.frames[before..].iter().filter(|frame| frame.span.end > self.counted_to).count();
-        self.inferred_at_length = self.inferred_at_length.saturating_sub(count);
+        self.chooser.inferred_at_length = self.chooser.inferred_at_length.saturating_sub(count);
     }
 
-    /// The kernel that the user named, else the program's own marks, else the pattern of its launches.
     fn choose_boundary(&mut self) {
         self.window.sort_by_key(Activity::order);
-        let named = |name: &str| -> Vec<u32> {
-            let names = (0..).zip(self.operations.iter().map(|operation| operation.name()));
-            names.filter(|(_, own)| own.is_kernel() && own.label() == name).map(|(index, _)| index).collect()
-        };
-        let wanted = self
-            .wanted_kernel
-            .iter()
-            .flat_map(|wanted| frame_kernels(wanted))
-            .find(|(name, _)| !named(name).is_empty());
-        let (boundary, source) = if let Some((name, launches)) = wanted {
-            (
-                Boundary::Launches(named(name), launches),
-                FrameSource::Kernel { name: name.into(), launches, inferred: false },
-            )
-        } else if self.has_marks {
-            (Boundary::Mark, FrameSource::Marks)
-        } else if self.builder.boundary().is_none()
-            && self.window.len() as f64 > self.inferred_at_length as f64 * RETRY_GROWTH
-        {
-            self.inferred_at_length = self.window.len();
-            let name_of = |index: u32| self.operations[index as usize].name();
-            let role = |index| match &name_of(index).kind {
-                OperationKind::Kernel(name) if name != OVERFLOW => OperationRole::Kernel,
-                OperationKind::Kernel(_) | OperationKind::Transfer(Direction::Copy | Direction::Fill) => {
-                    OperationRole::Other
-                }
-                OperationKind::Transfer(_) => OperationRole::HostTransfer,
-            };
-            let Some(inference::Pattern { operation, launches }) = inference::infer(&self.window, role) else {
-                return;
-            };
-            let name = name_of(operation).label().to_owned();
-            (Boundary::Launches(vec![operation], launches), FrameSource::Kernel { name, launches, inferred: true })
-        } else {
-            return;
-        };
-        self.set_source(source);
-        self.builder.set_boundary(boundary);
+        let given = self.chooser.given(&self.operations);
+        let inferred =
+            || self.builder.boundary().is_none().then(|| self.chooser.infer(&self.window, &self.operations))?;
+        if let Some((boundary, source)) = given.or_else(inferred) {
+            self.set_source(source);
+            self.builder.set_boundary(boundary);
+        }
     }
 
     /// Frames cut one way cannot be compared with frames cut another, so a new source starts afresh.
@@ -278,13 +237,6 @@ impl Framing {
             self.earlier.take().into_iter().chain(ended).max_by(|a, b| seconds(&a.1).total_cmp(&seconds(&b.1)));
         (self.earlier, self.uncounted) = (longest.filter(|_| both_inferred), 0);
     }
-}
-
-/// The readings of `NAME` or `NAME:N`, as a kernel and its launches in a frame. A kernel's whole name comes first.
-pub fn frame_kernels(text: &str) -> impl Iterator<Item = (&str, u32)> {
-    let split =
-        text.rsplit_once(':').and_then(|(name, count)| Some((name, count.parse().ok().filter(|&count| count > 0)?)));
-    [(text, 1)].into_iter().chain(split)
 }
 
 fn seconds(frames: &[Frame]) -> f64 {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::activity::{Activity, ActivityKind};
+use super::boundary::Marker;
 use super::intervals::{Evenness, NEARLY_ALL, period, period_of_gaps};
 use crate::model::{Span, Time};
 
 /// Set-up code repeats a kernel a few times too.
-const FEWEST_FRAMES: usize = 6;
+pub const FEWEST_FRAMES: usize = 6;
 /// Anything faster is a launch loop, not frames.
 const SHORTEST_FRAME_SECONDS: f64 = 0.000_2;
 /// What ends within this share of the run's end is not set-up, and weighs this many times more as the main loop.
@@ -27,11 +28,11 @@ const MORE_OFTEN: f64 = 1.5;
 /// With more even launches between them, transfers are occasional, and each launch is a frame.
 const MOST_EVEN_LAUNCHES: usize = 32;
 
-/// A frame is `launches` launches of `operation`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Pattern {
-    pub operation: u32,
-    pub launches: u32,
+#[derive(Clone, Copy, Debug)]
+pub struct Guess {
+    pub marker: Marker,
+    /// Whether even times or the order of commands bear it out.
+    pub is_sure: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +53,7 @@ struct Launches {
 }
 
 /// `activities` are in order of time.
-pub fn infer(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Option<Pattern> {
+pub fn infer(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Option<Guess> {
     let operations = by_operation(activities, role);
     let main_loop = main_loop(&operations)?;
     let recurring: Vec<Recurring> =
@@ -61,10 +62,10 @@ pub fn infer(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Op
     let waits = activities.iter().filter(|activity| {
         matches!(activity.kind, ActivityKind::Wait { .. }) && (main_loop.start..=main_loop.end).contains(&activity.at)
     });
-    let stride = stride(chosen, &recurring, waits.count() as f64)?;
+    let (stride, is_sure) = stride(chosen, &recurring, waits.count() as f64)?;
     let frame_seconds = main_loop.seconds() / chosen.launches * stride as f64;
-    (frame_seconds >= SHORTEST_FRAME_SECONDS)
-        .then_some(Pattern { operation: chosen.of.operation, launches: stride as u32 })
+    let marker = Marker { operation: chosen.of.operation, launches: stride as u32 };
+    (frame_seconds >= SHORTEST_FRAME_SECONDS).then_some(Guess { marker, is_sure })
 }
 
 /// Whether some operation has run lately, but too seldom yet to tell if it marks frames longer than any other's.
@@ -195,8 +196,8 @@ fn choose<'a>(all: &'a [Recurring<'a>]) -> Option<&'a Recurring<'a>> {
     kernels.into_iter().filter(|kernel| kernel.keeps_step_with(chosen)).min_by_key(|kernel| kernel.of.stamps[0].0)
 }
 
-/// How many launches of the chosen kernel make a frame.
-fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<usize> {
+/// How many launches of the chosen kernel make a frame, and whether that is sure.
+fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<(usize, bool)> {
     let is_even_at = |stride: &usize| {
         let mut kept: Vec<(Time, u64)> = chosen.stamps.to_vec();
         kept.dedup_by_key(|stamp| (stamp.1 - chosen.stamps[0].1) / *stride as u64);
@@ -217,22 +218,25 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<usize> {
         .filter(|other| other.of.role == OperationRole::HostTransfer)
         .filter_map(|other| chosen.takes_turns_with(other))
         .min();
+    let takes_turns = || all.iter().any(|other| chosen.takes_turns_with(other) == Some(1));
     match (chosen.evenness, by_transfers) {
-        (Evenness::Even, stride) => Some(stride.filter(|&stride| stride <= MOST_EVEN_LAUNCHES).unwrap_or(1)),
-        (_, Some(stride)) => Some(stride),
+        (Evenness::Even, stride) => Some((stride.filter(|&stride| stride <= MOST_EVEN_LAUNCHES).unwrap_or(1), true)),
+        (_, Some(stride)) => Some((stride, true)),
         // A busy machine can scramble the times of frames, but not the order of their commands.
-        _ if by_order.is_some() => by_order,
-        (Evenness::MostlyEven, None) if waits >= NEARLY_ALL * chosen.launches || !alone => Some(1),
-        _ => {
-            let by_time = period_of_gaps(&chosen.intervals).filter(is_even_at).or(ratio_to(waits).filter(is_even_at));
-            by_time.or(all.iter().any(|other| chosen.takes_turns_with(other) == Some(1)).then_some(1))
-        }
+        _ if by_order.is_some() => by_order.map(|stride| (stride, true)),
+        (Evenness::MostlyEven, None) if waits >= NEARLY_ALL * chosen.launches || !alone => Some((1, takes_turns())),
+        _ => match period_of_gaps(&chosen.intervals).filter(is_even_at) {
+            Some(stride) => Some((stride, true)),
+            None => {
+                ratio_to(waits).filter(is_even_at).or_else(|| takes_turns().then_some(1)).map(|stride| (stride, false))
+            }
+        },
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Activity, ActivityKind, OperationRole, Pattern, Time, infer};
+    use super::{Activity, ActivityKind, Marker, OperationRole, Time, infer};
 
     /// Each letter launches a kernel, `r` a read and `f` a fill; `.` is a 1 ms wait, and `_` 10 ms of host work.
     fn inferred(script: &str) -> Option<(char, u32)> {
@@ -247,11 +251,12 @@ mod tests {
             now += microseconds * random.u64(900..1100);
             activities.extend(kind.map(|kind| Activity { at: Time(now), kind }));
         }
-        let Pattern { operation, launches } = infer(&activities, |operation| match operation as u8 {
+        let Marker { operation, launches } = infer(&activities, |operation| match operation as u8 {
             b'r' => OperationRole::HostTransfer,
             b'f' => OperationRole::Other,
             _ => OperationRole::Kernel,
-        })?;
+        })?
+        .marker;
         Some((char::from_u32(operation).unwrap(), launches))
     }
 

@@ -1,15 +1,18 @@
 //! A program's frames: inferred from its launches, built from its records, and split into phases.
 
 pub mod activity;
+mod boundary;
 mod builder;
+mod chooser;
 mod frame;
 pub mod framing;
 mod inference;
 mod intervals;
 mod overlap;
 mod pace;
+mod pattern;
 
 pub use builder::Operation;
+pub use chooser::frame_kernels;
 pub use frame::{Frame, FrameSource, Phase, Spent, Usage};
-pub use framing::frame_kernels;
 pub use pace::Pace;

@@ -25,6 +25,9 @@ const RUN: usize = 7;
 /// Work may be too steady to show that, but no loop falls on a camera's or a display's rate this exactly by chance.
 const COMMON_RATES: [f64; 12] = [10.0, 15.0, 20.0, 24.0, 25.0, 30.0, 50.0, 60.0, 90.0, 120.0, 144.0, 240.0];
 const RATE_TOLERANCE: f64 = 0.002;
+/// Once there are this many windows before it, one of them must have had a window's period, to within this.
+const EARLIER_WINDOWS: usize = 4;
+const SAME_PERIOD: f64 = 0.005;
 /// Of a frame: how far timers' wake-ups move intervals.
 const TIMER_JITTER: f64 = 0.05;
 /// Of the wait and of the growth: a wait that changed by less is the same wait.
@@ -62,19 +65,12 @@ impl Pace {
     }
 
     fn after(self, frames: &[Frame], window: &[Frame]) -> Self {
-        let at = |share, value: fn(&Frame) -> f64| quantile(window.iter().map(value), share);
-        let spread = |value| at(HIGH, value) - at(LOW, value);
-        let runs = |share| quantile(window.windows(RUN).map(|run| run.iter().map(Frame::duration).sum()), share);
-        let (seconds, slack) = (runs(0.5) / RUN as f64, at(0.5, Frame::not_running));
-        let (of_intervals, of_work) = (spread(Frame::duration), spread(|frame| frame.duration() - frame.not_running()));
-        let total = |value: fn(&Frame) -> f64| window.iter().map(value).sum::<f64>();
-        let is_at = |rate: &f64| (total(Frame::duration) / WINDOW as f64 * rate - 1.0).abs() <= RATE_TOLERANCE;
-        let makes_up = of_work >= LEAST_SPREAD_OF_WORK * seconds
-            && of_intervals <= STEADIER * of_work
-            && runs(HIGH) - runs(LOW) <= of_work;
-        let is_paced = seconds >= SHORTEST_PACE_SECONDS
-            && slack >= LEAST_SLACK * seconds
-            && (makes_up || (of_intervals <= 2.0 * TIMER_JITTER * seconds && COMMON_RATES.iter().any(is_at)));
+        let (seconds, slack) = (period(window), quantile(window.iter().map(Frame::not_running), 0.5));
+        // Among thousands of windows some look paced by chance, but only a timer gives two the same period.
+        let confirms =
+            |earlier: &[Frame]| (period(earlier) / seconds - 1.0).abs() <= SAME_PERIOD && looks_paced(earlier);
+        let mut earlier = frames.rchunks_exact(WINDOW).skip(1).take(EARLIER_WINDOWS);
+        let is_paced = looks_paced(window) && (earlier.len() < EARLIER_WINDOWS || earlier.any(confirms));
         let off_tick = |ticks: f64| (ticks.round() - ticks).abs();
         let is_on_demand =
             || window[WINDOW - 1].number < ON_DEMAND_WITHIN && window.chunks(WINDOW / 2).all(has_irregular_gaps);
@@ -112,6 +108,28 @@ impl Pace {
             }
         }
     }
+}
+
+fn runs(window: &[Frame], share: f64) -> f64 {
+    quantile(window.windows(RUN).map(|run| run.iter().map(Frame::duration).sum()), share)
+}
+
+fn period(window: &[Frame]) -> f64 {
+    runs(window, 0.5) / RUN as f64
+}
+
+fn looks_paced(window: &[Frame]) -> bool {
+    let at = |share, value: fn(&Frame) -> f64| quantile(window.iter().map(value), share);
+    let spread = |value| at(HIGH, value) - at(LOW, value);
+    let (of_intervals, of_work) = (spread(Frame::duration), spread(|frame| frame.duration() - frame.not_running()));
+    let (seconds, mean) = (period(window), window.iter().map(Frame::duration).sum::<f64>() / WINDOW as f64);
+    let is_at = |rate: &f64| (mean * rate - 1.0).abs() <= RATE_TOLERANCE;
+    let makes_up = of_work >= LEAST_SPREAD_OF_WORK * seconds
+        && of_intervals <= STEADIER * of_work
+        && runs(window, HIGH) - runs(window, LOW) <= of_work;
+    seconds >= SHORTEST_PACE_SECONDS
+        && at(0.5, Frame::surely_not_running) >= LEAST_SLACK * seconds
+        && (makes_up || (of_intervals <= 2.0 * TIMER_JITTER * seconds && COMMON_RATES.iter().any(is_at)))
 }
 
 /// From one frame to the next, since a step between two steady levels has a wide spread too.

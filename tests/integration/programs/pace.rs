@@ -1,65 +1,16 @@
 //! A frame is work plus slack.
 
 use accel_exporter::explain::{Bound, Cause, Measure, OngoingSlowdowns, Report};
-use accel_exporter::model::{Event, ProgramId, Sample, Time};
+use accel_exporter::model::{Sample, Time};
 use accel_exporter::pipeline::Pipeline;
 use accel_exporter::timeline::Join;
-use accel_protocol::{DeviceKind, OperationKind, Record};
+
+use super::script::{Script, Step, Then, USUAL};
 
 const FRAMES: u64 = 600;
 
-/// One frame, in milliseconds.
-#[derive(Clone, Copy)]
-struct Step {
-    cpu: f64,
-    kernel: f64,
-    then: Then,
-    waits_in_a_call: bool,
-}
-
-#[derive(Clone, Copy)]
-enum Then {
-    NextTick(f64),
-    Sleep(f64),
-}
-
-const USUAL: Step = Step { cpu: 3.0, kernel: 6.0, then: Then::NextTick(37.0), waits_in_a_call: true };
-
-/// `step` is given the frame's number, and a number drawn from 0 to 1.
 fn play(pipeline: &Pipeline, seed: u64, step: impl Fn(u64, f64) -> Step) -> Time {
-    let send =
-        |records: Vec<Record>| pipeline.add_events(ProgramId(1), &Vec::from_iter(records.into_iter().map(Event::from)));
-    pipeline.add_events(ProgramId(1), &[Event::Started { app: "app".into() }]);
-    let kernel = |id| Record::Operation { id, device: 0, kind: OperationKind::Kernel(format!("k{id}")) };
-    send(vec![
-        Record::Device { id: 0, name: "GPU".into(), vendor: "".into(), kind: DeviceKind::Gpu, pci: None },
-        kernel(0),
-        kernel(1),
-    ]);
-    let (mut random, mut now) = (fastrand::Rng::with_seed(seed), 1000.0_f64);
-    let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as u64;
-    for frame in 0..FRAMES {
-        let Step { cpu, kernel, then, waits_in_a_call } = step(frame, random.f64());
-        let [cpu, kernel] = [cpu, kernel].map(|milliseconds| milliseconds * (0.9 + 0.2 * random.f64()));
-        now += cpu;
-        let at = nanoseconds(now);
-        pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(at)));
-        for (operation, duration) in [(0, 0.5), (1, kernel)] {
-            let (wait, duration, device_start) = (Some(0), Some(nanoseconds(duration)), None);
-            send(vec![
-                Record::Launches { operation, at, exact: true, count: 1, work: 1 },
-                Record::Timing { operation, enqueued_at: at, wait, duration, device_start, weight: 1, work: 1 },
-            ]);
-        }
-        now += 0.5 + kernel;
-        let waiting = if waits_in_a_call { nanoseconds(0.5 + kernel) } else { 0 };
-        send(vec![Record::Host { at: nanoseconds(now), waiting, cpu: nanoseconds(cpu) }]);
-        now = match then {
-            Then::NextTick(period) => (now / period).ceil() * period,
-            Then::Sleep(milliseconds) => now + milliseconds,
-        };
-    }
-    Time(nanoseconds(now))
+    Script { seed, ..Script::new(FRAMES) }.play(pipeline, step)
 }
 
 /// The reports of several seeds, of a program that changes midway.
@@ -187,4 +138,13 @@ fn a_small_rise_counts_if_it_misses_ticks_and_not_if_it_is_lost_in_the_slack() {
     reports(at(30.0), at(35.5)).for_each(|report| assert_found(&report, Cause::KernelWork, 5.5));
     let tiny = |kernel| move |_| Step { cpu: 0.1, kernel, then: Then::NextTick(100.0 / 3.0), ..USUAL };
     reports(tiny(0.1), tiny(0.4)).for_each(|report| assert!(report.slowdowns.is_empty()));
+}
+
+#[test]
+fn a_kernel_that_grows_within_a_long_frame_is_told_of_by_itself() {
+    let at = |kernel| move |_| Step { cpu: 30.0, kernel, then: Then::Sleep(0.0), ..USUAL };
+    for report in reports(at(1.5), at(4.5)) {
+        assert_found(&report, Cause::KernelWork, 3.0);
+        assert_eq!((report.slowdowns[0].measure, report.slowdowns[0].kernel.as_deref()), (Measure::Kernel, Some("k1")));
+    }
 }

@@ -132,7 +132,7 @@ fn timings_that_come_frames_late_count_in_their_own_frames() {
             .for_each(|tick| pipeline.add_sample(&Sample::stale_marker("clock".into(), Time(at + tick * SECOND / 2))));
     }
     let program = pipeline.finish().program.unwrap();
-    assert_eq!(program.frames().len(), 39);
+    assert_eq!(program.frames().len(), 40);
     for frame in program.frames() {
         assert_eq!(frame.spent.unwrap().kernels, (duration(frame.number) as f64 / 1e9) as f32, "{}", frame.number);
     }

@@ -41,15 +41,20 @@ pub fn find(comparison: &Comparison) -> Option<(Suspect, f64)> {
         own_work.factor() > OWN_CPU_FACTOR && own.factor() >= SHARE_KEPT && busy.after > 0.0 && others.is_none();
     // Threads are sampled too seldom to give one spike's CPU time, which would pass for extra work.
     let is_unclear = waits_for_itself && comparison.shape == Shape::Spikes;
-    if ratio.rise() < LEAST_RISE_OF_WAITING || waited.rise() <= 0.0 || is_unclear {
+    // Threads that wake together are often put on one CPU, and wait for each other.
+    let is_alone = !waits_for_itself && busy.after > 0.0 && cpus_used.after < LEAST_RISE_OF_OTHERS;
+    if ratio.rise() < LEAST_RISE_OF_WAITING || waited.rise() <= 0.0 || is_unclear || is_alone {
         return None;
     }
+    // A pool's work goes to the threads that have a CPU, so it loses more than the others' waits show.
+    let cpus_at_work = comparison.of(|side| side.threads.process_cpu * side.interval / side.seconds);
+    let factor = ((1.0 + ratio.after) / (1.0 + ratio.before)).max(1.0 / cpus_at_work.factor());
     let cause = match comparison.operations().any(|(_, before, after)| after.work > MORE_WORK_FACTOR * before.work) {
         _ if !waits_for_itself => Cause::CpuContention,
         true => Cause::MoreWork,
         false => Cause::HostWork,
     };
-    let suspect = Suspect::new(cause, CPU, Evidence::RunQueue { seconds: waited });
+    let suspect = Suspect::new(cause, CPU, Evidence::RunQueue { seconds: waited }).at_most(factor);
     let others = others.or(waits_for_itself.then_some(Evidence::NoOthersOnCpus));
     Some((suspect.and(others), UNSEEN_WAITING_FACTOR * waited.rise()))
 }

@@ -43,7 +43,7 @@ fn foreign_load(comparison: &Comparison, id: &str, load: Shift) -> Option<Eviden
     let own = comparison.of(|side| {
         let operations = comparison.program.operations().iter().zip(&side.operations);
         let on_it = operations.filter(|(operation, _)| *operation.name().device == *id);
-        on_it.map(|(_, used)| used.seconds()).sum::<f64>() / side.interval
+        on_it.map(|(_, used)| used.share).sum::<f64>()
     });
     (own.before > 0.0 && load.rise() - own.rise() >= LEAST_RISE && load.after - own.after >= LEAST_FOREIGN_LOAD)
         .then(|| Evidence::DeviceLoad { device: hardware::component(comparison.join, id), load, own_share: own })

@@ -6,6 +6,7 @@ mod cpu_clock;
 mod cpu_contention;
 mod device_clock;
 mod device_contention;
+mod host_thread;
 pub mod kernel_work;
 mod migration;
 pub mod more_work;
@@ -13,7 +14,7 @@ mod quota;
 
 use super::comparison::Comparison;
 use super::suspect::Suspect;
-use crate::explain::{Shift, hardware};
+use crate::explain::{Evidence, Shift, hardware};
 
 pub struct CpuSuspects {
     /// Causes that make the same work take more CPU time.
@@ -21,6 +22,8 @@ pub struct CpuSuspects {
     /// A cause that keeps threads from running, and the most seconds a frame that it can account for.
     pub starved: Option<(Suspect, f64)>,
     pub clocks_are_known: bool,
+    /// The one thread whose work grew as the frame did.
+    pub thread: Option<Evidence>,
 }
 
 impl CpuSuspects {
@@ -32,6 +35,7 @@ impl CpuSuspects {
                 .chain(migration::find(comparison, &cores))
                 .collect(),
             starved: quota::find(comparison).or_else(|| cpu_contention::find(comparison)),
+            thread: host_thread::find(comparison),
             clocks_are_known: cores.iter().any(|used| used.core.frequency.is_some()),
         }
     }

@@ -12,6 +12,8 @@ const LEAST_FACTOR: f64 = 1.04;
 const LEAST_FACTOR_IN_ALL: f64 = 1.05;
 /// Launches that grew this nearly as much as the work account for it.
 const LAUNCHES_SHARE: f64 = 0.97;
+/// Of its earlier launches. With fewer, an operation has stopped, or goes on under another name.
+const GOES_ON: f64 = 0.5;
 /// What a launch costs the host, at most.
 const LAUNCH_SECONDS: f64 = 20e-6;
 
@@ -38,7 +40,8 @@ pub fn in_queue(comparison: &Comparison, device: &str) -> Option<Suspect> {
 
 /// When all that a frame gives the device grows, the host's share of it is taken to have grown too.
 pub fn on_host(comparison: &Comparison, cpu_seconds: Shift) -> Option<Suspect> {
-    let recurring = comparison.operations().filter(|(_, before, after)| before.work > 0.0 && after.work > 0.0);
+    let goes_on = |before: &OperationUse, after: &OperationUse| after.launches >= GOES_ON * before.launches;
+    let recurring = comparison.operations().filter(|(_, before, after)| before.work > 0.0 && goes_on(before, after));
     let by_size = recurring.map(|(_, before, after)| after.work / before.work).reduce(f64::min)?;
     let commands = comparison.commands();
     let by_launches = 1.0 + (commands.rise() * LAUNCH_SECONDS / cpu_seconds.before).min(commands.factor() - 1.0);

@@ -1,0 +1,85 @@
+//! Decides where a program's frames come from.
+
+use accel_protocol::{Direction, OperationKind};
+
+use super::activity::Activity;
+use super::boundary::{Boundary, Marker};
+use super::inference::OperationRole;
+use super::pattern::Pattern;
+use crate::timeline::{FrameSource, OVERFLOW, Operation};
+
+/// A failed inference is tried again when the records have grown by this, which keeps its total cost linear.
+const RETRY_GROWTH: f64 = 1.25;
+
+#[derive(Clone, Debug, Default)]
+pub struct Chooser {
+    wanted_kernel: Option<String>,
+    pub has_marks: bool,
+    /// How many records the window held when a pattern was last looked for in vain.
+    pub inferred_at_length: usize,
+    latest: Option<(Pattern, FrameSource)>,
+    doubted: Option<FrameSource>,
+}
+
+impl Chooser {
+    pub fn new(frame_kernel: Option<&str>) -> Self {
+        Self { wanted_kernel: frame_kernel.map(String::from), ..Self::default() }
+    }
+
+    /// With nothing inferred yet.
+    pub fn afresh(&self) -> Self {
+        Self { inferred_at_length: 0, latest: None, doubted: None, ..self.clone() }
+    }
+
+    /// Whether `source` is a guess that nothing bears out.
+    pub fn doubts(&self, source: &FrameSource) -> bool {
+        self.doubted.as_ref() == Some(source)
+    }
+
+    /// The kernel that the user named, else the program's own marks.
+    pub fn given(&self, operations: &[Operation]) -> Option<(Boundary, FrameSource)> {
+        let named = |(name, launches): (&str, u32)| {
+            let own = (0..).zip(operations).filter(|(_, own)| own.name().is_kernel() && own.name().label() == name);
+            let markers: Vec<Marker> = own.map(|(operation, _)| Marker { operation, launches }).collect();
+            let source = || FrameSource::Kernel { name: name.into(), launches, inferred: false };
+            (!markers.is_empty()).then(|| (Boundary::Launches(markers), source()))
+        };
+        let wanted = self.wanted_kernel.iter().flat_map(|wanted| frame_kernels(wanted)).find_map(named);
+        wanted.or_else(|| self.has_marks.then_some((Boundary::Mark, FrameSource::Marks)))
+    }
+
+    /// The pattern of the launches in `window`. A loop that goes on under other names keeps its source.
+    pub fn infer(&mut self, window: &[Activity], operations: &[Operation]) -> Option<(Boundary, FrameSource)> {
+        if window.len() as f64 <= self.inferred_at_length as f64 * RETRY_GROWTH {
+            return None;
+        }
+        self.inferred_at_length = window.len();
+        let name_of = |index: u32| operations[index as usize].name();
+        let role = |index| match &name_of(index).kind {
+            OperationKind::Kernel(name) if name != OVERFLOW => OperationRole::Kernel,
+            OperationKind::Kernel(_) | OperationKind::Transfer(Direction::Copy | Direction::Fill) => {
+                OperationRole::Other
+            }
+            OperationKind::Transfer(_) => OperationRole::HostTransfer,
+        };
+        let pattern = Pattern::infer(window, &role)?;
+        let &Marker { operation, launches } = pattern.markers.first()?;
+        let source = match self.latest.take() {
+            Some((earlier, source)) if pattern.goes_on_from(&earlier) => source,
+            _ => FrameSource::Kernel { name: name_of(operation).label().into(), launches, inferred: true },
+        };
+        let boundary = Boundary::Launches(pattern.markers.clone());
+        if !pattern.is_sure {
+            self.doubted = Some(source.clone());
+        }
+        self.latest = Some((pattern, source.clone()));
+        Some((boundary, source))
+    }
+}
+
+/// The readings of `NAME` or `NAME:N`, as a kernel and its launches in a frame. A kernel's whole name comes first.
+pub fn frame_kernels(text: &str) -> impl Iterator<Item = (&str, u32)> {
+    let split =
+        text.rsplit_once(':').and_then(|(name, count)| Some((name, count.parse().ok().filter(|&count| count > 0)?)));
+    [(text, 1)].into_iter().chain(split)
+}

@@ -1,0 +1,113 @@
+//! Runs that change as they go, that outlast what is kept of them, or that share a name.
+
+use std::time::Duration;
+
+use accel_exporter::explain::{Cause, Note, Report, Shape};
+use accel_exporter::model::{ProgramId, Time};
+use accel_exporter::pipeline::Pipeline;
+use accel_exporter::simulation::{Scenario, Simulation};
+
+use super::script::{FLAT_OUT, Script, Step};
+
+fn whole(frames: u64, seed: u64, step: impl Fn(u64, f64) -> Step) -> Report {
+    let pipeline = Pipeline::whole_run(None);
+    Script { seed, ..Script::new(frames) }.play(&pipeline, step);
+    pipeline.finish().explain()
+}
+
+fn named(names: u32) -> Step {
+    Step { names, kernel: 6.0 * f64::from(1 + names), reads: true, ..FLAT_OUT }
+}
+
+#[test]
+fn frames_go_on_when_their_kernels_change_names() {
+    for changes in [&[100][..], &[300], &[520], &[200, 400]] {
+        let report = whole(600, 1, |frame, _| named(changes.iter().filter(|&&at| frame >= at).count() as u32));
+        let mut onsets: Vec<_> =
+            report.slowdowns.iter().map(|found| (found.first_frame, found.causes[0].cause)).collect();
+        onsets.sort();
+        let planted: Vec<_> = changes.iter().map(|&at| (at, Cause::MoreWork)).collect();
+        assert_eq!((report.frames.count, onsets), (600, planted));
+    }
+}
+
+#[test]
+fn live_frames_go_on_too() {
+    let pipeline = Pipeline::live(None);
+    Script::new(2000).play(&pipeline, |frame, _| named(u32::from(frame >= 1000)));
+    let frames = pipeline.with_timeline(|timeline| timeline.programs()[&ProgramId(1)].frames().to_vec());
+    assert!(frames.len() > 1900, "{}", frames.len());
+}
+
+#[test]
+fn frames_that_leave_much_of_the_loop_out_are_said_to_be_a_guess() {
+    let report = whole(900, 1, |frame, _| if frame / 100 % 3 == 1 { Step { names: 1, ..FLAT_OUT } } else { FLAT_OUT });
+    assert_eq!(report.notes, [Note::FramesInDoubt], "{:?}", report.frames);
+}
+
+#[test]
+fn merged_frames_keep_their_quantiles_and_their_hitches() {
+    let pipeline = Pipeline::live(None);
+    Script::new(130_000).play(&pipeline, |frame, drawn| match frame {
+        5_000 => Step { cpu: 100.0, kernel: 1.0, ..FLAT_OUT },
+        9_000 => Step { cpu: 1.0, kernel: 60.0, ..FLAT_OUT },
+        _ => Step { cpu: 1.0, kernel: if drawn < 0.7 { 1.0 } else { 2.0 }, ..FLAT_OUT },
+    });
+    let subject = pipeline.subject(None).unwrap();
+    assert!(subject.program.as_ref().unwrap().frames().len() < 50_000);
+    let Report { frames, hitches, .. } = subject.explain();
+    let near = |seconds: Option<f64>, milliseconds: f64| (seconds.unwrap() * 1e3 / milliseconds - 1.0).abs() < 0.025;
+    assert!(near(frames.p50_seconds, 2.55) && near(frames.p99_seconds, 3.72), "{frames:?}");
+    let listed: Vec<_> = hitches.iter().map(|hitch| (hitch.frame, hitch.causes[0].cause)).collect();
+    assert_eq!(listed, [(4_999, Cause::HostWork), (9_000, Cause::KernelWork)]);
+    assert_eq!(frames.max_seconds, Some(hitches[0].seconds));
+}
+
+#[test]
+fn an_episode_in_a_long_run_is_found() {
+    for (cpu, frames) in [(7.0, 1260), (16.0, 230)] {
+        let slow = 4000..4000 + frames;
+        let report =
+            whole(12_000, 1, |frame, _| if slow.contains(&frame) { Step { cpu, ..FLAT_OUT } } else { FLAT_OUT });
+        let [found] = report.slowdowns.as_slice() else { panic!("{:#?}", report.slowdowns) };
+        assert!(found.first_frame.abs_diff(slow.start) <= 3 && found.last_frame.abs_diff(slow.end) <= 3, "{found:#?}");
+    }
+}
+
+#[test]
+fn a_drift_ends_where_and_as_high_as_it_did() {
+    for (seed, (top, end, frames)) in
+        (0..).zip([(3000, 3000, 3000), (2000, 3000, 3000), (3000, 3000, 5000), (2000, 3500, 5000)])
+    {
+        let cpu = |frame: u64| 3.0 + 10.0 * (frame.clamp(1000, top) - 1000) as f64 / (top - 1000) as f64;
+        let report = whole(frames, seed, |frame, _| Step { cpu: cpu(if frame < end { frame } else { 0 }), ..FLAT_OUT });
+        let [found] = report.slowdowns.as_slice() else { panic!("{:#?}", report.slowdowns) };
+        assert!(found.shape == Shape::Drift && found.last_frame.abs_diff(end) <= 5, "{found:#?}");
+        assert!((0.018_7..0.019_6).contains(&found.after_seconds), "{found:#?}");
+    }
+}
+
+#[test]
+fn the_demo_tells_one_story_however_long_it_runs() {
+    let (pipeline, mut scenario) = (Pipeline::live(None), Scenario::phone_story(900, 1300));
+    scenario.looping = true;
+    let (mut simulation, mut due) = (Simulation::new(scenario, Time(1)), Time(1) + Duration::from_secs(70));
+    while simulation.now() < Time(1) + Duration::from_secs(1500) {
+        simulation.next().unwrap().iter().for_each(|input| pipeline.add(input));
+        if simulation.now() >= due {
+            due = due + Duration::from_secs(23);
+            let slowdowns = pipeline.subject(None).unwrap().explain().slowdowns;
+            let told: Vec<_> = slowdowns.iter().map(|found| (found.shape, found.causes[0].cause.name())).collect();
+            assert!(
+                !told.is_empty() && told.iter().all(|each| *each == (Shape::Step, "cap")),
+                "{due:?}: {slowdowns:#?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_wait_for_the_last_of_the_work_is_no_hitch() {
+    let report = whole(100, 1, |frame, _| Step { kernel: if frame % 50 == 49 { 200.0 } else { 6.0 }, ..FLAT_OUT });
+    assert_eq!(report.hitches.iter().map(|hitch| hitch.frame).collect::<Vec<_>>(), [49]);
+}

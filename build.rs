@@ -2,6 +2,7 @@
 //!
 //! `ACCEL_EXPORTER_EMBED_PROBE=0` embeds none. Nor does a build for Android, where apps bundle their own.
 //! `ACCEL_EXPORTER_PROBE_LINKER` names a C compiler for the probe alone, whose glibc is the oldest that it then runs on.
+//! `ACCEL_EXPORTER_PROBE_FEATURES` lists features of the probe's crate, for benchmarks.
 
 use std::env;
 use std::fs;
@@ -10,11 +11,13 @@ use std::process::Command;
 
 const SWITCH: &str = "ACCEL_EXPORTER_EMBED_PROBE";
 const LINKER: &str = "ACCEL_EXPORTER_PROBE_LINKER";
+const FEATURES: &str = "ACCEL_EXPORTER_PROBE_FEATURES";
 const LIBRARIES: [&str; 2] = ["layer", "shim"];
 
 fn main() {
-    println!("cargo::rerun-if-env-changed={SWITCH}");
-    println!("cargo::rerun-if-env-changed={LINKER}");
+    for name in [SWITCH, LINKER, FEATURES] {
+        println!("cargo::rerun-if-env-changed={name}");
+    }
     for input in ["probe/src", "probe/Cargo.toml", "probe/layer.map", "probe/shim.map", "protocol/src"] {
         println!("cargo::rerun-if-changed={input}");
     }
@@ -40,6 +43,7 @@ fn compile(folder: &Path) -> PathBuf {
     let target = variable("TARGET");
     run(Command::new(variable("CARGO"))
         .args(["rustc", "--quiet", "--package", "accel-probe", "--profile", "probe", "--crate-type", "staticlib"])
+        .args(["--features", &env::var(FEATURES).unwrap_or_default()])
         .args(["--target", &target, "--target-dir"])
         .arg(folder)
         .env("CARGO_BUILD_BUILD_DIR", folder)

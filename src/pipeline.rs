@@ -53,20 +53,23 @@ impl Pipeline {
 
     /// A recorded run. `frame_kernel` overrides the one that it was given.
     pub fn replay(file: impl BufRead + Send, frame_kernel: Option<String>) -> anyhow::Result<Subject> {
-        Self::replay_for(None, file, frame_kernel)
+        Self::replay_for(None, file, frame_kernel, None)
     }
 
-    /// With the frames of `app`, if one is named.
+    /// With the frames of `app`, if one is named, and cut at the ranges that start with `frame_range`, if that is given.
     pub fn replay_for(
         app: Option<&str>,
         file: impl BufRead + Send,
         frame_kernel: Option<String>,
+        frame_range: Option<String>,
     ) -> anyhow::Result<Subject> {
         let mut reader = Reader::open(file)?;
         let header = reader.header.take().inspect(|header| {
             tracing::info!("recorded on {:?} by accel-exporter {:?}", header.host, header.exporter_version);
         });
-        let pipeline = Self::whole_run(frame_kernel.or(reader.frame_kernel.take()));
+        let mut pipeline =
+            Self::whole_run(frame_kernel.or(reader.frame_kernel.take().filter(|_| frame_range.is_none())));
+        pipeline.state.get_mut().0.frame_range = frame_range;
         let outcome = reader.read(|input| pipeline.add(input))?;
         let (clock, version) = header.map(|header| (header.start, header.exporter_version)).unzip();
         let skipped = version.filter(|_| outcome.skipped > 0);

@@ -1,7 +1,7 @@
 //! Counts a program's commands to its accelerators, times a budget of them, and reports to an exporter.
 //!
 //! ```text
-//! program ─► opencl ─► driver
+//! program ─► opencl or cuda ─► driver
 //!              └─► core ─► socket
 //! ```
 //!
@@ -10,7 +10,12 @@
 //! The probe never harms its program: it adds no wait, flush or callback, holds no lock across a
 //! driver call, calls the driver only inside the program's own calls, and bounds all that it keeps.
 
+#![cfg_attr(not(all(target_os = "linux", target_pointer_width = "64")), allow(dead_code))]
+
 mod core;
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+#[allow(unsafe_code)]
+mod cuda;
 #[allow(unsafe_code)]
 mod opencl;
 #[allow(unsafe_code)]

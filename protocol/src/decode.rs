@@ -92,6 +92,15 @@ impl Fields<'_> {
         Ok(Some(match tag {
             wire::COMPILATION => Message::Compilation { at: self.number()?, duration: self.number()? },
             wire::SUBMITTER_CPU => Message::SubmitterCpu { cpu: self.number()? },
+            wire::API => Message::Api { device: self.number()?, name: self.name()?, timing_error: self.number()? },
+            wire::RANGE => Message::Range {
+                at: self.number()?,
+                name: self.name()?,
+                chosen: self.number()?,
+                shared: self.number()?,
+            },
+            wire::RANGE_END => Message::RangeEnd { at: self.number()?, began_at: self.number()? },
+            wire::NOTICE => Message::Notice { text: self.name()? },
             _ => return Ok(self.record(tag)?.map(Message::Record)),
         }))
     }

@@ -17,6 +17,22 @@ impl Message {
                 fields.number(cpu);
                 wire::SUBMITTER_CPU
             }
+            Self::Api { device, ref name, timing_error } => {
+                fields.number(device).name(name).number(timing_error);
+                wire::API
+            }
+            Self::Range { at, ref name, chosen, shared } => {
+                fields.number(at).name(name).number(chosen).number(shared);
+                wire::RANGE
+            }
+            Self::RangeEnd { at, began_at } => {
+                fields.number(at).number(began_at);
+                wire::RANGE_END
+            }
+            Self::Notice { ref text } => {
+                fields.name(text);
+                wire::NOTICE
+            }
         });
     }
 }

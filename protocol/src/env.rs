@@ -14,3 +14,11 @@ pub const FORCE_PROFILING: &str = "ACCEL_EXPORTER_FORCE_PROFILING";
 pub const OPENCL_LIBRARY: &str = "ACCEL_EXPORTER_OPENCL_LIBRARY";
 /// User ids, separated by commas. When it is set, a probe talks only to an exporter that one of them runs.
 pub const TRUSTED_UIDS: &str = "ACCEL_EXPORTER_TRUSTED_UIDS";
+/// NVIDIA's driver, `libcuda.so.1`, when it would not be found otherwise.
+pub const CUDA_LIBRARY: &str = "ACCEL_EXPORTER_CUDA_LIBRARY";
+/// How CUDA's kernels are timed: `events`, which is the default, or `cupti`.
+pub const CUDA_TIMING: &str = "ACCEL_EXPORTER_CUDA_TIMING";
+/// A frame is each NVTX range whose name starts with this.
+pub const FRAME_RANGE: &str = "ACCEL_EXPORTER_FRAME_RANGE";
+/// `1` sends a budget of the other ranges too, so that a recording's frames can be chosen later.
+pub const ALL_RANGES: &str = "ACCEL_EXPORTER_ALL_RANGES";

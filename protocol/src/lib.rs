@@ -16,6 +16,8 @@ mod budget;
 mod decode;
 mod encode;
 pub mod env;
+#[doc(hidden)]
+pub mod ld_cache;
 mod message;
 mod record;
 mod wire;

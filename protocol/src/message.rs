@@ -17,6 +17,29 @@ pub enum Message {
     SubmitterCpu {
         cpu: u64,
     },
+    /// The API through which a device is used, unless it is `opencl`; and how much too long its timings may read.
+    Api {
+        device: u32,
+        name: String,
+        timing_error: u64,
+    },
+    /// A named range of the program's time began.
+    Range {
+        at: u64,
+        name: String,
+        /// The length of the prefix by which the user named frames, if the name has it; else 0.
+        chosen: u32,
+        /// The most bytes with which the name of a range around it begins too.
+        shared: u32,
+    },
+    RangeEnd {
+        at: u64,
+        began_at: u64,
+    },
+    /// A sentence for the user.
+    Notice {
+        text: String,
+    },
 }
 
 impl From<Record> for Message {

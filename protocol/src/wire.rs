@@ -20,6 +20,10 @@ pub const TEMPERATURE: u8 = 8;
 pub const LOSSES: u8 = 9;
 pub const COMPILATION: u8 = 10;
 pub const SUBMITTER_CPU: u8 = 11;
+pub const API: u8 = 16;
+pub const RANGE: u8 = 17;
+pub const RANGE_END: u8 = 18;
+pub const NOTICE: u8 = 19;
 
 pub const KERNEL: u64 = 0;
 pub const TRANSFER: u64 = 1;

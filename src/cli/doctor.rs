@@ -9,7 +9,7 @@ use accel_protocol::Address;
 use anyhow::Context;
 
 use super::hardware_flags::HardwareFlags;
-use crate::doctor::{self, Diagnosis, capture, opencl, probe_socket};
+use crate::doctor::{self, Diagnosis, capture, cuda, opencl, probe_socket};
 use crate::hardware::inspection::inspect;
 
 const OPENCL_PATIENCE: Duration = Duration::from_secs(15);
@@ -41,12 +41,16 @@ pub fn main(flags: &DoctorFlags) -> anyhow::Result<ExitCode> {
     // Afterwards, since starting an OpenCL driver wakes its device.
     let mut child = Command::new(std::env::current_exe().context("cannot find this program")?);
     child.args(["doctor", "--list-opencl"]);
-    let mut findings = vec![opencl::examine(child, OPENCL_PATIENCE)];
+    let mut findings = vec![opencl::examine(child, OPENCL_PATIENCE), cuda::examine()];
     findings.extend(doctor::collectors(&inspection));
 
     let mut report: String = findings.iter().map(Diagnosis::to_string).collect();
-    // The loader's path can name the user, as the socket's holder does.
-    let shareable = report.lines().filter(|line| !line.contains("loader /")).collect::<Vec<_>>().join("\n");
+    // A library's path can name the user, as the socket's holder does.
+    let shareable = report
+        .lines()
+        .filter(|line| !line.contains("loader /") && !line.contains("driver /"))
+        .collect::<Vec<_>>()
+        .join("\n");
     report += &probe_socket::examine(&flags.exporter_address.clone().unwrap_or_default()).to_string();
     let saved = flags.capture.as_ref().map(|path| {
         std::fs::write(path, capture::text(&inspection, &shareable))

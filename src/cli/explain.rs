@@ -8,6 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 
 use super::explain_app::narrowed;
+use super::frame_range;
 use super::outputs::{Explanation, OutputFlags};
 use super::ti_flags::TiGoalFlags;
 use crate::pipeline::Pipeline;
@@ -28,6 +29,10 @@ pub struct ExplainFlags {
     /// Begin a frame at each launch of this kernel, or at every Nth with NAME:N [default: as in the recorded run]
     #[arg(long, value_name = "NAME")]
     frame_kernel: Option<String>,
+
+    /// A frame is each NVTX range whose name starts with this [default: as in the recorded run]
+    #[arg(long, value_name = "PREFIX", value_parser = frame_range::prefix, conflicts_with = "frame_kernel")]
+    frame_range: Option<String>,
 
     #[command(flatten)]
     outputs: OutputFlags,
@@ -57,6 +62,8 @@ fn read(flags: &ExplainFlags) -> anyhow::Result<Explanation> {
     if !start.starts_with(&recording::MAGIC[..start.len().min(recording::MAGIC.len())]) {
         return super::explain_logs::explain(whole, &start, &flags.file, app, &flags.ti.goal());
     }
-    let subject = narrowed(Pipeline::replay_for(app, whole, flags.frame_kernel.clone())?, app)?;
+    let mut subject =
+        narrowed(Pipeline::replay_for(app, whole, flags.frame_kernel.clone(), flags.frame_range.clone())?, app)?;
+    frame_range::note_if_unused(flags.frame_range.as_deref(), &mut subject);
     Ok(Explanation::of(subject.explain(), subject))
 }

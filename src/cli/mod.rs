@@ -8,6 +8,7 @@ mod explain;
 mod explain_app;
 mod explain_logs;
 mod frame_flags;
+mod frame_range;
 mod hardware_flags;
 mod manual;
 mod output_files;
@@ -24,7 +25,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 
-/// Exports accelerator load, clocks, thermal state and OpenCL kernel latency to Prometheus, and says why frames got slower.
+/// Exports accelerator load, clocks, thermal state and OpenCL and CUDA kernel latency to Prometheus, and says why frames got slower.
 #[derive(Parser)]
 #[command(name = "accel-exporter", version, args_conflicts_with_subcommands = true)]
 struct Cli {

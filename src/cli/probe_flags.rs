@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use accel_protocol::{Address, Budget, env};
 
+use super::frame_range;
 use crate::launcher::ProbeSettings;
 
 #[derive(clap::Args)]
@@ -16,6 +17,14 @@ pub struct ProbeFlags {
     /// Never turn profiling on for a queue: time only those that the program profiles itself
     #[arg(long)]
     no_force_profiling: bool,
+
+    /// How to time CUDA's kernels. `cupti` is exact and sees inside graphs, but slows the program [default: events]
+    #[arg(long, value_name = "METHOD", value_parser = ["events", "cupti"], env = env::CUDA_TIMING)]
+    cuda_timing: Option<String>,
+
+    /// A frame is each NVTX range whose name starts with this
+    #[arg(long, value_name = "PREFIX", value_parser = frame_range::prefix, env = env::FRAME_RANGE)]
+    pub frame_range: Option<String>,
 
     /// The running exporter's --probe.listen-address: @NAME, a path, or tcp:127.0.0.1:PORT [default: @accel-exporter]
     #[arg(long, value_name = "ADDRESS", env = env::ADDRESS)]
@@ -42,6 +51,9 @@ impl ProbeFlags {
             trusted_uids: self.trusted_uids.clone(),
             timed_per_second: self.timed_per_second,
             force_profiling: !self.no_force_profiling,
+            cuda_timing: self.cuda_timing.clone(),
+            frame_range: self.frame_range.clone(),
+            all_ranges: false,
             app: self.app.clone(),
             folder: self.probe_dir.clone(),
         }

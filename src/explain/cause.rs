@@ -14,14 +14,22 @@ pub enum Cause {
     HostWork,
     HostBlocked,
     Compilation,
+    Communication,
     Unexplained,
 }
 
 impl Cause {
     pub fn all() -> impl Iterator<Item = Self> {
         let hardware = [Self::Governor, Self::Migration, Self::CpuContention, Self::DeviceContention];
-        let others =
-            [Self::MoreWork, Self::KernelWork, Self::HostWork, Self::HostBlocked, Self::Compilation, Self::Unexplained];
+        let others = [
+            Self::MoreWork,
+            Self::KernelWork,
+            Self::HostWork,
+            Self::HostBlocked,
+            Self::Compilation,
+            Self::Communication,
+            Self::Unexplained,
+        ];
         ThrottleReason::ALL.into_iter().map(Self::Throttle).chain(hardware).chain(others)
     }
 
@@ -37,13 +45,22 @@ impl Cause {
             Self::HostWork => "host_work",
             Self::HostBlocked => "host_blocked",
             Self::Compilation => "compilation",
+            Self::Communication => "communication",
             Self::Unexplained => "unexplained",
         }
     }
 
     /// Whether something besides the timings bears it out. The other causes are what a busy machine's noise looks like.
     pub(super) fn has_its_own_evidence(self) -> bool {
-        !matches!(self, Self::CpuContention | Self::KernelWork | Self::HostWork | Self::HostBlocked | Self::Unexplained)
+        !matches!(
+            self,
+            Self::CpuContention
+                | Self::KernelWork
+                | Self::Communication
+                | Self::HostWork
+                | Self::HostBlocked
+                | Self::Unexplained
+        )
     }
 }
 

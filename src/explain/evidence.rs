@@ -115,6 +115,10 @@ pub enum Evidence {
         cpu_seconds: Shift,
     },
     Busy(Busy),
+    Collective {
+        operation: OperationKind,
+        seconds: Shift,
+    },
     Compiling {
         seconds: Shift,
     },

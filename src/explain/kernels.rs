@@ -9,6 +9,8 @@ use crate::timeline::{App, Histogram, History, Program, Stats};
 const FEWEST_FOR_A_SPREAD: u64 = 21;
 /// Of a kernel's time: a narrower spread is the timer's own.
 const STEADY_SHARE: f64 = 0.05;
+/// Of a kernel's time: the most that the method may add for that to be trusted.
+const TRUSTED_ERROR: f64 = 0.1;
 
 pub fn summaries(
     apps: &[Arc<App>],
@@ -40,6 +42,7 @@ pub fn summaries(
             });
             continue;
         }
+        let too_short = stats.duration.quantile(0.5).is_some_and(|usual| stats.method.error > TRUSTED_ERROR * usual);
         kernels.push(KernelSummary {
             name,
             app,
@@ -52,7 +55,9 @@ pub fn summaries(
             p99_seconds: stats.duration.quantile(0.99),
             max_seconds: stats.duration.max(),
             wait_p50_seconds: stats.wait.quantile(0.5),
-            spread: spread(&stats),
+            spread: spread(&stats).filter(|_| !too_short),
+            api: stats.method.api,
+            too_short,
             durations: stats.duration,
         });
     }

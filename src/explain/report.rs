@@ -51,7 +51,7 @@ pub enum Note {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct FrameSummary {
     pub count: u64,
-    /// `kernel:NAME`, `marks`, `mangohud`, `gfxinfo`, `presentmon` or `none`.
+    /// `kernel:NAME`, `marks`, `range:PREFIX`, `mangohud`, `gfxinfo`, `presentmon` or `none`.
     #[serde(serialize_with = "source_name")]
     pub source: Option<FrameSource>,
     /// From the first frame to the last.
@@ -103,6 +103,9 @@ pub struct KernelSummary {
     /// From launch to start.
     pub wait_p50_seconds: Option<f64>,
     pub spread: Option<Spread>,
+    pub api: &'static str,
+    /// The method's own error is a large part of its time.
+    pub too_short: bool,
     #[serde(skip)]
     pub durations: Histogram,
 }
@@ -218,6 +221,7 @@ impl Finding {
             Evidence::NewOperation { operation: OperationKind::Kernel(name), .. }
             | Evidence::Launches { operation: OperationKind::Kernel(name), .. }
             | Evidence::Work { operation: OperationKind::Kernel(name), .. }
+            | Evidence::Collective { operation: OperationKind::Kernel(name), .. }
             | Evidence::SameWorkSlower { operation: OperationKind::Kernel(name), .. } => Some(name.as_str()),
             _ => None,
         })

@@ -48,6 +48,7 @@ impl Subject {
         long.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         long.truncate(MOST_HITCHES);
         let doubt = program.is_some_and(Program::frames_are_in_doubt).then_some(Note::FramesInDoubt);
+        let notices = program.into_iter().flat_map(|program| program.notices.iter().cloned().map(Note::Input));
         Report {
             app: program.map(|program| program.app.name.to_string()),
             started_at: self.clock.zip(start).map(|(clock, start)| clock.date_of(start)),
@@ -67,6 +68,7 @@ impl Subject {
                 .map(Note::FrameKernelNeverLaunched)
                 .into_iter()
                 .chain(doubt)
+                .chain(notices)
                 .chain(self.notes.clone())
                 .collect(),
         }

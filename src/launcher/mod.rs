@@ -1,6 +1,7 @@
 //! Puts the probe into a program, by way of its environment.
 
 mod apis;
+mod drop_in;
 mod platforms;
 mod silence;
 mod unpack;
@@ -13,7 +14,9 @@ pub use accel_protocol::Budget;
 use accel_protocol::{Address, env};
 use anyhow::Context;
 use apis::PRELOAD;
+pub use apis::cuda_driver;
 pub use silence::why_silent;
+use unpack::Unpacked;
 pub use unpack::can_inject;
 
 #[derive(Clone, Debug)]
@@ -25,6 +28,11 @@ pub struct ProbeSettings {
     pub trusted_uids: Vec<u32>,
     pub timed_per_second: Budget,
     pub force_profiling: bool,
+    pub cuda_timing: Option<String>,
+    /// The prefix of the ranges that are frames.
+    pub frame_range: Option<String>,
+    /// Whether other ranges are wanted too.
+    pub all_ranges: bool,
     /// The name to report under, instead of the program's.
     pub app: Option<String>,
     /// Where to unpack the probe, instead of the user's cache.
@@ -39,6 +47,9 @@ impl Default for ProbeSettings {
             trusted_uids: Vec::new(),
             timed_per_second: Budget::default(),
             force_profiling: true,
+            cuda_timing: None,
+            frame_range: None,
+            all_ranges: false,
             app: None,
             folder: None,
         }
@@ -48,7 +59,15 @@ impl Default for ProbeSettings {
 /// The variables to set, on top of this process's own, for a program and its children to report.
 pub fn environment(settings: &ProbeSettings) -> anyhow::Result<Vec<(OsString, OsString)>> {
     let folder = can_inject().then(|| unpack::unpack(settings.folder.as_deref())).transpose()?;
-    let mut variables = folder.map(|folder| injection(&folder, |name| std::env::var_os(name))).unwrap_or_default();
+    let mut variables =
+        folder.as_ref().map(|folder| injection(folder, |name| std::env::var_os(name))).unwrap_or_default();
+    // Only when asked, since libraries do more work once somebody listens.
+    let wants_ranges = settings.frame_range.is_some() || settings.all_ranges;
+    let is_free =
+        |name: &&str| std::env::var_os(name).is_none_or(|set| set.is_empty() || unpack::is_ours(Path::new(&set)));
+    let probe = folder.filter(|_| wants_ranges).map(|unpacked| unpacked.folder.join(apis::PROBE).into());
+    variables.extend(Some(apis::RANGES).filter(is_free).zip(probe));
+    variables.extend(settings.all_ranges.then(|| (env::ALL_RANGES, "1".into())));
     for (name, address) in [(env::ADDRESS, &settings.address), (env::RUN_ADDRESS, &settings.run_address)] {
         match address {
             // The program may work in another folder.
@@ -61,18 +80,29 @@ pub fn environment(settings: &ProbeSettings) -> anyhow::Result<Vec<(OsString, Os
     }
     let uids: Vec<_> = settings.trusted_uids.iter().map(u32::to_string).collect();
     variables.extend((!uids.is_empty()).then(|| (env::TRUSTED_UIDS, uids.join(",").into())));
-    variables.extend(settings.app.as_ref().map(|app| (env::APP, app.into())));
+    let texts = [
+        (env::APP, &settings.app),
+        (env::CUDA_TIMING, &settings.cuda_timing),
+        (env::FRAME_RANGE, &settings.frame_range),
+    ];
+    variables.extend(texts.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?.into()))));
     variables.push((env::TIMED_PER_SECOND, settings.timed_per_second.to_string().into()));
     variables.push((env::FORCE_PROFILING, u8::from(settings.force_profiling).to_string().into()));
     Ok(variables.into_iter().map(|(name, value)| (name.into(), value)).collect())
 }
 
-fn injection(folder: &Path, inherited: impl Fn(&str) -> Option<OsString>) -> Vec<(&'static str, OsString)> {
+fn injection(
+    Unpacked { folder, drop_ins }: &Unpacked,
+    inherited: impl Fn(&str) -> Option<OsString>,
+) -> Vec<(&'static str, OsString)> {
     let linkers = platforms::for_the_linker(folder);
     let path = |name, file| if name == PRELOAD { linkers.join(file) } else { folder.join(file) };
     let files = apis::ALL.iter().flat_map(|api| api.variables).map(|(name, file)| (*name, path(*name, file).into()));
+    let searched: Vec<_> =
+        drop_ins.iter().map(|name| linkers.join(name)).chain([linkers.clone()]).map(OsString::from).collect();
     // The first leads to every drop-in. Without the second, AddressSanitizer stops at any preloaded library.
-    let common = [("LD_LIBRARY_PATH", linkers.clone().into()), ("ASAN_OPTIONS", "verify_asan_link_order=0".into())];
+    let common =
+        [("LD_LIBRARY_PATH", searched.join(OsStr::new(":"))), ("ASAN_OPTIONS", "verify_asan_link_order=0".into())];
     let ours_first = |(name, ours)| {
         let separators: &[u8] = if name == PRELOAD { b": " } else { b":" };
         (name, prepend(ours, &inherited(name).unwrap_or_default(), separators))
@@ -93,12 +123,12 @@ fn prepend(ours: OsString, list: &OsStr, separators: &[u8]) -> OsString {
 mod tests {
     use std::collections::HashMap;
     use std::ffi::OsString;
-    use std::path::Path;
 
-    use super::injection;
+    use super::{Unpacked, injection};
 
     fn inject(folder: &str, inherited: &HashMap<&'static str, OsString>) -> HashMap<&'static str, OsString> {
-        injection(Path::new(folder), |name| inherited.get(name).cloned()).into_iter().collect()
+        let unpacked = Unpacked { folder: folder.into(), drop_ins: vec!["driver-2".into()] };
+        injection(&unpacked, |name| inherited.get(name).cloned()).into_iter().collect()
     }
 
     #[test]
@@ -106,7 +136,10 @@ mod tests {
         let inherited = [("LD_PRELOAD", "a.so b.so"), ("LD_LIBRARY_PATH", "/my libs:"), ("OPENCL_LAYERS", "")];
         let variables = inject("/c/accel-probe-1", &inherited.map(|(name, value)| (name, value.into())).into());
         assert_eq!(variables["LD_PRELOAD"], "/c/accel-probe-1/$PLATFORM/libaccel_preload.so:a.so:b.so");
-        assert_eq!(variables["LD_LIBRARY_PATH"], "/c/accel-probe-1/$PLATFORM:/my libs:");
+        assert_eq!(
+            variables["LD_LIBRARY_PATH"],
+            "/c/accel-probe-1/$PLATFORM/driver-2:/c/accel-probe-1/$PLATFORM:/my libs:"
+        );
         assert_eq!(variables["OPENCL_LAYERS"], "/c/accel-probe-1/libaccel_probe.so");
     }
 

@@ -18,7 +18,7 @@ const FIRST_PAGE: usize = 4096;
 /// They start a command in a new environment.
 const WRAPPERS: [&str; 9] = ["sudo", "su", "doas", "ssh", "docker", "podman", "flatpak", "snap", "systemd-run"];
 
-/// One or two sentences on a run with no OpenCL command. `connected` is whether any probe said hello.
+/// One or two sentences on a run with no command. `connected` is whether any probe said hello.
 pub fn why_silent(program: &OsStr, connected: bool) -> String {
     let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();
     if connected {
@@ -83,11 +83,11 @@ fn reason_in(program: &[u8], own: &[u8]) -> &'static str {
             "The program is linked statically, so no library can be loaded into it."
         }
         _ => apis::ALL.iter().find_map(|api| (api.why_silent)(&text)).unwrap_or_else(|| {
-            if ["libcuda", "cudaLaunchKernel", "libamdhip", "libvulkan"].iter().any(|word| text.contains(word)) {
-                return "The program seems to use CUDA, HIP or Vulkan. The probe times only OpenCL.";
+            if ["libamdhip", "libvulkan"].iter().any(|word| text.contains(word)) {
+                return "The program seems to use HIP or Vulkan. The probe times only OpenCL and CUDA.";
             }
-            "No process made an OpenCL queue. Either the program does not use OpenCL, or it starts the process that does \
-             without LD_PRELOAD and OPENCL_LAYERS, or in another container."
+            "No process made an OpenCL queue or a CUDA launch. Either the program does not use OpenCL or CUDA, or it starts \
+             the process that does without the probe's variables, or in another container."
         }),
     }
 }

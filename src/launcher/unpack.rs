@@ -2,7 +2,7 @@
 //! program that loads it.
 
 use std::fs::{self, DirBuilder, Permissions};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io::{ErrorKind, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
@@ -36,12 +36,17 @@ pub fn is_ours(path: &Path) -> bool {
     names.any(|name| name.strip_prefix(FOLDER_PREFIX).is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok()))
 }
 
-/// Returns the folder that holds the libraries.
-pub fn unpack(chosen: Option<&Path>) -> anyhow::Result<PathBuf> {
+pub struct Unpacked {
+    pub folder: PathBuf,
+    /// The names of the folders in it that hold a drop-in for an installed driver.
+    pub drop_ins: Vec<String>,
+}
+
+pub fn unpack(chosen: Option<&Path>) -> anyhow::Result<Unpacked> {
     let mut refusals = Vec::new();
     for parent in chosen.map_or_else(usual_places, |chosen| vec![chosen.to_owned()]) {
         match unpack_in(&parent) {
-            Ok(folder) => return Ok(folder),
+            Ok(unpacked) => return Ok(unpacked),
             Err(error) => refusals.push(format!("in {}: {error:#}", parent.display())),
         }
     }
@@ -60,13 +65,10 @@ fn usual_places() -> Vec<PathBuf> {
     caches.into_iter().flatten().map(|cache| cache.join("accel-exporter")).chain([temporary]).collect()
 }
 
-fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
-    let mut hasher = DefaultHasher::new();
+fn unpack_in(parent: &Path) -> anyhow::Result<Unpacked> {
     let mut files: Vec<_> = apis::ALL.iter().flat_map(|api| api.files).copied().collect();
     files.insert(0, (PROBE, PROBE_BYTES));
-    files.hash(&mut hasher);
-    let folder = secure_folder(&std::path::absolute(parent)?.join(format!("{FOLDER_PREFIX}{:016x}", hasher.finish())))?;
-    ensure!(fs::metadata(&folder)?.mode() & WRITABLE_BY_OTHERS == 0, "other users can write to {}", folder.display());
+    let folder = closed_folder(&std::path::absolute(parent)?.join(format!("{FOLDER_PREFIX}{:016x}", hash(&files))))?;
     ensure!(
         !folder.as_os_str().as_bytes().iter().any(|byte| byte.is_ascii_whitespace() || b":;$".contains(byte)),
         "the dynamic linker cannot take a path with a space, a colon, a semicolon or a dollar sign"
@@ -88,6 +90,26 @@ fn unpack_in(parent: &Path) -> anyhow::Result<PathBuf> {
             unless_exists(symlink("empty", narrow.join(name)))?;
         }
     }
+    let mut drop_ins = Vec::new();
+    for drop_in in apis::ALL.iter().filter_map(|api| api.drop_in.as_ref()) {
+        let (Some((_, bytes)), [soname, alias]) = (drop_in.write(), drop_in.names) else { continue };
+        let name = format!("driver-{:016x}", hash(&bytes));
+        let own = closed_folder(&folder.join(&name))?;
+        install(&own, soname, &bytes).with_context(|| format!("cannot write {soname}"))?;
+        unless_exists(symlink(soname, own.join(alias)))?;
+        drop_ins.push(name);
+    }
+    Ok(Unpacked { folder, drop_ins })
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
+/// One to which no other user can even add a file.
+fn closed_folder(path: &Path) -> anyhow::Result<PathBuf> {
+    let folder = secure_folder(path)?;
+    ensure!(fs::metadata(&folder)?.mode() & WRITABLE_BY_OTHERS == 0, "other users can write to {}", folder.display());
     Ok(folder)
 }
 

@@ -75,7 +75,7 @@ pub fn section() -> Section {
 /// third of a scrape, and stay empty.
 pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut DescriptorEncoder) -> fmt::Result {
     let apps = totals.apps();
-    let owned: Vec<_> = apps.iter().map(|app| (app, app.series())).collect();
+    let owned: Vec<_> = apps.iter().map(|app| (app, app.exported())).collect();
     let all = owned.iter().flat_map(|(app, series)| series.iter().map(move |series| (labels(app, series), &**series)));
     let (kernels, transfers): (Vec<_>, Vec<_>) = all.partition(|(_, series)| series.name.is_kernel());
     let mut counter = |family: Family, of: &[([&str; 3], &OperationTotals)], value: fn(&Stats) -> u64| {

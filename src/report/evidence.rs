@@ -101,6 +101,9 @@ fn sentence(evidence: &Evidence) -> String {
             each_frame("CPU time", cpu_seconds) + " along with the work given to the device."
         }
         Busy(busy) => super::busy_times::sentence(busy),
+        Collective { operation, seconds } => {
+            each_frame(&subject(operation), seconds) + ", which includes waiting for the slowest peer."
+        }
         Compiling { seconds } => each_frame("Building programs on the thread that launches kernels", seconds) + ".",
         NoPhasesInLog { device_load } => {
             let load = device_load.map(|load| format!(" The device's load went {}.", change(&load, percent)));

@@ -6,6 +6,7 @@ mod evidence;
 pub mod html;
 pub mod json;
 mod sentences;
+mod steps;
 pub mod text;
 pub mod words;
 

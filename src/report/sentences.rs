@@ -2,7 +2,9 @@
 
 use super::words::{alternatives, count, duration, list, moment, percent};
 use super::{advice, evidence};
-use crate::explain::{Bound, Cause, FrameSummary, Hitch, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace};
+use crate::explain::{
+    Bound, Cause, FrameSummary, Hitch, KernelSummary, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace,
+};
 use crate::timeline::{FrameSource, Phase};
 
 /// Intervals within this factor of the pace have lost only the odd frame.
@@ -82,7 +84,10 @@ pub fn hitches(report: &Report) -> Vec<String> {
 
 /// The costliest kernel, if its time on the device wanders widely.
 pub fn wandering(report: &Report) -> Option<String> {
-    let kernel = report.kernels.first()?;
+    // In a model, one kernel serves layers of many sizes.
+    let serves_many =
+        |kernel: &&KernelSummary| kernel.api == "cuda" && (1..=kernel.launches / 2).contains(&report.frames.count);
+    let kernel = report.kernels.first().filter(|kernel| !serves_many(kernel))?;
     let (spread, usual) = (kernel.spread?, kernel.p50_seconds?);
     (spread.device_seconds >= (WANDERING * usual).max(LEAST_WANDER_SECONDS)).then(|| {
         let (name, share) = (&kernel.name, percent(spread.device_seconds / 2.0 / usual));
@@ -153,6 +158,7 @@ pub fn frames(frames: &FrameSummary) -> String {
             )
         }
         FrameSource::Marks => "The program marked its own frames".into(),
+        FrameSource::Range(prefix) => format!("A frame is each range whose name starts with {prefix}"),
         FrameSource::Log(log) => format!("They come from a {} log", log.name()),
     };
     format!(
@@ -209,6 +215,9 @@ pub fn spread(spread: &Spread) -> String {
 
 pub const SPREAD_KEY: &str = "Spread says what varies most from launch to launch (p95 less p5): \
     the time on the device, the time in the queue, or the host's time between launches.";
+
+pub const TOO_SHORT_KEY: &str = "Too short means that CUDA's events, which add a few µs, are much of that kernel's time. \
+    A change in it is real; for its true time, use --cuda-timing cupti.";
 
 pub fn notes(report: &Report) -> Vec<String> {
     let sentence = |note: &Note| match note {

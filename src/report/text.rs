@@ -1,12 +1,13 @@
 //! The report for a terminal.
 
 use super::words::{bytes, duration};
-use super::{advice, evidence, sentences};
+use super::{advice, evidence, sentences, steps};
 use crate::explain::{Report, Slowdown};
 
 const WIDTH: usize = 110;
 const MOST_KERNELS: usize = 30;
 const LONGEST_NAME: usize = 60;
+const LONGEST_HASH: usize = 17;
 
 pub fn render(report: &Report) -> String {
     let mut out = String::new();
@@ -36,7 +37,7 @@ pub fn render(report: &Report) -> String {
         out += if index == 0 { "\n" } else { "" };
         paragraph(&mut out, "", caveat);
     }
-    out
+    steps::in_the_users_words(report, out)
 }
 
 /// Names come from programs and drivers, so they must not be able to steer a terminal or forge a line.
@@ -87,7 +88,7 @@ fn kernels(out: &mut String, report: &Report) {
             time(kernel.p50_seconds),
             time(kernel.p99_seconds),
             time(kernel.max_seconds),
-            kernel.spread.as_ref().map_or("-".into(), sentences::spread),
+            kernel.spread.as_ref().map_or(if kernel.too_short { "too short" } else { "-" }.into(), sentences::spread),
         ]);
     }
     out.push('\n');
@@ -106,6 +107,9 @@ fn kernels(out: &mut String, report: &Report) {
     }
     if report.kernels.iter().any(|kernel| kernel.spread.is_some()) {
         paragraph(out, "", sentences::SPREAD_KEY);
+    }
+    if report.kernels.iter().take(MOST_KERNELS).any(|kernel| kernel.too_short) {
+        paragraph(out, "", sentences::TOO_SHORT_KEY);
     }
 }
 
@@ -130,7 +134,10 @@ fn transfers(out: &mut String, report: &Report) {
 
 fn shortened(name: &str) -> String {
     let name = printable(name);
-    name.char_indices().nth(LONGEST_NAME).map_or(name.clone(), |(end, _)| format!("{}…", &name[..end]))
+    // Names that begin alike are told apart by a hash at their end.
+    let hash = name.rfind('~').map(|at| &name[at..]).filter(|hash| hash.len() <= LONGEST_HASH).unwrap_or_default();
+    let kept: String = name.chars().take(LONGEST_NAME - hash.len()).collect();
+    if name.chars().count() > LONGEST_NAME { format!("{kept}…{hash}") } else { name }
 }
 
 /// The first and last columns are text; those between are numbers.

@@ -27,13 +27,14 @@ pub struct Score {
 }
 
 impl Fault {
-    /// A step for every cause, the phone's story, and the drifts and spikes that happen in practice.
+    /// A step for every cause that a phone can have, the phone's story, and the drifts and spikes that happen in practice.
     pub fn all() -> Vec<Self> {
         let thermal = Cause::Throttle(Thermal);
         let drifts = [thermal, Cause::MoreWork, Cause::HostWork].map(|cause| Self::One(cause, Shape::Drift));
         let spikes =
             [Cause::HostBlocked, Cause::HostWork, Cause::MoreWork].map(|cause| Self::One(cause, Shape::Spikes));
         Cause::all()
+            .filter(|cause| *cause != Cause::Communication)
             .map(|cause| Self::One(cause, Shape::Step))
             .chain([Self::PhoneStory])
             .chain(drifts)

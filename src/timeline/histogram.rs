@@ -69,6 +69,17 @@ impl Histogram {
         }
     }
 
+    /// `other` has the same bounds.
+    pub(super) fn absorb(&mut self, other: &Self) {
+        if self.count.saturating_add(other.count) > MAX_COUNT {
+            return;
+        }
+        (self.count, self.sum, self.zero) = (self.count + other.count, self.sum + other.sum, self.zero + other.zero);
+        (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
+        self.classic.iter_mut().zip(&other.classic).for_each(|(own, count)| *own += count);
+        (other.first_index..).zip(&other.exponential).for_each(|(index, count)| *self.bucket(index) += count);
+    }
+
     fn bucket(&mut self, index: i32) -> &mut u64 {
         if self.exponential.is_empty() {
             self.first_index = index;

@@ -3,11 +3,14 @@
 //! Nothing here reads a clock or a file, so a live run, a recording and a simulation take one path.
 
 mod devices;
+mod exported;
 mod frames;
 mod hardware;
 pub mod histogram;
 mod join;
+mod operation;
 mod program;
+mod ranges;
 mod store;
 mod thinning;
 mod totals;
@@ -17,6 +20,7 @@ pub use frames::{Frame, FrameSource, Operation, Pace, Phase, Spent, Usage, frame
 pub use hardware::{Core, Current, History, SIMULATION, Throttle, Track};
 pub use histogram::Histogram;
 pub use join::Join;
+pub use operation::{Method, OVERFLOW, OperationName, OperationTotals, Stats};
 pub use program::Program;
 pub use store::{ADVANCE_PERIOD, RECENT, Retention, Timeline, WHOLE_RUN};
-pub use totals::{App, Counts, Durations, FrameTotals, OVERFLOW, OperationName, OperationTotals, Stats, Totals};
+pub use totals::{App, Counts, Durations, FrameTotals, Totals};

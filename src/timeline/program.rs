@@ -9,8 +9,9 @@ use foldhash::HashMap;
 use super::devices::{BusyIntervals, Devices};
 use super::frames::activity::{Activity, ActivityKind};
 use super::frames::framing::Framing;
+use super::ranges::FrameRanges;
 use super::thinning::{SHORT, bound, bound_sparing};
-use super::{App, Frame, FrameSource, History, Operation, OperationName, Pace, Totals};
+use super::{App, Frame, FrameSource, History, Method, Operation, OperationName, Pace, Totals};
 use crate::limits::Limit;
 use crate::model::units::Celsius;
 use crate::model::{Event, Span, ThreadUsage, Time};
@@ -18,6 +19,7 @@ use crate::model::{Event, Span, ThreadUsage, Time};
 /// A probe that declares more is broken or hostile.
 const MAX_DEVICE_IDS: usize = 256;
 const MAX_OPERATION_IDS: usize = 16_384;
+const MAX_NOTICES: usize = 4;
 /// Threads are sampled ten times a second, and frames come faster.
 const FRAMES_FOR_A_THREAD_SAMPLE: usize = 8;
 /// A record with no wait in this many nanoseconds may cover many frames. Its CPU time is spread over this many places.
@@ -29,7 +31,10 @@ pub struct Program {
     pub app: Arc<App>,
     pub ended: Option<Time>,
     pub threads: Vec<ThreadUsage>,
+    /// What its probe had to say to the user.
+    pub notices: Vec<String>,
     pub(super) framing: Framing,
+    ranges: FrameRanges,
     last_host_record: Option<u64>,
     /// For the next host record.
     submitter_cpu: Option<u64>,
@@ -42,6 +47,7 @@ pub struct Program {
 struct UsedDevice {
     id: Arc<str>,
     cpus: u32,
+    method: Method,
     busy: BusyIntervals,
 }
 
@@ -54,13 +60,15 @@ pub(super) struct Context<'a> {
 }
 
 impl Program {
-    pub(super) fn new(app: Arc<App>, frame_kernel: Option<&str>) -> Self {
+    pub(super) fn new(app: Arc<App>, frame_kernel: Option<&str>, frame_range: Option<&str>) -> Self {
         let framing = Framing::new(frame_kernel);
         Self {
             app,
             ended: None,
             threads: Vec::new(),
+            notices: Vec::new(),
             framing,
+            ranges: FrameRanges::new(frame_range),
             last_host_record: None,
             submitter_cpu: None,
             devices: HashMap::default(),
@@ -110,6 +118,19 @@ impl Program {
             &Event::Probe(Message::SubmitterCpu { cpu }) => self.submitter_cpu = Some(cpu),
             &Event::Probe(Message::Compilation { at, duration }) => self
                 .note(at.saturating_sub(duration / 2), ActivityKind::Compilation { seconds: seconds(duration) as f32 }),
+            Event::Probe(Message::Api { device, name, timing_error }) => {
+                Method::new(name, seconds(*timing_error)).inspect(|method| self.set_method(*device, *method));
+            }
+            &Event::Probe(Message::Range { at, ref name, chosen, shared }) => {
+                if let Some(prefix) = self.ranges.begin(at, name, chosen, shared) {
+                    self.framing.chooser.range.get_or_insert_with(|| prefix.into());
+                    self.note(at, ActivityKind::Mark);
+                }
+            }
+            &Event::Probe(Message::RangeEnd { at, began_at }) => self.ranges.end(at, began_at),
+            Event::Probe(Message::Notice { text }) if self.notices.len() < MAX_NOTICES => {
+                self.notices.push(text.clone())
+            }
             &Event::Frame { log, end, duration } => self.framing.add_logged(log, end, duration),
             Event::Threads(usage)
                 if self.threads.last().is_none_or(|last| last.at <= usage.since) && usage.since < usage.at =>
@@ -127,12 +148,15 @@ impl Program {
                     |known: &str| self.devices.iter().any(|(&other, device)| other != id && *device.id == *known);
                 let known = context.devices.identify((name, kind, pci), taken, context.history, context.now);
                 let cpus = if kind == DeviceKind::Cpu { context.history.cores().len().max(1) as u32 } else { 0 };
-                self.devices.insert(id, UsedDevice { id: known, cpus, busy: BusyIntervals::default() });
+                self.devices
+                    .insert(id, UsedDevice { id: known, cpus, method: Method::OPENCL, busy: BusyIntervals::default() });
             }
             Record::Operation { id, device: device_id, ref kind } if self.operation_ids.len() < MAX_OPERATION_IDS => {
                 let Some(device) = self.devices.get(&device_id) else { return Limit::ProbeOperations.refuse(1) };
                 let name = OperationName { device: device.id.clone(), kind: kind.clone() };
-                let index = self.framing.operation(context.totals.series(&self.app, name, context.now), device.cpus);
+                let totals = context.totals.series(&self.app, name, context.now);
+                totals.stats.lock().method = device.method;
+                let index = self.framing.operation(totals, device.cpus);
                 self.operation_ids.insert(id, (index, device_id));
             }
             Record::Device { .. } | Record::Operation { .. } => Limit::ProbeOperations.refuse(1),
@@ -140,9 +164,10 @@ impl Program {
                 let Some(&(operation, _)) = self.operation_ids.get(&operation) else {
                     return Limit::ProbeOperations.refuse(1);
                 };
-                let mut stats = self.framing.operations[operation as usize].totals.stats.lock();
-                (stats.launches, stats.work) = (stats.launches.saturating_add(count), stats.work.saturating_add(work));
-                drop(stats);
+                self.framing.operations[operation as usize].totals.update(|stats| {
+                    (stats.launches, stats.work) =
+                        (stats.launches.saturating_add(count), stats.work.saturating_add(work));
+                });
                 let count = u32::try_from(count).unwrap_or(u32::MAX);
                 self.note(
                     at,
@@ -153,12 +178,16 @@ impl Program {
                 let Some(&(operation, device)) = self.operation_ids.get(&operation) else {
                     return Limit::ProbeOperations.refuse(1);
                 };
-                let mut stats = self.framing.operations[operation as usize].totals.stats.lock();
-                wait.inspect(|&wait| stats.wait.observe(seconds(wait), weight.into()));
-                let Some(duration) = duration.filter(|_| weight > 0) else { return };
-                stats.timed += 1;
-                stats.duration.observe(seconds(duration), weight.into());
-                drop(stats);
+                let duration = duration.filter(|_| weight > 0);
+                self.framing.operations[operation as usize].totals.update(|stats| {
+                    wait.inspect(|&wait| stats.wait.observe(seconds(wait), weight.into()));
+                    if let Some(running) = duration.map(seconds) {
+                        stats.timed += 1;
+                        stats.duration.observe(running, weight.into());
+                        stats.recent_seconds += running * f64::from(weight);
+                    }
+                });
+                let Some(duration) = duration else { return };
                 if let Some(device) = self.devices.get_mut(&device) {
                     let alone = device_start.map_or(duration, |start| device.busy.add(start, duration));
                     context.devices.add_busy(&device.id, seconds(alone) * f64::from(weight));
@@ -167,15 +196,29 @@ impl Program {
                 self.note(enqueued_at, ActivityKind::Timing { operation, weight: weight as f32, running, queued });
             }
             Record::Host { at, waiting, cpu } => self.take_host_time(at, waiting, cpu),
-            Record::FrameMark { at } => self.note(at, ActivityKind::Mark),
+            Record::FrameMark { at } if self.framing.chooser.range.is_none() => self.note(at, ActivityKind::Mark),
             Record::Temperature { device, millicelsius } => {
                 if let Some(device) = self.devices.get(&device) {
                     context.devices.set_temperature(&device.id, Celsius(f64::from(millicelsius) / 1e3), context.now);
                 }
             }
             Record::Losses { reason, count } => context.totals.add_losses(&self.app, reason, count),
-            Record::Hello { .. } => {}
+            Record::Hello { .. } | Record::FrameMark { .. } => {}
         }
+    }
+
+    fn set_method(&mut self, id: u32, method: Method) {
+        let Some(device) = self.devices.get_mut(&id) else { return };
+        device.method = method;
+        for (index, _) in self.operation_ids.values().filter(|(_, device)| *device == id) {
+            self.framing.operations[*index as usize].totals.stats.lock().method = method;
+        }
+    }
+
+    /// The last range has no other after it, so its frame ends with it.
+    pub(super) fn finish(&mut self) {
+        self.ranges.ended_at.inspect(|at| self.note(*at, ActivityKind::Mark));
+        self.framing.finish();
     }
 
     fn take_host_time(&mut self, at: u64, waiting: u64, cpu: u64) {

@@ -33,7 +33,14 @@ pub const RECENT: Retention = Retention {
     waiting_records: 1_000_000,
     hardware_steps: 100_000,
     ended_programs: 8,
-    series: SeriesLimits { apps: 256, per_app: 200, in_all: 2_000, reserved_per_app: 8 },
+    series: SeriesLimits {
+        apps: 256,
+        per_app: 200,
+        in_all: 2_000,
+        reserved_per_app: 8,
+        kept_per_app: 2_500,
+        kept_in_all: 5_000,
+    },
 };
 
 /// Over four hours at 60 frames a second, before any frames are merged.
@@ -44,7 +51,14 @@ pub const WHOLE_RUN: Retention = Retention {
     waiting_records: 2_000_000,
     hardware_steps: 2_000_000,
     ended_programs: 64,
-    series: SeriesLimits { apps: 256, per_app: 5_000, in_all: 5_000, reserved_per_app: 8 },
+    series: SeriesLimits {
+        apps: 256,
+        per_app: 5_000,
+        in_all: 5_000,
+        reserved_per_app: 8,
+        kept_per_app: 0,
+        kept_in_all: 0,
+    },
 };
 
 /// With room for frame logs, and for programs that have ended.
@@ -63,6 +77,8 @@ const EVENTS_PER_CHECK: usize = 100_000;
 pub struct Timeline {
     retention: Retention,
     frame_kernel: Option<String>,
+    /// Overrides the prefix that programs were started with.
+    pub frame_range: Option<String>,
     history: History,
     programs: BTreeMap<ProgramId, Program>,
     devices: Devices,
@@ -78,6 +94,7 @@ impl Timeline {
         Self {
             retention,
             frame_kernel,
+            frame_range: None,
             history: History::default(),
             programs: BTreeMap::new(),
             devices: Devices::default(),
@@ -158,7 +175,7 @@ impl Timeline {
         self.bound_programs();
         if let Some(age) = self.retention.age {
             self.programs.retain(|_, program| program.ended.is_none_or(|ended| now.since(ended) < age));
-            self.totals.expire(now);
+            self.totals.renew(now);
         }
     }
 
@@ -179,13 +196,16 @@ impl Timeline {
             return Limit::ProbeConnections.refuse(1);
         }
         let app = self.totals.app(Some(app).filter(|app| !app.is_empty()).unwrap_or("(unnamed)"), self.now);
-        self.programs.entry(id).or_insert_with(|| Program::new(app, self.frame_kernel.as_deref())).touch(self.now);
+        self.programs
+            .entry(id)
+            .or_insert_with(|| Program::new(app, self.frame_kernel.as_deref(), self.frame_range.as_deref()))
+            .touch(self.now);
         self.count_programs();
     }
 
     fn end(&mut self, id: ProgramId) {
         let Some(program) = self.programs.get_mut(&id).filter(|program| program.ended.is_none()) else { return };
-        program.framing.finish();
+        program.finish();
         program.touch(self.now);
         program.ended = Some(self.now);
         self.count_frames();

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use accel_protocol::{LossReason, OperationKind};
+use accel_protocol::LossReason;
 use parking_lot::Mutex;
 
-use super::histogram::{COMMAND_BOUNDS, FRAME_BOUNDS};
+use super::exported::Exported;
+use super::histogram::FRAME_BOUNDS;
+use super::operation::{OVERFLOW, OperationName, OperationTotals};
 use super::{Frame, Histogram, Phase};
 use crate::limits::Limit;
 use crate::model::{ThrottleReason, Time};
 
-/// The label value of whatever is past a limit.
-pub const OVERFLOW: &str = "(other)";
 /// How long totals stay after their last program, so that a restart carries on from them.
 pub const EXPIRY: Duration = Duration::from_secs(600);
 
@@ -24,46 +24,9 @@ pub struct SeriesLimits {
     pub in_all: usize,
     /// An app gets this many even when others have used up `in_all`.
     pub reserved_per_app: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct OperationName {
-    pub device: Arc<str>,
-    pub kind: OperationKind,
-}
-
-impl OperationName {
-    /// The kernel's name, or the direction of transfer.
-    pub fn label(&self) -> &str {
-        match &self.kind {
-            OperationKind::Kernel(name) => name,
-            OperationKind::Transfer(direction) => direction.name(),
-        }
-    }
-
-    pub fn is_kernel(&self) -> bool {
-        matches!(self.kind, OperationKind::Kernel(_))
-    }
-}
-
-/// One app's use of one kernel, or one direction of transfer, on one device.
-#[derive(Debug)]
-pub struct OperationTotals {
-    pub name: OperationName,
-    pub stats: Mutex<Stats>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Stats {
-    pub launches: u64,
-    pub timed: u64,
-    /// Work items or bytes.
-    pub work: u64,
-    pub duration: Histogram,
-    pub wait: Histogram,
-    /// Time outside waits from one launch to the next, in a process that has ended.
-    pub host: Histogram,
-    pub(super) used_at: Time,
+    /// Operations with no series are still told apart up to these, for reports and in case they grow costly.
+    pub kept_per_app: usize,
+    pub kept_in_all: usize,
 }
 
 #[derive(Debug)]
@@ -71,6 +34,7 @@ pub struct App {
     pub name: Arc<str>,
     /// In the order of their first use.
     series: Mutex<Vec<Arc<OperationTotals>>>,
+    exported: Mutex<Exported>,
     pub frames: Mutex<Option<FrameTotals>>,
     pub losses: Mutex<BTreeMap<LossReason, u64>>,
     pub(super) used_at: Mutex<Time>,
@@ -91,6 +55,11 @@ pub struct FrameTotals {
 impl App {
     pub fn series(&self) -> Vec<Arc<OperationTotals>> {
         self.series.lock().clone()
+    }
+
+    /// What a scrape shows of them.
+    pub fn exported(&self) -> Vec<Arc<OperationTotals>> {
+        self.exported.lock().series()
     }
 
     pub(super) fn add_frame(&self, frame: &Frame, throttle: Option<ThrottleReason>) {
@@ -126,6 +95,7 @@ pub struct Counts {
     pub programs: usize,
     pub losses: BTreeMap<LossReason, u64>,
     series: usize,
+    kept: usize,
 }
 
 impl Totals {
@@ -159,7 +129,7 @@ impl Totals {
             let gone = apps.values().filter(|app| Arc::strong_count(app) == 1).min_by_key(|app| *app.used_at.lock());
             match gone.cloned() {
                 Some(gone) => {
-                    self.counts.lock().series -= gone.series.lock().len();
+                    self.counts.lock().series -= gone.exported.lock().places();
                     apps.remove(&gone.name);
                 }
                 None => {
@@ -172,6 +142,7 @@ impl Totals {
         let new = || App {
             name: name.clone(),
             series: Mutex::default(),
+            exported: Mutex::default(),
             frames: Mutex::default(),
             losses: Mutex::default(),
             used_at: now.into(),
@@ -179,43 +150,52 @@ impl Totals {
         apps.entry(name.clone()).or_insert_with(|| new().into()).clone()
     }
 
-    pub(super) fn series(&self, app: &App, mut name: OperationName, now: Time) -> Arc<OperationTotals> {
+    pub(super) fn series(&self, app: &App, name: OperationName, now: Time) -> Arc<OperationTotals> {
         let mut counts = self.counts.lock();
-        let mut all = app.series.lock();
-        let find = |all: &[Arc<OperationTotals>], name: &OperationName| {
-            all.iter().find(|series| series.name == *name).cloned()
-        };
-        if let Some(series) = find(&all, &name) {
+        let (mut all, mut exported) = (app.series.lock(), app.exported.lock());
+        let find = |name: &OperationName| all.iter().find(|series| series.name == *name).cloned();
+        if let Some(series) = find(&name) {
             return series;
         }
-        let full = counts.series >= self.limits.in_all && all.len() >= self.limits.reserved_per_app;
-        if full || all.len() >= self.limits.per_app {
-            (if full { Limit::TotalSeries } else { Limit::AppSeries }).refuse(1);
-            name.device = OVERFLOW.into();
-            if let OperationKind::Kernel(kernel) = &mut name.kind {
-                *kernel = OVERFLOW.into();
-            }
+        let has_place = self.free_places(counts.series, exported.places()) > 0;
+        if !has_place {
+            (if exported.places() < self.limits.per_app { Limit::TotalSeries } else { Limit::AppSeries }).refuse(1);
         }
-        find(&all, &name).unwrap_or_else(|| {
-            let [duration, wait, host] = [(); 3].map(|()| Histogram::new(COMMAND_BOUNDS));
-            let stats = Stats { launches: 0, timed: 0, work: 0, duration, wait, host, used_at: now };
-            let series = Arc::new(OperationTotals { name, stats: stats.into() });
+        let is_kept = has_place || (all.len() < self.limits.kept_per_app && counts.kept < self.limits.kept_in_all);
+        let name = if is_kept { name } else { name.overflowed() };
+        find(&name).unwrap_or_else(|| {
+            let series = OperationTotals::new(name, now);
             all.push(series.clone());
-            counts.series += 1;
+            exported.add(series.clone(), has_place, now);
+            (counts.series, counts.kept) = (counts.series + usize::from(has_place), counts.kept + 1);
             series
         })
     }
 
-    /// Drops what no running program has had for a while.
-    pub(super) fn expire(&self, now: Time) {
+    /// For an app that has `own` of the places that are `taken`.
+    fn free_places(&self, taken: usize, own: usize) -> usize {
+        let SeriesLimits { per_app, in_all, reserved_per_app, .. } = self.limits;
+        in_all.saturating_sub(taken).max(reserved_per_app.saturating_sub(own)).min(per_app.saturating_sub(own))
+    }
+
+    /// Drops what no running program has had for a while, and gives the places to the costliest of the rest.
+    pub(super) fn renew(&self, now: Time) {
         let mut apps = self.apps.lock();
         apps.retain(|_, app| now.since(*app.used_at.lock()) < EXPIRY);
-        let remaining = apps.values().map(|app| {
-            let mut series = app.series.lock();
-            series.retain(|series| now.since(series.stats.lock().used_at) < EXPIRY);
-            series.len()
-        });
-        let remaining = remaining.sum();
-        self.counts.lock().series = remaining;
+        let is_in_use = |series: &Arc<OperationTotals>| now.since(series.stats.lock().used_at) < EXPIRY;
+        let (mut places, mut kept) = (0, 0);
+        for app in apps.values() {
+            let (mut all, mut exported) = (app.series.lock(), app.exported.lock());
+            all.retain(is_in_use);
+            exported.retain(is_in_use);
+            (places, kept) = (places + exported.places(), kept + all.len());
+        }
+        for mut exported in apps.values().map(|app| app.exported.lock()) {
+            let before = exported.places();
+            exported.rank(self.free_places(places, before), now);
+            places += exported.places() - before;
+        }
+        let mut counts = self.counts.lock();
+        (counts.series, counts.kept) = (places, kept);
     }
 }

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32};
 use accel_protocol::Budget;
 
 use super::settings;
+use super::thrift::Part;
 use crate::os::clock::SECOND;
 
 /// Timing a launch costs the driver an event.
@@ -40,6 +41,10 @@ const MAX_PERIOD: u32 = 1 << 20;
 const CREDIT_MARGIN: f64 = 1.25;
 /// When there is not enough for all, this part is kept back for bursts and new operations.
 const RESERVE: f64 = 0.5;
+/// The operations that take this much of what is shared count as rare, however often they are launched.
+const RAREST: f64 = 0.25;
+/// Rates that are alike differ by a launch or two. A bias this large towards older operations keeps their order steady.
+const SENIORITY: f64 = 0.3;
 
 /// One operation's part in a budget.
 pub struct Sampler {
@@ -93,6 +98,8 @@ pub struct Demand<'a> {
     pub steady: f64,
     /// Since the last plan.
     pub latest: f64,
+    /// How much of its share it takes when there is not enough for all. What it leaves is not spent.
+    pub part: Part,
 }
 
 impl Pool {
@@ -115,18 +122,23 @@ impl Pool {
         // A program that keeps within the budget may burst. One that does not is followed closely.
         let is_tight = overdrawn || exceeds(&|demand| demand.steady);
         let rate = |demand: &Demand| if is_tight { demand.steady.max(demand.latest) } else { demand.steady };
-        let mut rates: Vec<_> = demands.iter().map(|demand| (rate(demand), demand.sampler)).collect();
+        let rank = |age: usize, demand: &Demand| rate(demand) * (1.0 + SENIORITY * age as f64 / demands.len() as f64);
+        let mut rates: Vec<_> =
+            demands.iter().enumerate().map(|(age, each)| (rank(age, each), rate(each), each)).collect();
         rates.sort_by(|a, b| a.0.total_cmp(&b.0));
 
-        let shared = limits.per_second * if exceeds(&rate) { 1.0 - RESERVE } else { 1.0 };
+        let is_scarce = exceeds(&rate);
+        let shared = limits.per_second * if is_scarce { 1.0 - RESERVE } else { 1.0 };
         let mut left = shared;
-        for (index, (rate, sampler)) in rates.iter().enumerate() {
+        for (index, (_, rate, Demand { sampler, part, .. })) in rates.iter().enumerate() {
             // The rarest get all they want, up to half of the budget; the others share the rest evenly.
             let share = (left / (rates.len() - index) as f64).max(left - shared / 2.0);
             let most = limits.each_per_second * if *rate > limits.each_per_second { 1.0 - RESERVE } else { 1.0 };
             let period = (rate / share.min(most)).ceil().clamp(1.0, MAX_PERIOD.into());
+            let part = if period > 1.0 && left < shared * (1.0 - RAREST) { part.if_frequent } else { part.if_rare };
+            left -= rate / period;
+            let period = if is_scarce { (period / part).min(MAX_PERIOD.into()) } else { period };
             let picks = rate / period;
-            left -= picks;
             sampler.period.store(period as u32, Relaxed);
             top_up(&sampler.credit, picks * seconds * CREDIT_MARGIN, picks + (FIRST_PICKS / PICK) as f64);
         }
@@ -145,7 +157,7 @@ fn top_up(credit: &AtomicI64, picks: f64, most: f64) -> i64 {
 
 #[cfg(test)]
 mod tests {
-    use super::{Demand, Limits, Pool, Sampler};
+    use super::{Demand, Limits, Part, Pool, Sampler};
 
     const LIMITS: Limits = Limits { per_second: 1000.0, each_per_second: f64::INFINITY, burst: 1000.0 };
 
@@ -174,7 +186,12 @@ mod tests {
                 }
             }
             if planned {
-                let demand = |(sampler, &rate): (_, &u32)| Demand { sampler, steady: rate.into(), latest: rate.into() };
+                let demand = |(sampler, &rate): (_, &u32)| Demand {
+                    sampler,
+                    steady: rate.into(),
+                    latest: rate.into(),
+                    part: Part::ALL,
+                };
                 pool.plan(LIMITS, 0.05, samplers.iter().zip(rates).map(demand));
             }
         }
@@ -193,6 +210,15 @@ mod tests {
         let sum = |field: fn(&Tally) -> u64| tallies.iter().map(field).sum::<u64>() as f64;
         assert!((4500.0..7500.0).contains(&sum(|tally| tally.picks)), "{}", sum(|tally| tally.picks));
         assert!((sum(|tally| tally.weight) / sum(|tally| tally.launches) - 1.0).abs() < 0.1);
+    }
+
+    #[test]
+    fn of_operations_that_are_alike_the_older_stay_whole_and_the_frequent_are_thinned() {
+        let samplers = [(); 4].map(|()| Sampler::default());
+        let part = Part { if_rare: 1.0, if_frequent: 0.125 };
+        let demand = |(sampler, steady)| Demand { sampler, steady, latest: steady, part };
+        Pool::new().plan(LIMITS, 0.05, samplers.iter().zip([201.0, 200.0, 199.0, 5000.0]).map(demand));
+        assert_eq!(samplers.each_ref().map(Sampler::period), [1, 24, 16, 304]);
     }
 
     #[test]

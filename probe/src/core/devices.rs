@@ -25,6 +25,10 @@ pub fn any_is_the_cpu() -> bool {
     known.any(|device| matches!(device.1, Record::Device { kind: DeviceKind::Cpu, .. }))
 }
 
+pub fn find(key: u64) -> Option<u8> {
+    DEVICES.iter().map_while(OnceLock::get).position(|known| known.0 == key).map(|id| id as u8)
+}
+
 pub fn definition(id: usize) -> Option<Record> {
     Some(DEVICES.get(id)?.get()?.1.clone())
 }

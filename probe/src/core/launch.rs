@@ -28,6 +28,16 @@ impl Launch {
         Self { operation, stamped, weight: if drawn && admit(operation, at) { period } else { 0 }, at }
     }
 
+    /// What [`Self::plan`] would give, if that is neither timed nor stamped. If not, it changes nothing.
+    #[inline(always)]
+    pub fn routine(operation: &'static Operation) -> Option<Self> {
+        let (drawn, seed) = next_draw(operation, operation.timing.period());
+        (!drawn && !operation.unsent.is_due(operation.stamping.period())).then(|| {
+            operation.seed.store(seed, Relaxed);
+            Self { operation, stamped: false, weight: 0, at: 0 }
+        })
+    }
+
     /// The driver has accepted the command.
     #[inline(always)]
     pub fn count(&self, work: u64) {
@@ -53,12 +63,18 @@ impl Launch {
 
 /// True once in `period` times. A fixed stride could fall in step with the program's own rhythm.
 #[inline(always)]
-fn draw(operation: &Operation, period: u32) -> bool {
+pub fn draw(operation: &Operation, period: u32) -> bool {
     // Threads that race may share a draw, which leaves each one's chance as it is.
-    let mut rng = fastrand::Rng::with_seed(operation.seed.load(Relaxed));
-    let drawn = u64::from(rng.u32(..)) * u64::from(period) < 1 << 32;
-    operation.seed.store(rng.get_seed(), Relaxed);
+    let (drawn, seed) = next_draw(operation, period);
+    operation.seed.store(seed, Relaxed);
     drawn
+}
+
+/// With the seed for the one after.
+#[inline(always)]
+fn next_draw(operation: &Operation, period: u32) -> (bool, u64) {
+    let mut rng = fastrand::Rng::with_seed(operation.seed.load(Relaxed));
+    (u64::from(rng.u32(..)) * u64::from(period) < 1 << 32, rng.get_seed())
 }
 
 #[cold]
@@ -77,9 +93,12 @@ fn admit(operation: &Operation, now: u64) -> bool {
 fn stamp(operation: &Operation, at: u64, work: u64) {
     lifecycle::start();
     let (earlier, earlier_work) = operation.unsent.take();
-    let (count, work) = (earlier + 1, earlier_work.saturating_add(work));
-    if !outbox::send(Record::Launches { operation: operation.id.into(), at, exact: true, count, work }) {
+    send(operation, at, true, (earlier + 1, earlier_work.saturating_add(work)));
+    operation.stamping.pay(&STAMPING);
+}
+
+pub fn send(operation: &Operation, at: u64, exact: bool, (count, work): (u64, u64)) {
+    if count != 0 && !outbox::send(Record::Launches { operation: operation.id.into(), at, exact, count, work }) {
         operation.unsent.spill(count, work);
     }
-    operation.stamping.pay(&STAMPING);
 }

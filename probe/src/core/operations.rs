@@ -67,6 +67,10 @@ impl Operation {
         self.mean_duration.load(Relaxed) >= always_timed_duration()
     }
 
+    pub fn usual_duration(&self) -> u64 {
+        self.mean_duration.load(Relaxed)
+    }
+
     pub fn note_duration(&self, duration: u64) {
         // Capped, so that it takes several long runs in a row to make a kernel long, and not one outlier.
         let (capped, before) =
@@ -115,6 +119,13 @@ pub fn name_kernel(key: u64, name: &str) -> Option<Subject> {
     let number = REGISTRY.with(|registry| Some(registry.number(&shorten(name))))?;
     KERNEL_NUMBERS.insert(key, number);
     Some(Subject::Kernel(number))
+}
+
+/// Gives a kernel that has been named another key.
+pub fn alias(key: u64, subject: Subject) {
+    if let Subject::Kernel(number) = subject {
+        KERNEL_NUMBERS.insert(key, number);
+    }
 }
 
 #[inline(always)]

@@ -11,9 +11,9 @@ use accel_protocol::{LossReason, Message};
 
 use crate::os::process::PerProcess;
 
-pub const QUEUE_RECORDS: usize = 8192;
+pub const QUEUE_RECORDS: usize = 5120;
 /// The reporter is woken early each time that this many records have been queued.
-const WAKE_RECORDS: u32 = 2048;
+const WAKE_RECORDS: u32 = 1024;
 /// The longest that the reporter may hold up the program's exit, should it get no CPU.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 

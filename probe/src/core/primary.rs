@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::os::library::{Library, own_file};
 
 /// Programs compiled with `include/accel_frame.h` look for it too.
-const SONAME: &str = "libaccel_probe.so";
+pub const SONAME: &str = "libaccel_probe.so";
 
 /// The primary is the first library loaded with the soname, from whatever folder, or else the one beside this file.
 /// An Android app bundles one file under another name, which is its own primary.

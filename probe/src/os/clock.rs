@@ -6,7 +6,10 @@ pub const SECOND: u64 = 1_000_000_000;
 
 #[inline(always)]
 pub fn monotonic() -> u64 {
-    read(libc::CLOCK_MONOTONIC)
+    let now = read(libc::CLOCK_MONOTONIC);
+    #[cfg(feature = "switch")]
+    let now = super::switch::time_on(now);
+    now
 }
 
 /// A system call, whose cost grows with the number of threads.

@@ -32,10 +32,22 @@ impl Library {
         Self::open(path, libc::RTLD_NOLOAD)
     }
 
-    fn open(path: &Path, flags: c_int) -> Option<Self> {
+    pub fn open(path: &Path, flags: c_int) -> Option<Self> {
+        let flags = if flags & libc::RTLD_NOW == 0 { flags | libc::RTLD_LAZY } else { flags };
         let path = CString::new(path.as_os_str().as_bytes()).ok()?;
         // SAFETY: the path is NUL-terminated, and names the probe or a library that the program asked for.
-        checked(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL | flags) }).map(Self)
+        checked(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LOCAL | flags) }).map(Self)
+    }
+
+    /// Its address, and that of its dynamic section.
+    #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+    pub fn layout(self) -> Option<(usize, usize)> {
+        let mut map: *const [usize; 3] = std::ptr::null();
+        // SAFETY: the handle is open, and a `link_map` begins with these two, with the name between them.
+        unsafe {
+            libc::dlinfo(self.0, libc::RTLD_DI_LINKMAP, (&raw mut map).cast());
+            map.as_ref().map(|[base, _, dynamic]| (*base, *dynamic))
+        }
     }
 
     /// Gives up the reference that `load` or `find` took. Its symbols must not be used after this.

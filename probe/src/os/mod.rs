@@ -2,7 +2,9 @@
 
 pub mod clock;
 pub mod descriptor;
-pub mod ld_cache;
 pub mod library;
 pub mod process;
 pub mod reentrant;
+pub mod search;
+#[cfg(feature = "switch")]
+pub mod switch;

@@ -16,6 +16,7 @@ use accel_protocol::Address;
 
 use self::child::Supervisor;
 use super::frame_flags::FrameFlags;
+use super::frame_range;
 use super::hardware_flags::HardwareFlags;
 use super::output_files::is_standard_output;
 use super::outputs::{Explanation, OutputFlags};
@@ -79,8 +80,11 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let [program, arguments @ ..] = flags.command.as_slice() else { anyhow::bail!("no program was given") };
     flags.check_outputs()?;
     let private = Address::Abstract(format!("accel-exporter-run-{:016x}", fastrand::u64(..)));
-    let environment =
-        launcher::environment(&ProbeSettings { run_address: Some(private.clone()), ..flags.probe.settings() })?;
+    let environment = launcher::environment(&ProbeSettings {
+        run_address: Some(private.clone()),
+        all_ranges: flags.record.is_some(),
+        ..flags.probe.settings()
+    })?;
     let mut probes = vec![(vec![bind(&private)?], AllowedPeers::OwnPrograms)];
     if !flags.listen_addresses.is_empty() {
         probes.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, AllowedPeers::Anyone));
@@ -111,6 +115,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
         let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, connected));
         subject.notes.push(Note::Input(why));
     }
+    frame_range::note_if_unused(flags.probe.frame_range.as_deref(), &mut subject);
     subject.notes.extend(survivors::note(&private).map(Note::Input));
     subject.notes.extend(vital::first_death().map(|death| Note::Input(format!("This report has gaps: {death}."))));
     let explanation = Explanation::of(subject.explain(), subject);

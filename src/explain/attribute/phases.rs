@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::causes::{CpuSuspects, DeviceSuspects, compilation, kernel_work, more_work};
+use super::causes::{CpuSuspects, DeviceSuspects, communication, compilation, kernel_work, more_work};
 use super::comparison::Comparison;
 use super::side::{OperationUse, Phases};
 use super::suspect::{CPU, Findings, Suspect, reach};
@@ -107,6 +107,10 @@ impl Attribution<'_> {
                 }
                 _ => phase.clone(),
             };
+            if let Some(suspect) = communication::find(operation, before, after) {
+                self.findings.charge(&suspect, part, seconds * time.rise() / growth);
+                continue;
+            }
             let more_work = more_work::of_operation(operation, before, after);
             let mut suspects = Vec::from_iter(more_work.clone());
             let (mut seconds, mut factor) = (seconds * time.rise() / growth, time.factor());

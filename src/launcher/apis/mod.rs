@@ -1,11 +1,13 @@
 //! How the probe reaches the programs of each API.
 
 mod api;
+mod cuda;
 mod opencl;
 
 pub use api::{Api, PROBE};
+pub use cuda::{RANGES, cuda_driver};
 
 /// The variable whose files every child loads, whatever it is built for.
 pub const PRELOAD: &str = "LD_PRELOAD";
 
-pub static ALL: [&Api; 1] = [&opencl::API];
+pub static ALL: [&Api; 2] = [&opencl::API, &cuda::API];

@@ -30,6 +30,7 @@ pub fn section(report: &Report, join: &Join) -> Markup {
             p.note {
                 "Run times, costliest kernel first, each on a logarithmic scale of its own. "
                 @if report.kernels.iter().any(|kernel| kernel.spread.is_some()) { (sentences::SPREAD_KEY) }
+                @if report.kernels.iter().any(|kernel| kernel.too_short) { " " (sentences::TOO_SHORT_KEY) }
             }
             div.kernels {
                 @for kernel in report.kernels.iter().take(MOST_KERNELS) {
@@ -41,6 +42,7 @@ pub fn section(report: &Report, join: &Join) -> Markup {
                             @if several_devices { (on(kernel)) }
                             @if kernel.timed < kernel.launches { ", " (count(kernel.timed as f64)) " timed" }
                             @if whole > 0.0 { " · " (percent(cost(kernel) / whole)) " of the time" }
+                            @if kernel.too_short { " · too short" }
                         }
                         (distribution(&kernel.durations))
                         (quantiles(kernel))

@@ -10,10 +10,10 @@ mod summary;
 mod throttles;
 mod timeline;
 
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 
 pub use self::page::page;
-use super::sentences;
+use super::{sentences, steps};
 use crate::explain::{Report, Subject};
 use crate::timeline::Join;
 
@@ -42,5 +42,6 @@ pub fn render_with(verdict: Option<Markup>, report: &Report, subject: &Subject, 
         }
         footer { @for caveat in sentences::caveats(report) { p { (caveat) } } }
     };
+    let body = PreEscaped(steps::in_the_users_words(report, body.into_string()));
     page(&format!("{app}: accel-exporter report"), include_str!("style.css"), body)
 }

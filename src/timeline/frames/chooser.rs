@@ -15,6 +15,8 @@ const RETRY_GROWTH: f64 = 1.25;
 pub struct Chooser {
     wanted_kernel: Option<String>,
     pub has_marks: bool,
+    /// The prefix of the ranges that the marks stand for, if they are not the program's own.
+    pub range: Option<String>,
     /// How many records the window held when a pattern was last looked for in vain.
     pub inferred_at_length: usize,
     latest: Option<(Pattern, FrameSource)>,
@@ -45,7 +47,10 @@ impl Chooser {
             (!markers.is_empty()).then(|| (Boundary::Launches(markers), source()))
         };
         let wanted = self.wanted_kernel.iter().flat_map(|wanted| frame_kernels(wanted)).find_map(named);
-        wanted.or_else(|| self.has_marks.then_some((Boundary::Mark, FrameSource::Marks)))
+        wanted.or_else(|| {
+            self.has_marks
+                .then_some((Boundary::Mark, self.range.clone().map_or(FrameSource::Marks, FrameSource::Range)))
+        })
     }
 
     /// The pattern of the launches in `window`. A loop that goes on under other names keeps its source.

@@ -18,6 +18,8 @@ pub enum FrameSource {
         inferred: bool,
     },
     Marks,
+    /// A frame begins with each range whose name starts so.
+    Range(String),
     Log(FrameLog),
 }
 
@@ -32,6 +34,7 @@ impl fmt::Display for FrameSource {
         match self {
             Self::Kernel { name, .. } => write!(f, "kernel:{name}"),
             Self::Marks => f.write_str("marks"),
+            Self::Range(prefix) => write!(f, "range:{prefix}"),
             Self::Log(log) => f.write_str(log.name()),
         }
     }

@@ -15,6 +15,13 @@ use crate::support::{
 
 pub const ALL: &[&str] = &["--timed-per-second", "all"];
 
+/// The binary under test, for a shell.
+pub fn exporter() -> String {
+    let binary = binary();
+    let words = std::iter::once(binary.get_program()).chain(binary.get_args());
+    shlex::try_join(words.map(|word| word.to_str().unwrap())).unwrap()
+}
+
 pub struct Lab {
     folder: TempDir,
 }
@@ -67,9 +74,7 @@ impl Lab {
 
     /// Like `shell`, with what `accel-exporter env FLAGS` prints after the commands in `setup`.
     pub fn probed(&self, setup: &str, flags: &[&str], address: &str, line: &str) -> Command {
-        let binary = binary();
-        let words = std::iter::once(binary.get_program()).chain(binary.get_args()).map(|word| word.to_str().unwrap());
-        let env = shlex::try_join(words.chain(["env", "--export"]).chain(flags.iter().copied())).unwrap();
+        let env = format!("{} env --export {}", exporter(), shlex::try_join(flags.iter().copied()).unwrap());
         let cache = shlex::try_quote(env!("CARGO_TARGET_TMPDIR")).unwrap();
         // The emulator itself could not load the probe.
         let to_guest = emulator().map_or("", |_| "export QEMU_SET_ENV=LD_PRELOAD=$LD_PRELOAD; unset LD_PRELOAD");
@@ -82,7 +87,7 @@ impl Lab {
         self.run_after("", flags, line)
     }
 
-    fn run_after(&self, setup: &str, flags: &[&str], line: &str) -> (Outcome, Heard) {
+    pub fn run_after(&self, setup: &str, flags: &[&str], line: &str) -> (Outcome, Heard) {
         let mut receiver = Receiver::bind(&private_address());
         let outcome = Running::start(self.probed(setup, flags, &receiver.address, line)).finish(&mut [&mut receiver]);
         (outcome, receiver.heard())

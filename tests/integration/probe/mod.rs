@@ -3,6 +3,7 @@
 mod budget;
 mod canary;
 mod coverage;
+mod cuda;
 mod delivery;
 mod hazards;
 mod lab;

@@ -78,6 +78,8 @@ pub struct Operation {
     pub stamps: u64,
     pub work: u64,
     pub timings: Vec<Timing>,
+    /// The PCI addresses of the devices that it was launched on.
+    pub devices: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,7 +102,7 @@ pub struct Heard {
 impl Heard {
     /// Checks on the way that the stream greets first and defines each id before it uses it.
     fn add_connection(&mut self, mut bytes: &[u8]) {
-        let (mut decoder, mut devices, mut names) = (Decoder::default(), Vec::new(), HashMap::new());
+        let (mut decoder, mut devices, mut names) = (Decoder::default(), HashMap::new(), HashMap::new());
         let mut records = std::iter::from_fn(|| decoder.decode(&mut bytes).unwrap());
         match records.next() {
             Some(Record::Hello { app, .. }) => self.apps.push(app),
@@ -109,27 +111,29 @@ impl Heard {
         for record in records {
             match record {
                 Record::Operation { id, device, kind } => {
-                    assert!(devices.contains(&device));
+                    let address: &Option<String> = &devices[&device];
                     let name = match kind {
                         OperationKind::Kernel(name) => name,
                         OperationKind::Transfer(direction) => format!("[{}]", direction.name()),
                     };
-                    assert_eq!(names.insert(id, name), None);
+                    assert_eq!(names.insert(id, (name, address.clone())), None);
                 }
                 Record::Launches { operation, exact, count, work, .. } => {
-                    let total = self.operations.entry(names[&operation].clone()).or_default();
+                    let (name, address) = names[&operation].clone();
+                    let total = self.operations.entry(name).or_default();
+                    total.devices.extend(address.filter(|address| !total.devices.contains(address)));
                     total.launches += count;
                     total.stamps += u64::from(exact && count == 1);
                     total.work += work;
                 }
                 Record::Timing { operation, wait, duration, weight, .. } => {
-                    let total = self.operations.entry(names[&operation].clone()).or_default();
+                    let total = self.operations.entry(names[&operation].0.clone()).or_default();
                     total.timings.push(Timing { wait, duration, weight });
                 }
                 Record::Losses { reason, count } => *self.losses.entry(reason).or_default() += count,
                 other => {
-                    if let Record::Device { id, .. } = other {
-                        devices.push(id);
+                    if let Record::Device { id, pci, .. } = other {
+                        devices.insert(id, pci.map(|address| address.to_string()));
                     }
                     self.others.push(other);
                 }

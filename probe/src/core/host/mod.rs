@@ -22,7 +22,7 @@ const SHORTEST_COMPILATION: u64 = 200 * MICROSECOND;
 /// `stamped_at` is given for the launches whose time was read.
 #[inline(always)]
 pub(super) fn note_kernel_launch(stamped_at: Option<u64>) {
-    if Thread::current().become_submitter() {
+    if (stamped_at.is_some() || threads::are_several()) && Thread::current().become_submitter() {
         time::WAITS.leave(clock::monotonic());
     }
     if let Some(at) = stamped_at {
@@ -85,11 +85,11 @@ impl Compilation {
 
 pub fn mark_frame() {
     let at = clock::monotonic();
-    time::try_send(at);
+    end_frame(at);
     outbox::send_or_count(Record::FrameMark { at });
 }
 
-pub(super) use time::{send_if_quiet, start};
+pub(super) use time::{send_if_quiet, start, try_send as end_frame};
 
 pub(super) fn forget() {
     threads::forget();

@@ -72,8 +72,12 @@ impl Reporter {
 
     fn publish(&mut self, record: impl Into<Message>) {
         let record = record.into();
-        if let Message::Record(Record::Launches { operation, count, at, .. }) = record {
-            self.rates.count(operation as usize, count, at);
+        match record {
+            Message::Record(Record::Launches { operation, count, at, .. }) => {
+                self.rates.count(operation as usize, count, at)
+            }
+            Message::Record(Record::Host { waiting, .. }) => self.rates.waited += waiting,
+            _ => {}
         }
         self.encoded.clear();
         record.encode(&mut self.encoded);

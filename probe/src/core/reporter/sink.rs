@@ -5,7 +5,7 @@ use std::time::Duration;
 use accel_protocol::{Decoder, HEADER, LossReason, Message, Record};
 
 use super::connection::Connection;
-use crate::core::{devices, operations};
+use crate::core::{devices, notices, operations};
 use crate::os::clock::{self, MILLISECOND};
 
 /// For each of the two buffers.
@@ -32,6 +32,7 @@ struct Stream {
     /// Whether `outgoing` holds measurements, as opposed to the header or definitions.
     measurements: bool,
     devices_defined: usize,
+    notices_given: usize,
     operations_defined: usize,
 }
 
@@ -142,7 +143,7 @@ impl Stream {
         let mut outgoing = Vec::with_capacity(BUFFER_BYTES);
         outgoing.extend_from_slice(HEADER);
         hello.encode(&mut outgoing);
-        Self { outgoing, sent: 0, measurements: false, devices_defined: 0, operations_defined: 0 }
+        Self { outgoing, sent: 0, measurements: false, devices_defined: 0, notices_given: 0, operations_defined: 0 }
     }
 
     /// Definitions go first, so that each id is known before it is used. False if there is nothing to send.
@@ -164,15 +165,19 @@ impl Stream {
         !self.outgoing.is_empty()
     }
 
-    fn next_definition(&mut self) -> Option<Record> {
-        // Looked up first: whatever device it is on is then sure to be found below.
-        let operation = operations::get(self.operations_defined);
-        if let definition @ Some(_) = devices::definition(self.devices_defined) {
+    fn next_definition(&mut self) -> Option<Message> {
+        // Looked up first: whatever device they name is then sure to be found below.
+        let (operation, notice) = (operations::get(self.operations_defined), notices::get(self.notices_given));
+        if let Some(definition) = devices::definition(self.devices_defined) {
             self.devices_defined += 1;
-            return definition;
+            return Some(definition.into());
+        }
+        if notice.is_some() {
+            self.notices_given += 1;
+            return notice.cloned();
         }
         self.operations_defined += usize::from(operation.is_some());
-        operation.map(operations::Operation::definition)
+        operation.map(|operation| operation.definition().into())
     }
 }
 

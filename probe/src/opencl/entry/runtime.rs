@@ -5,8 +5,8 @@ use std::mem::transmute;
 use std::path::{Path, PathBuf};
 
 use crate::opencl::functions::{EXPORTED, SLOTS, Table};
-use crate::os::ld_cache;
-use crate::os::library::{Library, file_of, loaded_files, own_file, pin};
+use crate::os::library::{Library, file_of, own_file, pin};
+use crate::os::search::{self, each_loaded};
 
 const NAMES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
 const ANDROID_NAMES: [&str; 4] = ["libOpenCL.so", "libOpenCL-pixel.so", "egl/libGLES_mali.so", "libPVROCL.so"];
@@ -19,7 +19,7 @@ pub fn find() -> Table {
     let own = own_file().unwrap_or_default();
     let is_drop_in = own.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"libOpenCL."));
     let displaced = if is_drop_in { None } else { displaced_by_preloading(&own) };
-    displaced.or_else(|| candidates(&own).iter().find_map(|path| load(path))).map_or([0; SLOTS], functions)
+    displaced.or_else(|| candidates().iter().find_map(|path| load(path))).map_or([0; SLOTS], functions)
 }
 
 /// The library that the program's symbols would have been bound to.
@@ -30,15 +30,6 @@ fn displaced_by_preloading(own: &Path) -> Option<Library> {
     // A plug-in, such as a Python module, keeps its loader out of the global scope.
     let provider = each_loaded(|library| file_of(library.symbol(IN_EVERY_RUNTIME)?).filter(|file| file != own)).next();
     Library::find(&provider?)
-}
-
-fn each_loaded<T>(ask: impl Fn(Library) -> Option<T>) -> impl Iterator<Item = T> {
-    loaded_files().into_iter().filter_map(move |file| {
-        let library = Library::find(&file)?;
-        let answer = ask(library);
-        library.close();
-        answer
-    })
 }
 
 fn load(path: &Path) -> Option<Library> {
@@ -52,34 +43,15 @@ fn load(path: &Path) -> Option<Library> {
     Some(library)
 }
 
-/// In the dynamic linker's order. They are whole paths, since the bare name would give the shim again.
-fn candidates(own: &Path) -> Vec<PathBuf> {
-    if let Some(chosen) = std::env::var_os(accel_protocol::env::OPENCL_LIBRARY).filter(|path| !path.is_empty()) {
-        return vec![chosen.into()];
-    }
-    let listed = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let listed: Vec<_> = std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty()).collect();
-    let mut paths = files_in(&listed, &NAMES);
-    if cfg!(target_os = "android") {
+fn candidates() -> Vec<PathBuf> {
+    search::chosen(accel_protocol::env::OPENCL_LIBRARY).unwrap_or_else(|| {
+        if !cfg!(target_os = "android") {
+            return search::candidates(&NAMES);
+        }
         let lib = if cfg!(target_pointer_width = "64") { "lib64" } else { "lib" };
         let folders = ["/vendor", "/system/vendor", "/system"].map(|root| Path::new(root).join(lib));
-        paths.extend(files_in(&folders, &ANDROID_NAMES));
-        return paths;
-    }
-    // The shim has no run path, so whatever else another library searches is that library's own.
-    let common = Library::find(own).map(Library::search_folders).unwrap_or_default();
-    let searched = each_loaded(|library| Some(library.search_folders())).flatten();
-    let run_paths: Vec<_> = searched.filter(|folder| !common.contains(folder)).collect();
-    paths.extend(files_in(&run_paths, &NAMES));
-    let cache = std::fs::read("/etc/ld.so.cache").unwrap_or_default();
-    paths.extend(NAMES.iter().flat_map(|name| ld_cache::paths(&cache, name)));
-    paths.extend(files_in(&common, &NAMES));
-    paths.extend(files_in(&["/usr/local/lib".into(), "/usr/lib".into()], &NAMES));
-    paths
-}
-
-fn files_in(folders: &[PathBuf], names: &[&str]) -> Vec<PathBuf> {
-    folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name))).collect()
+        [search::in_library_path(&NAMES), search::files_in(&folders, &ANDROID_NAMES)].concat()
+    })
 }
 
 fn functions(library: Library) -> Table {

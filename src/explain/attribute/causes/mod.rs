@@ -1,5 +1,6 @@
 //! A file for each cause, which looks for its evidence; here they are sorted by how they act.
 
+pub mod communication;
 pub mod compilation;
 mod cores;
 mod cpu_clock;

@@ -1,8 +1,10 @@
-//! glibc's `/etc/ld.so.cache`, in which a drop-in looks for the library that it displaced.
+//! glibc's `/etc/ld.so.cache`, in which the launcher and a drop-in look for a driver.
 
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+
+pub const FILE: &str = "/etc/ld.so.cache";
 
 const MAGIC: &[u8] = b"glibc-ld.so.cache1.1";
 const HEADER_BYTES: usize = 48;

@@ -1,0 +1,58 @@
+//! How programs get to the driver, with the drop-in in between.
+
+use super::{ON_THE_PATH, assert_lasts, build_driver, lab};
+use crate::probe::lab::{ALL, exporter};
+
+const RUNTIME: &str = "./runtime libcuda.so.1 0";
+
+#[test]
+fn the_runtimes_way_is_timed_on_either_default_stream_and_any_release() {
+    for (release, flags) in [("OLD", 0), ("CURRENT", 2), ("NEWER", 0)] {
+        let Some(lab) = lab(release) else { return };
+        let heard = lab.run_unchanged_after(ON_THE_PATH, &format!("./runtime libcuda.so.1 {flags}"));
+        assert_eq!(heard.counts(), [("spin", 9, 9)]);
+        assert_lasts(&heard, "spin", 2000);
+    }
+}
+
+#[test]
+fn so_is_a_program_that_opens_the_development_name() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let setup = format!("{ON_THE_PATH}; ln -sf libcuda.so.1 driver/libcuda.so");
+    assert_eq!(lab.run_unchanged_after(&setup, "./runtime libcuda.so 0").launches("spin"), 9);
+}
+
+#[test]
+fn a_program_may_be_linked_to_functions_that_the_probe_does_not_know() {
+    let Some(lab) = lab("NEWER") else { return };
+    let heard = lab.run_unchanged_after(ON_THE_PATH, "./linked future");
+    assert_eq!(heard.counts(), [("before", 1, 1)]);
+}
+
+#[test]
+fn the_driver_is_the_one_where_the_program_runs() {
+    let Some(lab) = lab("OLD") else { return };
+    build_driver(&lab, "container", "-DNEWER");
+    let elsewhere = "rm -r driver; LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$PWD/container";
+    let (outcome, heard) = lab.run_after(ON_THE_PATH, ALL, &format!("{elsewhere} {RUNTIME}"));
+    assert_eq!(["by dlsym", "by name", "by an old name"].map(|label| outcome.value(label)), [1255; 3]);
+    assert_eq!((outcome.value("has names"), heard.launches("spin")), (1, 9));
+}
+
+#[test]
+fn without_a_driver_programs_find_none() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let absent = "export ACCEL_EXPORTER_CUDA_LIBRARY=$PWD/absent";
+    let (outcome, _) = lab.run_after(absent, ALL, "echo $LD_LIBRARY_PATH");
+    assert!(outcome.text.contains("accel-probe-") && !outcome.text.contains("driver-"), "{outcome:?}");
+    // As in a container that was given the probe and no GPU.
+    let (outcome, _) = lab.run_after(ON_THE_PATH, ALL, &format!("{absent}; {RUNTIME}; ./linked commands"));
+    assert_eq!(outcome.text, "no driver\ncuInit: 100\n");
+}
+
+#[test]
+fn an_enclosing_run_leaves_one_drop_in() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let again = format!("env $({} env --probe-dir inner) {RUNTIME}", exporter());
+    assert_eq!(lab.run_after(ON_THE_PATH, ALL, &again).1.launches("spin"), 9);
+}

@@ -1,0 +1,76 @@
+//! What `run` and `explain` make of CUDA programs.
+
+use serde_json::json;
+
+use super::{lab, report};
+use crate::probe::lab::Lab;
+
+#[test]
+fn a_slow_collective_is_communication_and_frames_are_called_steps() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let (text, json) = report(&lab, "", "run --record run.rec -- ./linked training nccl");
+    let cause = &json["slowdowns"][0]["causes"][0];
+    let expected = json!(["communication", "ncclDevKernel_AllReduce_Sum_bf16_RING_LL", "0000:3a:00.0"]);
+    assert_eq!(json!([cause["cause"], cause["kernel"], cause["component"]]), expected, "{text}");
+    assert!(text.starts_with("Steps slowed") && text.contains("--frame-kernel") && !text.contains(" frame"), "{text}");
+    assert_eq!(json["frames"]["count"], 120);
+    for kernel in json["kernels"].as_array().unwrap() {
+        assert_eq!(json!([kernel["api"], kernel["too_short"]]), json!(["cuda", kernel["name"] == "tiny"]));
+    }
+    assert_eq!(report(&lab, "", "explain run.rec").1["kernels"], json["kernels"]);
+}
+
+#[test]
+fn loading_modules_between_steps_is_compilation() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let (text, json) = report(&lab, "", "run -- ./linked training modules");
+    assert_eq!(json["slowdowns"][0]["causes"][0]["cause"], "compilation", "{text}");
+}
+
+fn with_ranges() -> Option<Lab> {
+    Lab::empty().inspect(|lab| lab.build("cuda/ranges.c", "ranges", &[]))
+}
+
+fn frames(lab: &Lab, setup: &str, line: &str) -> serde_json::Value {
+    let frames = &report(lab, setup, line).1["frames"];
+    json!([frames["source"], frames["count"]])
+}
+
+#[test]
+fn each_outermost_range_with_the_prefix_is_a_frame_however_it_is_named() {
+    let Some(lab) = with_ranges() else { return };
+    for way in ["pushed", "wide", "registered"] {
+        assert_eq!(frames(&lab, "", &format!("run --frame-range step -- ./ranges {way}")), json!(["range:step", 30]));
+    }
+}
+
+#[test]
+fn a_recording_keeps_its_prefix_and_takes_another() {
+    let Some(lab) = with_ranges() else { return };
+    report(&lab, "", "run --frame-range step --record named.rec -- ./ranges pushed");
+    report(&lab, "", "run --record plain.rec -- ./ranges pushed");
+    assert_eq!(frames(&lab, "", "explain named.rec"), json!(["range:step", 30]));
+    assert_eq!(frames(&lab, "", "explain --frame-range step/ named.rec"), json!(["range:step/", 60]));
+    assert_eq!(frames(&lab, "", "explain --frame-range step plain.rec"), json!(["range:step", 30]));
+    assert_eq!(frames(&lab, "", "explain plain.rec"), json!(["none", 0]));
+}
+
+#[test]
+fn another_tool_keeps_the_ranges_and_the_report_says_so() {
+    let Some(lab) = with_ranges() else { return };
+    let (text, _) =
+        report(&lab, "export NVTX_INJECTION64_PATH=/its/own.so", "run --frame-range step -- ./ranges pushed");
+    assert!(text.contains("No NVTX range whose name starts with step"), "{text}");
+}
+
+#[test]
+fn doctor_names_the_driver() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let mut doctor = crate::support::binary();
+    let output = doctor.args(["doctor", "--collector.disable-defaults"]).env("LD_LIBRARY_PATH", lab.path("driver"));
+    let text = String::from_utf8(output.output().unwrap().stdout).unwrap();
+    assert!(
+        text.lines().any(|line| line.starts_with("cuda          found") && line.ends_with("driver/libcuda.so.1")),
+        "{text}"
+    );
+}

@@ -17,6 +17,7 @@ ANSWERS = {
     "iterations": ["kernel_work"],
     "cpu": ["host_work"],
     "sleep": ["host_blocked"],
+    "loader": ["host_blocked", "host_work"],
     "build": ["compilation"],
     "hogs": ["cpu_contention"],
     "quota": ["quota"],
@@ -44,6 +45,9 @@ class Program:
     def is_a_loop(self) -> bool:
         return ".py" not in self.words
 
+    def runs(self, on_gpu: bool) -> bool:
+        return self.is_a_loop or on_gpu == self.words.startswith("pytorch.py")
+
 
 PROGRAMS = [
     Program("serial", False, "serial finish", IN_A_LOOP),
@@ -67,6 +71,8 @@ PROGRAMS = [
     Program("opencv-motion", True, "vision.py motion", ("range", *IN_PYTHON), 25),
     Program("tinygrad-train", True, "network.py train", ("batch", *IN_PYTHON)),
     Program("pyopencl-solver", True, "solver.py -", ("range", *IN_PYTHON)),
+    Program("pytorch-train", True, "pytorch.py train", ("loader", "batch", "rival", "recompile")),
+    Program("pytorch-decode", True, "pytorch.py decode", ("cpu", "sleep", "rival", "recompile")),
 ]
 
 
@@ -95,7 +101,7 @@ class Case:
 
 
 def cases(on_gpu: bool, steady_runs: int) -> Iterator[Case]:
-    for program in (program for program in PROGRAMS if program.is_a_loop or not on_gpu):
+    for program in (program for program in PROGRAMS if program.runs(on_gpu)):
         for change in (change for change in program.changes if on_gpu or change != "rival"):
             yield Case(program, change, 0, on_gpu)
         for number in range(steady_runs):

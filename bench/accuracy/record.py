@@ -72,7 +72,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--exporter", type=Path, default=Path("target/release/accel-exporter"))
     parser.add_argument("--loop", type=Path, help="programs/loop.c, already built")
-    parser.add_argument("--gpu", action="store_true", help="the first OpenCL device is a GPU: run only the loops")
+    parser.add_argument(
+        "--gpu", action="store_true", help="the first OpenCL device is a GPU: run only the loops, and PyTorch"
+    )
     parser.add_argument("--steady", type=int, default=9, help="runs of each program")
     parser.add_argument("--only", default="", metavar="REGEX", help="of the runs' names")
     parser.add_argument("--list", action="store_true", help="only name the runs that are still to be made")

@@ -12,6 +12,8 @@ from cases import ANSWERS
 
 SLOWDOWN = 1.2
 COUNT_TOLERANCE = 0.02
+# In frames: how far from a planted recompile its hitch may be.
+ONSET_TOLERANCE = 3
 
 
 def verdict(truth: dict[str, Any], named: str | None) -> str:
@@ -42,6 +44,9 @@ def main() -> None:
         report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
         named = report["slowdowns"][0]["causes"][0]["cause"] if report["slowdowns"] else None
         outcome, found = verdict(truth, named), report["frames"]["count"]
+        if truth["change"] == "recompile":
+            hitched = any(abs(hitch["frame"] - truth["onset"]) <= ONSET_TOLERANCE for hitch in report["hitches"])
+            outcome = "wrong" if named else "right" if hitched else "missed"
         counted = abs(found - truth["frames"]) <= COUNT_TOLERANCE * truth["frames"]
         counts.update([outcome, "runs", "counted" if counted else "miscounted"])
         if outcome not in ("right", "quiet") or not counted:

@@ -9,6 +9,7 @@ mod long_runs;
 mod pace;
 mod pipeline;
 mod prometheus;
+mod pytorch;
 mod receiving;
 mod recordings;
 mod run;

@@ -1,0 +1,30 @@
+//! Recordings of `bench/accuracy/programs/pytorch.py train` on an H200. The counts of steps are the program's own.
+
+use serde_json::{Value, json};
+
+use super::recordings::{explain, only_slowdown};
+
+fn explained(change: &str, steps: u64) -> Value {
+    explain(&format!("v2-h200-pytorch-{change}"), steps)
+}
+
+#[test]
+fn a_slow_loader_a_larger_batch_and_a_second_job_are_told_apart() {
+    for (change, steps, causes) in [
+        ("loader", 390, &["host_blocked"][..]),
+        ("batch", 514, &["more_work", "kernel_work"]),
+        ("rival", 498, &["device_contention"]),
+    ] {
+        let report = explained(change, steps);
+        let slowdown = only_slowdown(&report);
+        assert!(causes.iter().any(|cause| slowdown["causes"][0]["cause"] == *cause), "{slowdown:#}");
+    }
+}
+
+#[test]
+fn a_recompile_is_a_hitch_and_a_steady_run_is_nothing() {
+    for (change, steps, hitches) in [("recompile", 558, 1), ("none", 624, 0)] {
+        let report = explained(change, steps);
+        assert_eq!(json!([report["slowdowns"], report["frames"]["hitch_count"]]), json!([[], hitches]), "{change}");
+    }
+}

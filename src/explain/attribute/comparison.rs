@@ -36,10 +36,17 @@ impl<'a> Comparison<'a> {
     pub fn new(
         join: &'a Join<'a>,
         program: &'a Program,
-        (before, after): (Side, Side),
+        (before, mut after): (Side, Side),
         shape: Shape,
         onset: Time,
     ) -> Self {
+        // A long frame is the likelier to hold the end of a batch, which is no more work.
+        for (before, after) in before.operations.iter().zip(&mut after.operations) {
+            let rise = after.launches - before.launches;
+            if before.launches > 0.0 && (0.0..before.doubt + after.doubt).contains(&rise) {
+                (after.launches, after.work) = (before.launches, after.work * before.launches / after.launches);
+            }
+        }
         let (just_before, just_after) = match shape {
             Shape::Step => {
                 let lasting = |(seconds, frames): (f64, f64), side: &Side| {

@@ -51,6 +51,8 @@ pub struct Phases {
 pub struct OperationUse {
     pub launches: f64,
     pub work: f64,
+    /// How far `launches` may be out, since a batch of them counts in the frame that it ends in.
+    pub doubt: f64,
     /// For one launch.
     pub running: Option<f64>,
     pub queued: Option<f64>,
@@ -163,8 +165,9 @@ impl Side {
         let spans: Vec<Span> = ranges.iter().map(|range| points::span(&points[range.clone()])).collect();
         let elapsed = spans.iter().map(|span| span.seconds()).sum::<f64>().max(f64::MIN_POSITIVE);
         let operation_use = |operation: &Operation| {
-            let mut sums = [0.0; 5];
+            let (mut sums, mut batch) = ([0.0; 5], 1.0_f32);
             for (usage, share) in spans.iter().flat_map(|&span| within(&operation.usage, span)) {
+                batch = batch.max(usage.batch);
                 let values = [usage.launches, usage.work, usage.timed, usage.running, usage.queued];
                 sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += f64::from(value) * share);
             }
@@ -173,6 +176,7 @@ impl Side {
             OperationUse {
                 launches: launches / count,
                 work: work / count,
+                doubt: f64::from(batch - 1.0) * spans.len() as f64 / count,
                 running: each(running),
                 queued: each(queued),
                 share: launches * each(running).unwrap_or(0.0) / elapsed,

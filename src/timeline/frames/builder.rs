@@ -210,6 +210,7 @@ impl FrameBuilder {
     fn launch(&mut self, index: u32, at: Time, count: f32, work: f32, operations: &mut [Operation]) {
         let usage = self.open_usage(index, operations);
         usage.launches += count;
+        usage.batch = usage.batch.max(count);
         usage.work += work;
         operations[index as usize].host_at_launch = at.seconds_since(Time(0)) - self.waiting_ever;
     }

@@ -246,6 +246,8 @@ impl Timed for Frame {
 pub struct Usage {
     pub span: Span,
     pub launches: f32,
+    /// The most of them that one record told of.
+    pub batch: f32,
     /// Work items or bytes.
     pub work: f32,
     /// The number of launches that the timed ones stand for.
@@ -263,6 +265,7 @@ impl Timed for Usage {
     fn absorb(&mut self, next: &Self) {
         self.span.end = next.span.end;
         self.launches += next.launches;
+        self.batch = self.batch.max(next.batch);
         self.work += next.work;
         self.timed += next.timed;
         self.running += next.running;

@@ -1,8 +1,9 @@
-//! Recordings of `bench/accuracy/programs/pytorch.py train` on an H200. The counts of steps are the program's own.
+//! Recordings of `bench/accuracy/programs/pytorch.py` on an H200. The counts of steps are the program's own.
 
 use serde_json::{Value, json};
 
 use super::recordings::{explain, only_slowdown};
+use crate::support::{binary, project_file};
 
 fn explained(change: &str, steps: u64) -> Value {
     explain(&format!("v2-h200-pytorch-{change}"), steps)
@@ -27,4 +28,13 @@ fn a_recompile_is_a_hitch_and_a_steady_run_is_nothing() {
         let report = explained(change, steps);
         assert_eq!(json!([report["slowdowns"], report["frames"]["hitch_count"]]), json!([[], hitches]), "{change}");
     }
+}
+
+/// A loop of tiny kernels, most of which the probe tells of in batches. Its recording was cut short.
+#[test]
+fn batches_of_launches_in_long_steps_are_not_more_work() {
+    let path = project_file("tests/recordings/v2-h200-pytorch-decode-rival.rec");
+    let report: Value =
+        serde_json::from_slice(&binary().arg("explain").arg(path).arg("--json=-").output().unwrap().stdout).unwrap();
+    assert_eq!(only_slowdown(&report)["causes"][0]["cause"], "device_contention");
 }

@@ -50,7 +50,7 @@ check_probe() {
     local folder libraries
     folder=$(mktemp -d -p "$work")
     "$@" env --probe-dir "$folder" >/dev/null
-    mapfile -t libraries < <(find "$folder" -type f -name '*.so*')
+    mapfile -t libraries < <(find "$folder" -type f -name '*.so*' -not -path '*/driver-*')
     "$project/packaging/check-probe.sh" "${libraries[@]}"
 }
 

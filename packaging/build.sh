@@ -28,6 +28,7 @@ gather_shared_files() {
     install -Dm644 -t "$share/$NAME/dashboards" grafana/dashboards/*.json
     install -Dm644 -t "$share/$NAME/rules" prometheus/rules/*.yml
     install -Dm644 LICENSE "$share/doc/$NAME/copyright"
+    install -Dm644 src/report/html/uplot/LICENSE "$share/doc/$NAME/copyright.uPlot"
     cp -r README.md docs "$share/doc/$NAME"
     install -Dm644 -t "$share/$NAME/feeder" feeder/*.c
     install -Dm644 -t "$work/shared/include" include/*.h

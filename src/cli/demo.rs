@@ -11,8 +11,8 @@ use crate::simulation::{Scenario, Simulation, add_extras};
 /// About a minute of each, so that both outlast a dashboard's rate window.
 const FAST_FRAMES: u64 = 900;
 const SLOW_FRAMES: u64 = 400;
-/// Played at once, so that the first slowdown comes about 12 s after the start.
-const HEAD_START: Duration = Duration::from_secs(47);
+/// Played at once, to a few seconds into the first slowdown, so that the first page a newcomer opens has the verdict.
+const HEAD_START: Duration = Duration::from_secs(66);
 
 #[derive(clap::Args)]
 pub struct DemoFlags {
@@ -33,7 +33,7 @@ pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     exporter.set_ready();
     let played_to = exporter.clone();
     crate::vital::spawn("demo", move || while playback.play_frame(&played_to) {})?;
-    tracing::info!("all data is simulated: a phone whose frames slow down in about 12 s; /report says why");
+    tracing::info!("all data is simulated: a phone whose frames have just slowed down; /report says why");
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -250,6 +250,13 @@ impl Program {
         self.operations().iter().for_each(|operation| operation.totals.stats.lock().used_at = now);
     }
 
+    /// The least `most` that [`Self::bound`] leaves it whole with.
+    pub(super) fn size(&self) -> usize {
+        let busy = self.operations().iter().map(|operation| operation.usage.len()).filter(|&length| length > SHORT);
+        let usage = busy.clone().max().unwrap_or(0) * busy.count();
+        self.frames().len().max(usage).max(self.threads.len() * FRAMES_FOR_A_THREAD_SAMPLE)
+    }
+
     /// Keeps at most `age` of its past, in about `most` frames.
     pub(super) fn bound(&mut self, age: Option<Duration>, most: usize) {
         // Records older than the frames that are kept would bring those back.

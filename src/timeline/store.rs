@@ -32,7 +32,7 @@ pub const RECENT: Retention = Retention {
     most_frames_each: 40_000,
     waiting_records: 1_000_000,
     hardware_steps: 100_000,
-    ended_programs: 8,
+    ended_programs: 128,
     series: SeriesLimits {
         apps: 256,
         per_app: 200,
@@ -81,6 +81,7 @@ pub struct Timeline {
     pub frame_range: Option<String>,
     history: History,
     programs: BTreeMap<ProgramId, Program>,
+    running: usize,
     devices: Devices,
     totals: Arc<Totals>,
     now: Time,
@@ -97,6 +98,7 @@ impl Timeline {
             frame_range: None,
             history: History::default(),
             programs: BTreeMap::new(),
+            running: 0,
             devices: Devices::default(),
             totals: Arc::new(Totals::new(retention.series)),
             now: Time(0),
@@ -144,7 +146,7 @@ impl Timeline {
 
     pub fn add_events(&mut self, id: ProgramId, events: &[Event]) {
         for group in events.split_inclusive(|event| matches!(event, Event::Started { .. } | Event::Ended)) {
-            let room = (self.retention.waiting_records / self.programs.len().max(1)).min(MOST_WAITING_RECORDS_EACH);
+            let room = (self.retention.waiting_records / self.running.max(1)).min(MOST_WAITING_RECORDS_EACH);
             let mut context =
                 Context { history: &self.history, totals: &self.totals, devices: &mut self.devices, now: self.now };
             if let Some(program) = self.programs.get_mut(&id).filter(|program| program.ended.is_none()) {
@@ -212,11 +214,14 @@ impl Timeline {
         let ended = || self.programs.iter().filter(|(_, program)| program.ended.is_some());
         if ended().count() > self.retention.ended_programs {
             let longest_first = self.retention.age.is_none();
+            let mut runs = BTreeMap::<&str, usize>::new();
+            ended().for_each(|(_, program)| *runs.entry(&program.app.name).or_default() += 1);
+            // Live, an app that is run in a loop gives up its own oldest runs, and no other app's last.
             let worth = |program: &Program| {
-                (
-                    program.span().map(|span| if longest_first { span.end.since(span.start) } else { Duration::ZERO }),
-                    program.ended,
-                )
+                let length = program.span().map(|span| span.end.since(span.start));
+                let is_only_run = runs[&*program.app.name] == 1;
+                let length = length.map(|length| if longest_first { length } else { Duration::ZERO });
+                (is_only_run && !longest_first, length, program.ended)
             };
             if let Some((&least, _)) = ended().min_by_key(|(_, program)| worth(program)) {
                 self.programs.remove(&least);
@@ -225,8 +230,9 @@ impl Timeline {
         self.count_programs();
     }
 
-    fn count_programs(&self) {
-        self.totals.set_programs(self.programs.values().filter(|program| program.ended.is_none()).count());
+    fn count_programs(&mut self) {
+        self.running = self.programs.values().filter(|program| program.ended.is_none()).count();
+        self.totals.set_programs(self.running);
     }
 
     /// Adds new frames to their apps' totals, which only a live exporter shows.
@@ -248,7 +254,12 @@ impl Timeline {
         self.unchecked_events = 0;
         self.count_frames();
         let with_a_past = self.programs.values().filter(|program| program.span().is_some()).count();
-        let most = (self.retention.frames / with_a_past.max(1)).min(self.retention.most_frames_each);
+        // A short run that has ended leaves the rest of its share to the others.
+        let ended = self.programs.values().filter(|program| program.ended.is_some() && program.span().is_some());
+        let short = ended.map(Program::size).filter(|&size| size <= self.retention.frames / with_a_past);
+        let (count, taken) = short.fold((0, 0), |(count, taken), size| (count + 1, taken + size));
+        let most = (self.retention.frames - taken) / (with_a_past - count).max(1);
+        let most = most.min(self.retention.most_frames_each);
         self.programs.values_mut().for_each(|program| program.bound(self.retention.age, most));
     }
 }

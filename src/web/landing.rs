@@ -1,20 +1,32 @@
 //! The page at `/`. Its links are relative, so that they work behind a proxy.
 
-use crate::report::html::page;
+use crate::exporter::Exporter;
+use crate::model::WallClock;
+use crate::report::html::programs::{self, ProgramLine};
 
-const STYLE: &str = ":root { color-scheme: light dark }
-body { font: 16px/1.6 system-ui, sans-serif; max-width: 42rem; margin: 3rem auto; padding: 0 1rem }";
+/// Slow: it explains every app.
+pub fn render(exporter: &Exporter, telemetry_path: &str, notice: Option<&str>) -> String {
+    let apps = exporter.apps();
+    let lines = apps.iter().filter_map(|app| ProgramLine::of(&exporter.subject(Some(app))?, WallClock::now()));
+    programs::render(lines.collect(), notice, links(telemetry_path), WallClock::now())
+}
 
-pub fn render(telemetry_path: &str) -> String {
-    let body = maud::html! {
-        h1 { "accel-exporter" }
-        p { (env!("CARGO_PKG_DESCRIPTION")) "." }
-        ul {
-            li { a href={ "." (telemetry_path) } { "Metrics" } }
-            li { a href="report" { "Why did my frames get slower?" } " (" a href="report.json" { "as JSON" } ")" }
-            li { a href="-/healthy" { "Health" } " and " a href="-/ready" { "readiness" } }
-        }
-        p { "Version " (env!("CARGO_PKG_VERSION")) }
-    };
-    page("accel-exporter", STYLE, body)
+/// For when too many reports are being made, since `/` is also taken for a sign of life.
+pub fn render_busy(telemetry_path: &str) -> String {
+    programs::render(
+        Vec::new(),
+        Some("Too many reports are being made to list the programs."),
+        links(telemetry_path),
+        WallClock::now(),
+    )
+}
+
+fn links(telemetry_path: &str) -> maud::Markup {
+    maud::html! {
+        a href="report" { "Report" }
+        a href="report.json" { "JSON" }
+        a href={ "." (telemetry_path) } { "Metrics" }
+        a href="-/healthy" { "Health" }
+        a href="-/ready" { "Readiness" }
+    }
 }

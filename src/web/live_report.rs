@@ -1,7 +1,7 @@
 //! The report on an app's recent past.
 
 use crate::exporter::Exporter;
-use crate::model::Time;
+use crate::model::{Time, WallClock};
 use crate::report;
 use crate::ti::report::{TiLog, TiReport};
 
@@ -33,11 +33,12 @@ pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyho
         }
         ReportFormat::Page => {
             let apps = exporter.apps();
-            report::html::render_with(
+            report::html::render_live(
                 ti.as_ref().map(TiReport::summary),
                 &report,
                 &subject,
                 &apps.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+                WallClock::now(),
             )
         }
     }))

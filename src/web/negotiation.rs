@@ -23,6 +23,11 @@ pub fn content_type(format: Format) -> &'static str {
     }
 }
 
+/// As a browser does, and no other client.
+pub fn asks_for_html(headers: &HeaderMap) -> bool {
+    entries(headers, ACCEPT).any(|entry| entry.is("text/html") && entry.quality() > 0.0)
+}
+
 pub fn accepts_gzip(headers: &HeaderMap) -> bool {
     let quality = |coding| entries(headers, ACCEPT_ENCODING).find(|entry| entry.is(coding)).map(Preference::quality);
     let gzip = quality("gzip").or_else(|| quality("*")).unwrap_or(0.0);

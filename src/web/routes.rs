@@ -115,8 +115,8 @@ impl Routes {
         }
         match request.uri.path() {
             path if path == self.telemetry_path.0 => self.metrics(request).await,
-            LANDING => respond(StatusCode::OK, HTML, landing::render(&self.telemetry_path.0)),
-            REPORT_PAGE => self.report(request, ReportFormat::Page, HTML).await,
+            LANDING => self.programs(StatusCode::OK, None).await,
+            REPORT_PAGE => self.report_page(request).await,
             REPORT_JSON => self.report(request, ReportFormat::Json, JSON).await,
             HEALTHY | READY if crate::vital::first_death().is_some() => {
                 text(StatusCode::SERVICE_UNAVAILABLE, "A thread has died.\n")
@@ -126,6 +126,29 @@ impl Routes {
             READY => text(StatusCode::SERVICE_UNAVAILABLE, "Waiting for the first sample.\n"),
             _ => text(StatusCode::NOT_FOUND, "Not found. The pages are listed at /.\n"),
         }
+    }
+
+    async fn programs(&self, status: StatusCode, notice: Option<&'static str>) -> Response {
+        let (exporter, path) = (Arc::clone(&self.exporter), self.telemetry_path.clone());
+        let response = match self.reports.run(move || landing::render(&exporter, &path.0, notice)).await {
+            Some(Ok(page)) => respond(status, HTML, page),
+            Some(Err(error)) => failure("the list of programs", error.into()),
+            None => {
+                Limit::HttpReports.refuse(1);
+                respond(status, HTML, landing::render_busy(&self.telemetry_path.0))
+            }
+        };
+        with(response, header::CACHE_CONTROL, "no-store")
+    }
+
+    /// A browser that asks for an unknown app is shown those that there are.
+    async fn report_page(&self, request: &Request) -> Response {
+        let response = self.report(request, ReportFormat::Page, HTML).await;
+        if response.status() != StatusCode::NOT_FOUND || !negotiation::asks_for_html(&request.headers) {
+            return response;
+        }
+        self.programs(StatusCode::NOT_FOUND, Some("No program of that name has reported in the last ten minutes."))
+            .await
     }
 
     async fn metrics(&self, request: &Request) -> Response {

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::axis::AxisUnit;
-use super::chart::{COLOURS, Chart, Layer, Style};
-use super::columns::{COLUMNS, Columns};
+use super::chart::{COLOURS, Chart, Layer, Style, Unit};
+use super::frames::FrameSteps;
+use super::pack::{Pack, Steps};
 use crate::model::{Span, quantities as q, within};
 use crate::report::sentences;
-use crate::timeline::{Frame, Join, Phase, Program, Track};
-
-/// Longer frames than this many times the 98th percentile go off the scale.
-const PEAK_FACTOR: f64 = 2.5;
+use crate::timeline::{Join, Operation, Program, Track};
 
 /// Loads are averaged over this many frames.
 const FRAMES_TO_SMOOTH: f64 = 8.0;
@@ -22,15 +19,19 @@ struct Cluster {
 }
 
 /// Every chart, with no layers where there is nothing to draw.
-pub fn charts(program: Option<&Program>, join: &Join, window: Span) -> Vec<Chart> {
+pub fn charts(program: Option<&Program>, frames: Option<&FrameSteps>, join: &Join, pack: &mut Pack) -> Vec<Chart> {
     let clusters = clusters(join);
-    let mut charts = program.map_or_else(Vec::new, |program| frame_charts(program, window));
-    charts.push(cpu_clocks(&clusters, join, window));
-    charts.extend(program.filter(|_| clusters.len() > 1).map(|program| placement(program, &clusters, window)));
+    let mut charts = match frames {
+        Some(frames) => frame_charts(frames),
+        None => Vec::from_iter(program.map(|program| kernel_times(program, pack))),
+    };
+    charts.push(cpu_clocks(&clusters, join, pack));
+    charts.extend(program.filter(|_| clusters.len() > 1).map(|program| placement(program, &clusters, pack)));
     charts.extend([
-        device_load(program, join, window),
-        device_clocks(program, join, window),
-        temperatures(join, window),
+        device_load(program, join, pack),
+        device_clocks(program, join, pack),
+        power(program, join, pack),
+        temperatures(join, pack),
     ]);
     charts
 }
@@ -40,51 +41,38 @@ fn smoothing(program: Option<&Program>, window: Span) -> f64 {
     if frames > 0.0 { FRAMES_TO_SMOOTH * window.seconds() / frames } else { 0.0 }
 }
 
-fn layer(name: impl Into<String>, colour: usize, style: Style, columns: Columns) -> Layer {
-    Layer { name: name.into(), colour, style, columns }
+fn layer(name: impl Into<String>, colour: usize, style: Style, tracks: impl IntoIterator<Item = Steps>) -> Layer {
+    Layer { name: name.into(), colour, style, tracks: tracks.into_iter().collect() }
 }
 
-fn frame_charts(program: &Program, window: Span) -> Vec<Chart> {
-    let frames = program.frames();
-    if frames.is_empty() {
-        return vec![kernel_times(program, window)];
-    }
-    let mut times = Columns::new(window);
-    let mut parts = Phase::ALL.map(|_| Columns::new(window));
-    for frame in frames {
-        times.add_events(frame.span, frame.duration(), frame.count.into());
-        for (part, seconds) in parts.iter_mut().zip(frame.phases().into_iter().flatten()) {
-            part.add_events(frame.span, seconds, frame.count.into());
-        }
-    }
-    let mut durations: Vec<f64> = frames.iter().map(Frame::duration).collect();
-    let rank = (durations.len() - 1) * 98 / 100;
-    let ceiling = Some(*durations.select_nth_unstable_by(rank, f64::total_cmp).1 * PEAK_FACTOR);
+fn packed<'a>(tracks: impl IntoIterator<Item = &'a Track>, pack: &mut Pack) -> Vec<Steps> {
+    tracks.into_iter().filter_map(|track| pack.levels(track.steps(pack.window))).collect()
+}
 
-    let times = Chart::new("Frame time", AxisUnit::Seconds, vec![layer("", 0, Style::Line, times.bridged())]);
-    let parts = Phase::ALL.into_iter().zip(parts).enumerate();
-    let parts = parts.map(|(colour, (phase, part))| layer(sentences::phase(phase), colour, Style::Stacked, part));
-    let parts = Chart::new("The frame's parts", AxisUnit::Seconds, parts.collect());
-    let note = if frames.len() > COLUMNS {
-        "The line is the mean; the band spans the shortest and longest frames."
-    } else {
-        ""
-    };
-    vec![Chart { ceiling, tall: true, note: note.into(), ..times }, Chart { ceiling, ..parts }]
+fn frame_charts(frames: &FrameSteps) -> Vec<Chart> {
+    let times = Chart::new("Frame time", Unit::Seconds, vec![layer("frame", 0, Style::Line, [frames.times])]);
+    let parts = frames.phases.iter();
+    let parts = parts.map(|&(phase, steps)| layer(sentences::phase(phase), phase as usize, Style::Stacked, [steps]));
+    vec![Chart { main: true, ..times }, Chart::new("The frame's parts", Unit::Seconds, parts.collect())]
 }
 
 /// Stands in for frame time when a program has no frames.
-fn kernel_times(program: &Program, window: Span) -> Chart {
+fn kernel_times(program: &Program, pack: &mut Pack) -> Chart {
     let kernels = program.operations().iter().filter(|operation| operation.name().is_kernel());
-    let ranked = kernels.map(|kernel| {
-        let mut times = Columns::new(window);
-        for usage in kernel.usage.iter().filter(|usage| usage.timed > 0.0) {
-            times.add_events(usage.span, (usage.running / usage.timed).into(), usage.timed.into());
-        }
+    let ranked = kernels.filter(|kernel| kernel.usage.iter().any(|usage| usage.timed > 0.0)).map(|kernel| {
         let busy: f64 = kernel.usage.iter().map(|usage| f64::from(usage.running)).sum();
-        (busy, kernel.name().label().to_owned(), times.bridged())
+        (busy, kernel.name().label().to_owned(), kernel)
     });
-    Chart { tall: true, ..foremost("Kernel time", AxisUnit::Seconds, "costliest", ranked.collect()) }
+    let times = |kernel: &Operation| {
+        let timed = || kernel.usage.iter().filter(|usage| usage.timed > 0.0);
+        vec![Steps {
+            spans: pack.spans(timed().map(|usage| usage.span)),
+            values: pack.floats(timed().map(|usage| (usage.running / usage.timed).into())),
+            counts: Some(pack.integers(timed().map(|usage| usage.timed.ceil() as i64))),
+            peaks: None,
+        }]
+    };
+    Chart { main: true, ..foremost("Kernel time", Unit::Seconds, "costliest", ranked.collect(), times) }
 }
 
 /// Fastest first.
@@ -118,42 +106,37 @@ fn cpu_list(cpus: &[u32]) -> String {
     }
 }
 
-fn cpu_clocks(clusters: &[Cluster], join: &Join, window: Span) -> Chart {
+fn cpu_clocks(clusters: &[Cluster], join: &Join, pack: &mut Pack) -> Chart {
     let mut layers = Vec::new();
     for (colour, cluster) in clusters.iter().enumerate() {
         let cores = || cluster.cpus.iter().map(|cpu| &join.cores[cpu]);
-        layers.push(layer(
-            &cluster.name,
-            colour,
-            Style::Line,
-            Columns::of_tracks(window, cores().filter_map(|core| core.frequency)),
-        ));
+        layers.push(layer(&cluster.name, colour, Style::Line, packed(cores().filter_map(|core| core.frequency), pack)));
         let limits = cores().filter_map(|core| Some((core.limit?, core.max_frequency?)));
-        layers.extend(lowered_limit(limits.collect(), colour, window));
+        layers.extend(lowered_limit(limits.collect(), colour, pack));
     }
-    Chart::new("CPU clocks", AxisUnit::Hertz, layers)
+    Chart::new("CPU clocks", Unit::Hertz, layers)
 }
 
 /// A limit that stays at the highest clock says nothing.
-fn lowered_limit(limits: Vec<(&Track, f64)>, colour: usize, window: Span) -> Option<Layer> {
+fn lowered_limit(limits: Vec<(&Track, f64)>, colour: usize, pack: &mut Pack) -> Option<Layer> {
+    let window = pack.window;
     let lowered =
         limits.iter().any(|(limit, highest)| limit.min(&[window]).is_some_and(|lowest| lowest < highest * 0.99));
-    lowered
-        .then(|| layer("limit", colour, Style::Dashed, Columns::of_tracks(window, limits.iter().map(|limit| limit.0))))
+    lowered.then(|| layer("limit", colour, Style::Dashed, packed(limits.iter().map(|limit| limit.0), pack)))
 }
 
-fn placement(program: &Program, clusters: &[Cluster], window: Span) -> Chart {
-    let smoothing = smoothing(Some(program), window);
+fn placement(program: &Program, clusters: &[Cluster], pack: &mut Pack) -> Chart {
+    let window = pack.window;
     let layers = clusters.iter().enumerate().map(|(colour, cluster)| {
-        let mut busy = Columns::new(window);
-        for (usage, _) in within(&program.threads, window) {
+        let busy = within(&program.threads, window).map(|(usage, _)| {
             let inside = usage.on_cpus.iter().filter(|(cpu, _)| cluster.cpus.binary_search(cpu).is_ok());
             let during = Span::new(usage.since, usage.at);
-            busy.add_level(during, inside.map(|(_, time)| time.as_secs_f64()).sum::<f64>() / during.seconds());
-        }
-        layer(&cluster.name, colour, Style::Stacked, busy.smoothed(smoothing))
+            (during, inside.map(|(_, time)| time.as_secs_f64()).sum::<f64>() / during.seconds())
+        });
+        layer(&cluster.name, colour, Style::Stacked, pack.levels(busy))
     });
-    Chart::new("Cores kept busy by the program", AxisUnit::Cores, layers.collect())
+    let chart = Chart::new("Cores kept busy by the program", Unit::Cores, layers.collect());
+    Chart { smoothing: smoothing(Some(program), window), ..chart }
 }
 
 /// The model's name, with the device's own where that is needed to tell two apart.
@@ -181,44 +164,57 @@ fn relevant<'a, T>(program: Option<&Program>, mut tracks: Vec<([&'a str; 2], T)>
     tracks
 }
 
-fn device_load(program: Option<&Program>, join: &Join, window: Span) -> Chart {
+fn device_load(program: Option<&Program>, join: &Join, pack: &mut Pack) -> Chart {
     // A busy counter misses nothing between samples, so it replaces the gauge. But TI's counters grow in lumps, one
     // a report, and its gauges are already means from one report to the next.
     let (devices, mut counters) = (join.history.tracks(&q::DEVICE_INFO), join.history.tracks(&q::DEVICE_BUSY));
     counters.retain(|([device, _], _)| !devices.iter().any(|([id, _, driver, _], _)| id == device && *driver == "ti"));
     let loads = join.history.tracks(&q::DEVICE_UTILIZATION).into_iter().chain(counters);
     let loads = relevant(program, loads.collect::<BTreeMap<_, _>>().into_iter().collect());
-    let smoothing = smoothing(program, window);
+    let window = pack.window;
     let ranked = loads.iter().map(|&([device, engine], load)| {
         let only_engine = loads.iter().filter(|([other, _], _)| *other == device).count() == 1;
         let name = device_name(join, device);
         let name = if only_engine { name } else { format!("{name} {engine}") };
-        (load.mean(&[window]).unwrap_or_default(), name, Columns::of_tracks(window, [load]).smoothed(smoothing))
+        (load.mean(&[window]).unwrap_or_default(), name, load)
     });
-    foremost("Device load", AxisUnit::Ratio, "busiest", ranked.collect())
+    let chart = foremost("Device load", Unit::Ratio, "busiest", ranked.collect(), |load| packed([load], pack));
+    Chart { smoothing: smoothing(program, window), ..chart }
 }
 
-fn device_clocks(program: Option<&Program>, join: &Join, window: Span) -> Chart {
+fn device_clocks(program: Option<&Program>, join: &Join, pack: &mut Pack) -> Chart {
     let mut clocks = join.history.tracks(&q::DEVICE_FREQUENCY);
     clocks.retain(|([_, clock], _)| *clock == "core");
     let mut layers = Vec::new();
     for (colour, (labels, clock)) in relevant(program, clocks).into_iter().take(COLOURS).enumerate() {
-        layers.push(layer(device_name(join, labels[0]), colour, Style::Line, Columns::of_tracks(window, [clock])));
+        layers.push(layer(device_name(join, labels[0]), colour, Style::Line, packed([clock], pack)));
         let highest = join.history.track(&q::DEVICE_FREQUENCY_MAX, labels).and_then(Track::latest);
         let limit = join.history.track(&q::DEVICE_FREQUENCY_LIMIT, labels).zip(highest);
-        layers.extend(lowered_limit(limit.into_iter().collect(), colour, window));
+        layers.extend(lowered_limit(limit.into_iter().collect(), colour, pack));
     }
-    Chart::new("Device clock", AxisUnit::Hertz, layers)
+    Chart::new("Device clock", Unit::Hertz, layers)
 }
 
-fn temperatures(join: &Join, window: Span) -> Chart {
+fn power(program: Option<&Program>, join: &Join, pack: &mut Pack) -> Chart {
+    let devices = join.history.tracks(&q::DEVICE_POWER).into_iter().map(|([device], track)| ([device, ""], track));
+    let devices = relevant(program, devices.collect()).into_iter();
+    let devices = devices.map(|([device, _], track)| (device_name(join, device), track));
+    let cpus = join.history.tracks(&q::CPU_ENERGY).into_iter().map(|([_, name], track)| (format!("CPU {name}"), track));
+    let window = pack.window;
+    let ranked = devices.chain(cpus).filter_map(|(name, track)| Some((track.mean(&[window])?, name, track)));
+    let chart = foremost("Power", Unit::Watts, "largest", ranked.collect(), |track| packed([track], pack));
+    Chart { smoothing: smoothing(program, window), ..chart }
+}
+
+fn temperatures(join: &Join, pack: &mut Pack) -> Chart {
+    let window = pack.window;
     let sensors = join.history.tracks(&q::TEMPERATURE);
     let ranked = sensors.iter().filter_map(|&([sensor, name], temperature)| {
         let ambiguous = sensors.iter().filter(|([_, other], _)| *other == name).count() > 1;
         let name = if ambiguous { format!("{name} ({sensor})") } else { name.to_owned() };
-        Some((temperature.max(&[window])?, name, Columns::of_tracks(window, [temperature])))
+        Some((temperature.max(&[window])?, name, temperature))
     });
-    let mut chart = foremost("Temperatures", AxisUnit::Celsius, "hottest", ranked.collect());
+    let mut chart = foremost("Temperatures", Unit::Celsius, "hottest", ranked.collect(), |track| packed([track], pack));
     let headrooms = join.history.tracks(&q::TEMPERATURE_HEADROOM).into_iter();
     let headrooms = headrooms.filter_map(|([_, name], headroom)| Some((headroom.min(&[window])?, name)));
     match headrooms.min_by(|a, b| a.0.total_cmp(&b.0)) {
@@ -232,16 +228,20 @@ fn temperatures(join: &Join, window: Span) -> Chart {
 }
 
 /// Lines for as many of the highest ranked as there are colours.
-fn foremost(
+fn foremost<T>(
     title: &'static str,
-    measure: AxisUnit,
+    unit: Unit,
     superlative: &str,
-    mut ranked: Vec<(f64, String, Columns)>,
+    mut ranked: Vec<(f64, String, T)>,
+    mut tracks: impl FnMut(T) -> Vec<Steps>,
 ) -> Chart {
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let count = ranked.len();
-    let shown = ranked.into_iter().take(COLOURS).enumerate();
-    let layers = shown.map(|(colour, (_, name, columns))| layer(name, colour, Style::Line, columns));
+    ranked.truncate(COLOURS);
+    // By name, so that a live page's lines keep their colours.
+    ranked.sort_by(|a, b| a.1.cmp(&b.1));
+    let shown = ranked.into_iter().enumerate();
+    let layers = shown.map(|(colour, (_, name, each))| layer(name, colour, Style::Line, tracks(each)));
     let note = if count > COLOURS { format!("The {COLOURS} {superlative} of {count}. ") } else { String::new() };
-    Chart { note, ..Chart::new(title, measure, layers.collect()) }
+    Chart { note, ..Chart::new(title, unit, layers.collect()) }
 }

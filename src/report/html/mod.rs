@@ -1,47 +1,101 @@
-//! The report as one page.
+//! The report as one page. Its words are markup; `script/` draws its charts and keeps it up to date.
 
-mod axis;
+mod assets;
 mod chart;
-mod columns;
+mod frames;
 mod kernels;
 mod layers;
+mod pack;
 mod page;
+pub mod programs;
 mod summary;
 mod throttles;
 mod timeline;
 
+use std::time::SystemTime;
+
 use maud::{Markup, PreEscaped, html};
 
 pub use self::page::page;
-use super::{sentences, steps};
+use self::page::{Script, scripted_page};
+use self::timeline::Timeline;
+use super::sentences;
+use super::steps::in_the_users_words;
 use crate::explain::{Report, Subject};
+use crate::model::WallClock;
 use crate::timeline::Join;
 
-/// `report` is what `subject` explains to. The live page passes the exporter's `apps`, which become links to `?app=NAME`.
+/// A page that stands alone. `report` is what `subject` explains to, and `apps` become links to `?app=NAME`.
 pub fn render(report: &Report, subject: &Subject, apps: &[&str]) -> String {
-    render_with(None, report, subject, apps)
+    compose(None, report, subject, apps, None)
 }
 
-/// With another `verdict`, which takes the place of the summary if there is no program.
-pub fn render_with(verdict: Option<Markup>, report: &Report, subject: &Subject, apps: &[&str]) -> String {
+/// A page that asks its server for updates. Another `verdict` takes the place of the summary if there is no program.
+pub fn render_live(
+    verdict: Option<Markup>,
+    report: &Report,
+    subject: &Subject,
+    apps: &[&str],
+    now: WallClock,
+) -> String {
+    compose(verdict, report, subject, apps, Some(now))
+}
+
+fn compose(
+    verdict: Option<Markup>,
+    report: &Report,
+    subject: &Subject,
+    apps: &[&str],
+    now: Option<WallClock>,
+) -> String {
+    let is_live = now.is_some();
     let app = report.app.as_deref().unwrap_or("This host");
     let join = Join::new(&subject.history);
-    let link = |app: &str| format!("?app={}", String::from_iter(form_urlencoded::byte_serialize(app.as_bytes())));
+    let timeline = Timeline::of(subject, &join, report);
+    let ended = subject.program.as_ref().and_then(|program| program.ended).zip(now);
     let body = html! {
-        header { b { (app) } span { "accel-exporter " (env!("CARGO_PKG_VERSION")) } }
-        @if apps.len() > 1 {
-            nav aria-label="Programs" { @for app in apps { a href=(link(app)) { (app) } } }
+        header {
+            @if is_live { a href="./" { "All programs" } }
+            span #subject data-part {
+                b { (app) }
+                @if let Some(start) = report.started_at { " from " (date(start)) }
+                @if let Some((ended, now)) = ended { ", " (programs::ended_ago(ended, now)) }
+            }
+            @if let Some(now) = now { (freshness(now)) }
         }
-        @if report.simulated { p.simulated { (sentences::SIMULATED) } }
+        nav #apps data-part aria-label="Programs" {
+            @if apps.len() > 1 { @for app in apps { a href=(app_query(app)) { (app) } } }
+        }
         main {
-            @if report.app.is_some() || verdict.is_none() { (summary::section(report)) }
-            @if let Some(verdict) = verdict { (verdict) }
-            (timeline::section(subject.program.as_ref(), &join, report))
-            (kernels::section(report, &join))
-            (kernels::transfers(report, &join))
+            div #verdict data-part {
+                @if report.simulated { p.simulated { (sentences::SIMULATED) } }
+                @if report.app.is_some() || verdict.is_none() { (summary::section(report)) }
+                @if let Some(verdict) = verdict { (verdict) }
+            }
+            (timeline.section())
+            div #operations data-part { (kernels::section(report, &join)) (kernels::transfers(report, &join)) }
         }
-        footer { @for caveat in sentences::caveats(report) { p { (caveat) } } }
+        footer #caveats data-part {
+            @for caveat in sentences::caveats(report) { p { (caveat) } }
+            p { "accel-exporter " (env!("CARGO_PKG_VERSION")) }
+        }
     };
-    let body = PreEscaped(steps::in_the_users_words(report, body.into_string()));
-    page(&format!("{app}: accel-exporter report"), include_str!("style.css"), body)
+    let body = PreEscaped(in_the_users_words(report, body.into_string()));
+    let script = Script { code: &assets::report_script(), data: &timeline.pack, is_live };
+    scripted_page(&format!("{app}: accel-exporter report"), assets::STYLE, body, script)
+}
+
+fn app_query(app: &str) -> String {
+    format!("?app={}", String::from_iter(form_urlencoded::byte_serialize(app.as_bytes())))
+}
+
+/// In UTC, until the script puts it in the reader's zone.
+fn date(date: SystemTime) -> Markup {
+    let text = humantime::format_rfc3339_seconds(date).to_string();
+    html! { time datetime=(text) { (text) } }
+}
+
+/// How old a live page is.
+fn freshness(now: WallClock) -> Markup {
+    html! { span #freshness { span #age { "As of " (date(now.date_of(now.at))) } button #pause hidden { "Pause" } } }
 }

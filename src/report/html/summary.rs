@@ -6,14 +6,43 @@ use crate::explain::{Report, Slowdown};
 use crate::report::words::{capitalized, duration};
 use crate::report::{advice, evidence, sentences};
 
+/// Best first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Health {
+    Unknown,
+    Steady,
+    Uneven,
+    Slower,
+}
+
+impl Health {
+    pub fn of(report: &Report) -> Self {
+        let throttled_throughout = report.throttles.iter().any(|throttle| throttle.throughout);
+        if !report.slowdowns.is_empty() {
+            Self::Slower
+        } else if throttled_throughout || !report.hitches.is_empty() || sentences::wandering(report).is_some() {
+            Self::Uneven
+        } else if report.frames.count > 0 || !report.kernels.is_empty() {
+            Self::Steady
+        } else {
+            Self::Unknown
+        }
+    }
+
+    pub fn class(self) -> &'static str {
+        match self {
+            Self::Unknown => "unknown",
+            Self::Steady => "steady",
+            Self::Uneven => "uneven",
+            Self::Slower => "slower",
+        }
+    }
+}
+
 pub fn section(report: &Report) -> Markup {
-    let throttled_throughout = report.throttles.iter().any(|throttle| throttle.throughout);
-    let is_slower = !report.slowdowns.is_empty();
-    let is_even = report.hitches.is_empty() && sentences::wandering(report).is_none();
-    let is_steady = !is_slower && is_even && !throttled_throughout && report.app.is_some();
     html! {
-        section.summary.slower[is_slower].steady[is_steady] {
-            @if !is_slower { h1 { (sentences::all_clear(report)) } }
+        section.summary.(Health::of(report).class()) {
+            @if report.slowdowns.is_empty() { h1 { (sentences::all_clear(report)) } }
             @if report.app.is_none() && report.kernels.is_empty() && report.notes.is_empty() {
                 p { "Frames and kernels show here for programs started with " code { "accel-exporter run" } "." }
             }

@@ -1,56 +1,129 @@
 //! The charts, one under another on one time axis.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use maud::{Markup, html};
+use serde_json::json;
 
-use super::axis::time_ticks;
-use super::columns::share;
+use super::frames::FrameSteps;
 use super::layers::charts;
+use super::pack::Pack;
 use super::summary::unbroken;
 use super::throttles::ThrottleChart;
-use crate::explain::{Report, Slowdown};
-use crate::model::{Span, Time, quantities as q, within};
+use crate::explain::{Report, Slowdown, Subject};
+use crate::model::{Span, Time, quantities as q};
 use crate::report::sentences;
-use crate::report::words::{duration, moment};
+use crate::report::steps::in_the_users_words;
+use crate::report::words::duration;
 use crate::timeline::{Join, Program};
 
-/// How many stretches of the frame chart have a tooltip.
-const TOOLTIPS: u32 = 80;
 /// Of the hardware's past, so that the level before a first change is seen too.
 const ALWAYS_SHOWN: Duration = Duration::from_secs(600);
 
-pub fn section(program: Option<&Program>, join: &Join, report: &Report) -> Markup {
-    let window = program.and_then(Program::span).or_else(|| sampled(join));
-    let Some(window) = window.filter(|window| window.end > window.start) else { return html! {} };
-    let throttles = ThrottleChart::during(program, join, window, report);
-    let behind = html! { (throttles.shading()) (time_axis(window)) };
-    let in_front = |is_main_chart: bool| {
-        html! {
-            @for x in report.slowdowns.iter().map(|slowdown| percent(window, slowdown.at)) {
-                line.onset x1=(x) x2=(x) y2="100%" {}
-            }
-            @if let Some(program) = program.filter(|_| is_main_chart) {
-                @if let Some(slowdown) = report.slowdowns.first() { (onset_label(slowdown, window)) }
-                g.hover { @for index in 0..TOOLTIPS { (tooltip(program, window, index)) } }
-            }
+#[derive(Default)]
+pub struct Timeline {
+    pub introduction: Markup,
+    pub figures: Markup,
+    /// What the script draws; empty if there is nothing.
+    pub pack: String,
+}
+
+impl Timeline {
+    pub fn of(subject: &Subject, join: &Join, report: &Report) -> Self {
+        let program = subject.program.as_ref();
+        let span = program.and_then(Program::span);
+        let Some(window) = span.or_else(|| sampled(join)).filter(|window| window.end > window.start) else {
+            return Self::default();
+        };
+        let mut pack = Pack::new(window);
+        let throttles = ThrottleChart::during(program, join, report, &mut pack);
+        let frames = program.and_then(|program| FrameSteps::of(program.frames(), &mut pack));
+        let (drawn, empty): (Vec<_>, Vec<_>) =
+            charts(program, frames.as_ref(), join, &mut pack).into_iter().partition(|chart| !chart.layers.is_empty());
+        let missing: Vec<_> = empty.iter().map(|chart| chart.title).collect();
+        let date = if span.is_some() { report.started_at } else { subject.clock.map(|at| at.date_of(window.start)) };
+        let date = date.and_then(|date| date.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let onset = |slowdown: &Slowdown| {
+            let unit = if slowdown.kernel.is_some() { "launch" } else { "frame" };
+            let label = format!("slower from {unit} {}", slowdown.first_frame + 1);
+            json!({ "at": slowdown.at.seconds_since(window.start), "label": in_the_users_words(report, label) })
+        };
+        let index = json!({
+            "app": report.app,
+            "noun": in_the_users_words(report, "Frame".into()),
+            "dated": date.is_some(),
+            "origin": date.map_or(window.start.seconds_since(Time(0)), |date| date.as_secs_f64()),
+            "seconds": window.seconds(),
+            "charts": drawn,
+            "throttles": throttles.rows,
+            "onsets": Vec::from_iter(report.slowdowns.iter().map(onset)),
+            "frames": frames.zip(program).map(|(frames, program)| frames.details(program, report, &mut pack)),
+        });
+        let figures = html! {
+            (throttles.figure())
+            @for chart in &drawn { (chart.figure()) }
+            @if !missing.is_empty() { p.note.missing { "No readings for: " (missing.join(" · ")) "." } }
+        };
+        Self {
+            introduction: program.map(|_| introduction(report)).unwrap_or_default(),
+            figures,
+            pack: pack.finish(&index),
         }
-    };
-    let (drawn, empty): (Vec<_>, Vec<_>) =
-        charts(program, join, window).into_iter().partition(|chart| !chart.layers.is_empty());
-    let missing: Vec<_> = empty.iter().map(|chart| chart.title).collect();
-    html! {
-        section {
-            h2 { "Over time" }
-            @if program.is_some() {
-                p.note {
-                    (unbroken(&sentences::frames(&report.frames)))
-                    @if let Some(mean) = sentences::mean_frame(&report.frames) { " " (unbroken(&mean)) }
+    }
+
+    /// The controls stay when the live page replaces its parts, and so keep the focus.
+    pub fn section(&self) -> Markup {
+        html! {
+            section #timeline hidden[self.pack.is_empty()] {
+                h2 { "Over time" }
+                div #introduction data-part { (self.introduction) }
+                p #undrawn .note { "The charts need scripts to be allowed." }
+                div #controls .drawn {
+                    p #moment role="status" {}
+                    div.buttons {
+                        button #earlier aria-label="Earlier" { "←" }
+                        button #later aria-label="Later" { "→" }
+                        button #zoom-in aria-label="Zoom in" { "+" }
+                        button #zoom-out aria-label="Zoom out" { "−" }
+                        button #reset { "Show all" }
+                        label { input #log type="checkbox" aria-label="Logarithmic scale"; " Log" }
+                    }
+                }
+                p #help .note.drawn {
+                    "Drag to zoom; click or tap a frame to open it. "
+                    span.keys { "Keys: ← → move, Enter opens, + − zoom, 0 shows all, Esc closes." }
+                }
+                div #charts data-part tabindex="0" role="application" aria-label="Charts" aria-describedby="help" {
+                    (self.figures)
+                }
+                aside #frame hidden aria-label="The chosen frame" {
+                    div.buttons {
+                        button #previous aria-label="Previous frame" { "←" }
+                        button #next aria-label="Next frame" { "→" }
+                        button #close { "Close" }
+                    }
+                    div #details aria-live="polite" {}
                 }
             }
-            (throttles.figure())
-            @for chart in drawn { (chart.figure(&behind, &in_front(chart.tall))) }
-            @if !missing.is_empty() { p.note.missing { "No readings for: " (missing.join(" · ")) "." } }
+        }
+    }
+}
+
+fn introduction(report: &Report) -> Markup {
+    html! {
+        p.note {
+            @for word in unbroken(&sentences::frames(&report.frames)).split_inclusive(' ') {
+                @if word.starts_with("--") { code.flag { (word.trim_end()) } " " } @else { (word) }
+            }
+            @if let Some(mean) = sentences::mean_frame(&report.frames) { " " (unbroken(&mean)) }
+        }
+        @if !report.hitches.is_empty() {
+            p.note.hitches {
+                "Longest hitches:"
+                @for hitch in &report.hitches {
+                    " " a href={ "#frame=" (hitch.frame + 1) } { "frame " (hitch.frame + 1) ", " (duration(hitch.seconds)) }
+                }
+            }
         }
     }
 }
@@ -67,38 +140,4 @@ fn sampled(join: &Join) -> Option<Span> {
     let first_change = firsts.iter().map(|step| step.end).filter(|&end| end < all.end).min();
     let recent = firsts.iter().map(|step| step.start).min()?.max(all.end - ALWAYS_SHOWN);
     Some(Span::new(first_change.map_or(recent, |change| change.min(recent)), all.end))
-}
-
-fn percent(window: Span, at: Time) -> String {
-    format!("{:.2}%", share(window, at) * 100.0)
-}
-
-fn time_axis(window: Span) -> Markup {
-    html! {
-        @for (seconds, label) in time_ticks(window.seconds()) {
-            @let x = format!("{:.2}%", seconds / window.seconds() * 100.0);
-            line.grid x1=(x) x2=(x) y2="100%" {}
-            text x=(x) y="100%" dy="1.3em" { (label) }
-        }
-    }
-}
-
-fn onset_label(slowdown: &Slowdown, window: Span) -> Markup {
-    let unit = if slowdown.kernel.is_some() { "launch" } else { "frame" };
-    let side = if share(window, slowdown.at) > 0.5 { "end" } else { "start" };
-    let (x, number) = (percent(window, slowdown.at), slowdown.first_frame + 1);
-    html! { text.onset.(side) x=(x) y="-5" { "slower from " (unit) " " (number) } }
-}
-
-fn tooltip(program: &Program, window: Span, index: u32) -> Markup {
-    let edge = |index: u32| window.start + window.end.since(window.start) / TOOLTIPS * index;
-    let stretch = Span::new(edge(index), edge(index + 1));
-    let frames = within(program.frames(), stretch).map(|(frame, _)| frame);
-    let Some(longest) = frames.max_by(|a, b| a.duration().total_cmp(&b.duration())) else { return html! {} };
-    let at = moment(longest.span.start.seconds_since(window.start));
-    html! {
-        rect x=(percent(window, stretch.start)) width={ (100.0 / f64::from(TOOLTIPS)) "%" } height="100%" {
-            title { "Longest here: frame " (longest.number + 1) ", " (duration(longest.duration())) ", at " (at) }
-        }
-    }
 }

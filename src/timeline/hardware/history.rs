@@ -19,7 +19,7 @@ const MAX_LAYOUTS: usize = 64;
 /// Throttles change far less often than readings do.
 const STEPS_FOR_AN_EPISODE: usize = 4;
 
-static KEPT: [&Definition; 19] = [
+static KEPT: [&Definition; 20] = [
     &q::CPU_FREQUENCY.definition,
     &q::CPU_BUSY.definition,
     &q::CPU_FREQUENCY_LIMIT.definition,
@@ -27,6 +27,7 @@ static KEPT: [&Definition; 19] = [
     &q::CPU_INFO.definition,
     &q::CPU_PACKAGE.definition,
     &q::CPU_CAPACITY.definition,
+    &q::CPU_ENERGY.definition,
     &q::TEMPERATURE.definition,
     &q::TEMPERATURE_HEADROOM.definition,
     &q::DEVICE_INFO.definition,

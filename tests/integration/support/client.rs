@@ -1,6 +1,6 @@
 //! A scripted stand-in for a probe.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::fd::OwnedFd;
 
@@ -52,6 +52,12 @@ impl Client {
         let mut bytes = Vec::new();
         records.into_iter().for_each(|record| record.encode(&mut bytes));
         self.write(&bytes).unwrap();
+    }
+
+    /// Returns once the exporter has let the connection go.
+    pub fn end(mut self) {
+        rustix::net::shutdown(&self.0, rustix::net::Shutdown::Write).unwrap();
+        self.0.read_to_end(&mut Vec::new()).unwrap();
     }
 
     /// One launch at `at`, timed at `nanoseconds` and waited for.

@@ -1,6 +1,7 @@
 //! Starts the real binary and the tools around it.
 #![allow(dead_code, unused_imports)]
 
+mod browser;
 mod client;
 mod hosts;
 mod process;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub use browser::Browser;
 pub use client::Client;
 pub use hosts::{FixtureHost, scrape_after_steps_of, stepped_scrape};
 pub use process::Process;

@@ -219,7 +219,16 @@ fn the_live_page_has_a_saved_logs_verdict_and_a_level_load() {
     let page = server.get("/report").unwrap();
     assert!(page.contains(&format!("<h1>{}</h1>", saved["summary"][0].as_str().unwrap())), "{page}");
     assert!(!page.contains("No kernel was launched"));
-    // The busiest unit's line is one level stroke.
-    let path = page.split("<path class=\"line c0\" d=\"").nth(1).and_then(|rest| rest.split('"').next()).unwrap();
-    assert!(path.matches(char::is_alphabetic).eq(["M", "h"]), "{path}");
+    if !crate::support::require(&["chromium"]) {
+        return;
+    }
+    // The busiest unit's line is level.
+    let mut browser = crate::support::Browser::desktop();
+    browser.open(&format!("http://{}/report", server.address));
+    let loads = (1..40).map(|step| {
+        browser.hover(f64::from(step) / 40.0);
+        let keys = browser.texts(".chart:has([aria-label^='Device load']) .key b");
+        keys.iter().filter_map(|load| load.split(['.', ' ']).next()?.parse::<u32>().ok()).max()
+    });
+    assert_eq!(std::collections::BTreeSet::from_iter(loads.flatten()), [71].into());
 }

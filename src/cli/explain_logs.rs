@@ -9,7 +9,6 @@ use super::explain_app::narrowed;
 use super::outputs::Explanation;
 use crate::explain::Note;
 use crate::pipeline::Pipeline;
-use crate::report::text::printable;
 use crate::text::each_line;
 use crate::ti;
 use crate::ti::capacity::Goal;
@@ -48,9 +47,5 @@ pub fn explain(
         })
     })?;
     ensure!(app.is_none(), "a TI log is of the whole chip and names no programs: leave out --app");
-    Ok(Explanation {
-        text: answer.to_string().lines().map(|line| printable(line) + "\n").collect(),
-        json: format!("{:#}\n", answer.json()),
-        html: Box::new(move || answer.html()),
-    })
+    Ok(Explanation::Ti(answer.into()))
 }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod canary;
+mod compare;
 mod demo;
 mod doctor;
 mod env;
@@ -10,6 +11,7 @@ mod explain_logs;
 mod frame_flags;
 mod frame_range;
 mod hardware_flags;
+mod input_file;
 mod manual;
 mod output_files;
 mod outputs;
@@ -46,6 +48,8 @@ enum Command {
     Run(Box<run::RunFlags>),
     /// Give the same report from a recording or a log
     Explain(explain::ExplainFlags),
+    /// Say what changed from one run to another, and fail on a regression
+    Compare(compare::CompareFlags),
     /// Print the NAME=value lines that make a program report to the running exporter
     Env(env::EnvFlags),
     /// List what was found on this machine, what is missing and why, and what would fix it
@@ -96,6 +100,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         None => serve::main(cli.serve),
         Some(Command::Run(flags)) => run::main(*flags),
         Some(Command::Explain(flags)) => explain::main(&flags),
+        Some(Command::Compare(flags)) => Ok(compare::main(&flags)),
         Some(Command::Env(flags)) => env::main(flags),
         Some(Command::Doctor(flags)) => doctor::main(&flags),
         Some(Command::Demo(flags)) => demo::main(&flags),

@@ -1,10 +1,10 @@
 //! Opens a command's output files so that none costs another file, and none waits for ever.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::os::fd::BorrowedFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
@@ -14,6 +14,29 @@ use rustix::stdio::{stderr, stdin, stdout};
 
 /// How long a pipe's reader may take to turn up, once there is nothing else to wait for.
 pub const PATIENCE_WITH_A_PIPE: Duration = Duration::from_secs(3);
+
+pub struct Output<'a> {
+    pub flag: &'static str,
+    pub path: &'a Path,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Content {
+    /// Text, written at the end: it can follow what a program wrote to a stream.
+    Report,
+    /// Anything else in its file would make it unreadable.
+    Binary,
+}
+
+impl<'a> Output<'a> {
+    /// Those whose flags were given.
+    pub fn reports<const N: usize>(flags: [(&'static str, &'a Option<PathBuf>); N]) -> Vec<Self> {
+        let given =
+            |(flag, path): (_, &'a Option<_>)| Some(Self { flag, path: path.as_deref()?, content: Content::Report });
+        flags.into_iter().filter_map(given).collect()
+    }
+}
 
 /// The same through any link. Only regular files have one, since only they can be overwritten.
 fn identity(found: io::Result<Metadata>) -> Option<(u64, u64)> {
@@ -33,19 +56,19 @@ fn named_stream(path: &Path) -> Option<BorrowedFd<'static>> {
 }
 
 /// Finds, before a long run, an output that cannot be written or is also another file of the command. It changes no file.
-pub fn check(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
+pub fn check(outputs: &[Output], inputs: &[&Path]) -> anyhow::Result<()> {
     // They must exist to be compared.
     let new: Vec<_> =
-        outputs.iter().map(|(_, path)| path).filter(|path| !path.exists() && !is_standard_output(path)).collect();
+        outputs.iter().map(|output| output.path).filter(|path| !path.exists() && !is_standard_output(path)).collect();
     let verdict = compare(outputs, inputs);
     new.iter().for_each(|path| drop(path.canonicalize().and_then(std::fs::remove_file)));
     verdict
 }
 
-fn compare(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
+fn compare(outputs: &[Output], inputs: &[&Path]) -> anyhow::Result<()> {
     let of_stream = |stream: BorrowedFd| identity(stream.try_clone_to_owned().and_then(|fd| File::from(fd).metadata()));
     // Opening a pipe just to look would end its reader.
-    for (_, path) in outputs.iter().filter(|(_, path)| !is_standard_output(path)) {
+    for Output { path, .. } in outputs.iter().filter(|output| !is_standard_output(output.path)) {
         if path.metadata().ok().is_none_or(|found| found.is_file() || found.is_dir()) {
             File::options().append(true).create(true).open(path).with_context(|| cannot_write(path))?;
         }
@@ -53,11 +76,10 @@ fn compare(outputs: &[(&str, &Path)], inputs: &[&Path]) -> anyhow::Result<()> {
     let mut taken: Vec<_> = inputs.iter().map(|path| (identity(path.metadata()), path.display().to_string())).collect();
     taken.push((of_stream(stdin()), "standard input".into()));
     let streams = [(of_stream(stdout()), "standard output".into()), (of_stream(stderr()), "standard error".into())];
-    for (flag, path) in outputs {
+    for Output { flag, path, content } in outputs {
         let own = if is_standard_output(path) { of_stream(stdout()) } else { identity(path.metadata()) };
         let Some(own) = own else { continue };
-        // A report can follow what the program wrote to a stream; a recording would be mixed with it.
-        let shares_a_stream = named_stream(path).is_some() && *flag != "--record";
+        let shares_a_stream = named_stream(path).is_some() && *content == Content::Report;
         let mut others = taken.iter().chain(streams.iter().filter(|_| !shares_a_stream));
         if let Some((_, other)) = others.find(|(other, _)| *other == Some(own)) {
             bail!("{flag} {} would overwrite {other}", path.display());
@@ -89,6 +111,13 @@ pub fn create(path: &Path, patience: Duration) -> io::Result<File> {
         }
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// Does nothing if there is no `path`.
+pub fn write(path: &Option<PathBuf>, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> anyhow::Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    let file = create(path, PATIENCE_WITH_A_PIPE).map(BufWriter::new);
+    file.and_then(|mut file| fill(&mut file).and_then(|()| file.flush())).with_context(|| cannot_write(path))
 }
 
 pub fn cannot_write(path: &Path) -> String {

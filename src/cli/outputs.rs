@@ -3,24 +3,44 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-
-use super::output_files::{self, PATIENCE_WITH_A_PIPE, cannot_write, is_standard_output};
+use super::output_files::{self, Content, Output, is_standard_output, write};
 use crate::explain::{Report, Subject};
 use crate::report;
+use crate::ti::report::TiReport;
 
-/// A report in its three forms.
-pub struct Explanation {
-    pub text: String,
-    pub json: String,
-    /// Charts take time, so it is made only if wanted.
-    pub html: Box<dyn Fn() -> String>,
+pub enum Explanation {
+    Run(Box<(Report, Subject)>),
+    Ti(Box<TiReport>),
 }
 
 impl Explanation {
     pub fn of(report: Report, subject: Subject) -> Self {
-        let (text, json) = (report::text::render(&report), report::json::render(&report));
-        Self { text, json, html: Box::new(move || report::html::render(&report, &subject, &[])) }
+        Self::Run(Box::new((report, subject)))
+    }
+
+    pub fn of_a_run(&self) -> Option<&(Report, Subject)> {
+        if let Self::Run(run) = self { Some(run) } else { None }
+    }
+
+    pub fn text(&self) -> String {
+        match self {
+            Self::Run(run) => report::text::render(&run.0),
+            Self::Ti(answer) => answer.to_string().lines().map(|line| report::text::printable(line) + "\n").collect(),
+        }
+    }
+
+    fn json(&self) -> String {
+        match self {
+            Self::Run(run) => report::json::render(&run.0),
+            Self::Ti(answer) => format!("{:#}\n", answer.json()),
+        }
+    }
+
+    fn html(&self) -> String {
+        match self {
+            Self::Run(run) => report::html::render(&run.0, &run.1, &[]),
+            Self::Ti(answer) => answer.html(),
+        }
     }
 }
 
@@ -37,29 +57,24 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    /// `other` is a further output of the command, with its flag.
-    pub fn check(&self, other: Option<(&str, &Path)>, inputs: &[&Path]) -> anyhow::Result<()> {
-        output_files::check(&other.into_iter().chain(self.paths()).collect::<Vec<_>>(), inputs)
+    /// With the command's `recording`, if it makes one.
+    pub fn check(&self, recording: Option<&Path>, inputs: &[&Path]) -> anyhow::Result<()> {
+        let recording = recording.map(|path| Output { flag: "--record", path, content: Content::Binary });
+        output_files::check(&Vec::from_iter(recording.into_iter().chain(self.outputs())), inputs)
     }
 
-    fn paths(&self) -> impl Iterator<Item = (&str, &Path)> {
-        [("--json", &self.json), ("--html", &self.html)]
-            .into_iter()
-            .filter_map(|(flag, path)| Some((flag, path.as_deref()?)))
+    fn outputs(&self) -> Vec<Output<'_>> {
+        Output::reports([("--json", &self.json), ("--html", &self.html)])
     }
 
     pub fn take_standard_output(&self) -> bool {
-        self.paths().any(|(_, path)| is_standard_output(path))
+        self.outputs().iter().any(|output| is_standard_output(output.path))
     }
 
-    /// One file's failure does not cost the other.
+    /// One file's failure does not cost another.
     pub fn write(&self, explanation: &Explanation) -> anyhow::Result<()> {
-        let json = self.json.as_deref().map_or(Ok(()), |path| write(path, &explanation.json));
-        self.html.as_deref().map_or(Ok(()), |path| write(path, &(explanation.html)())).and(json)
+        let json = write(&self.json, |file| file.write_all(explanation.json().as_bytes()));
+        let html = write(&self.html, |file| file.write_all(explanation.html().as_bytes()));
+        json.and(html)
     }
-}
-
-fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    let written = output_files::create(path, PATIENCE_WITH_A_PIPE).and_then(|mut file| file.write_all(text.as_bytes()));
-    written.with_context(|| cannot_write(path))
 }

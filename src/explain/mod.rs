@@ -2,6 +2,7 @@
 
 mod attribute;
 mod cause;
+pub mod compare;
 mod detect;
 mod evidence;
 mod hardware;

@@ -158,7 +158,7 @@ pub fn missing(readings: &[Missing]) -> Vec<String> {
     readings.iter().map(phrase).collect()
 }
 
-fn name(component: &Component) -> String {
+pub(super) fn name(component: &Component) -> String {
     match component {
         Component::System => "the system".into(),
         Component::Program => "the program".into(),
@@ -177,7 +177,7 @@ fn subject(operation: &OperationKind) -> String {
 }
 
 /// Completes "the Cortex-X3 was …".
-fn held_back(reason: ThrottleReason) -> &'static str {
+pub(super) fn held_back(reason: ThrottleReason) -> &'static str {
     match reason {
         ThrottleReason::Thermal => "slowed for heat",
         ThrottleReason::Power => "slowed by its power limit",

@@ -2,6 +2,7 @@
 
 mod advice;
 mod busy_times;
+pub mod compare;
 mod evidence;
 pub mod html;
 pub mod json;

@@ -5,7 +5,7 @@ use super::{advice, evidence, sentences, steps};
 use crate::explain::{Report, Slowdown};
 
 const WIDTH: usize = 110;
-const MOST_KERNELS: usize = 30;
+pub(super) const MOST_KERNELS: usize = 30;
 const LONGEST_NAME: usize = 60;
 const LONGEST_HASH: usize = 17;
 
@@ -48,7 +48,7 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|each| if is_unsafe(each) { each.escape_default().to_string() } else { each.into() }).collect()
 }
 
-fn paragraph(out: &mut String, lead: &str, text: &str) {
+pub(super) fn paragraph(out: &mut String, lead: &str, text: &str) {
     let indent = " ".repeat(lead.chars().count());
     let options = textwrap::Options::new(WIDTH).initial_indent(lead).subsequent_indent(&indent).break_words(false);
     *out += &textwrap::fill(&printable(text), options.word_splitter(textwrap::WordSplitter::NoHyphenation));
@@ -132,7 +132,7 @@ fn transfers(out: &mut String, report: &Report) {
     }
 }
 
-fn shortened(name: &str) -> String {
+pub(super) fn shortened(name: &str) -> String {
     let name = printable(name);
     // Names that begin alike are told apart by a hash at their end.
     let hash = name.rfind('~').map(|at| &name[at..]).filter(|hash| hash.len() <= LONGEST_HASH).unwrap_or_default();
@@ -141,7 +141,7 @@ fn shortened(name: &str) -> String {
 }
 
 /// The first and last columns are text; those between are numbers.
-fn table<const N: usize>(out: &mut String, rows: &[[String; N]]) {
+pub(super) fn table<const N: usize>(out: &mut String, rows: &[[String; N]]) {
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     for row in rows {

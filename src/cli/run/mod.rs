@@ -72,7 +72,7 @@ impl RunFlags {
         // Any word of the command may name a file that the program needs.
         let words = self.command.iter().map(Path::new);
         let inputs: Vec<_> = words.chain(logs.iter().map(PathBuf::as_path)).chain(self.hardware.feed()).collect();
-        self.outputs.check(record.map(|path| ("--record", path)), &inputs)
+        self.outputs.check(record, &inputs)
     }
 }
 
@@ -120,7 +120,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     subject.notes.extend(vital::first_death().map(|death| Note::Input(format!("This report has gaps: {death}."))));
     let explanation = Explanation::of(subject.explain(), subject);
     // Standard error may have gone with the terminal; the files are still wanted.
-    let _ = write!(std::io::stderr(), "\n{}", explanation.text);
+    let _ = write!(std::io::stderr(), "\n{}", explanation.text());
     let written = flags.outputs.write(&explanation).and(recorded);
     match written {
         Err(error) if status.success() => return Err(error),

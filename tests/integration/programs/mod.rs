@@ -1,6 +1,7 @@
 //! What programs report, from the socket to the scrape and the report.
 
 mod causes;
+mod compare;
 mod expansion;
 mod explain;
 mod frames;

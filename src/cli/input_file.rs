@@ -1,0 +1,51 @@
+//! Reads a recording or another tool's log, whichever a file is.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use anyhow::ensure;
+
+use super::explain_app::narrowed;
+use super::frame_range;
+use super::outputs::Explanation;
+use crate::pipeline::Pipeline;
+use crate::recording;
+use crate::ti::capacity::Goal;
+
+/// Enough to tell which tool wrote a file.
+const START_BYTES: u64 = 16 * 1024;
+
+#[derive(clap::Args)]
+pub struct InputFlags {
+    /// Which program to report on, of a file that has several [default: the main one]
+    #[arg(long, value_name = "NAME")]
+    app: Option<String>,
+
+    /// Begin a frame at each launch of this kernel, or at every Nth with NAME:N [default: as in the recorded run]
+    #[arg(long, value_name = "NAME")]
+    frame_kernel: Option<String>,
+
+    /// A frame is each NVTX range whose name starts with this [default: as in the recorded run]
+    #[arg(long, value_name = "PREFIX", value_parser = frame_range::prefix, conflicts_with = "frame_kernel")]
+    frame_range: Option<String>,
+}
+
+impl InputFlags {
+    /// `goal` is for a TI log.
+    pub fn read(&self, path: &Path, goal: &Goal) -> anyhow::Result<Explanation> {
+        let mut file: Box<dyn Read + Send> =
+            if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
+        let mut start = Vec::new();
+        file.by_ref().take(START_BYTES).read_to_end(&mut start)?;
+        ensure!(!start.is_empty(), "it is empty");
+        let (app, whole) = (self.app.as_deref(), BufReader::new(start.as_slice().chain(file)));
+        if !start.starts_with(&recording::MAGIC[..start.len().min(recording::MAGIC.len())]) {
+            return super::explain_logs::explain(whole, &start, path, app, goal);
+        }
+        let mut subject =
+            narrowed(Pipeline::replay_for(app, whole, self.frame_kernel.clone(), self.frame_range.clone())?, app)?;
+        frame_range::note_if_unused(self.frame_range.as_deref(), &mut subject);
+        Ok(Explanation::of(subject.explain(), subject))
+    }
+}

@@ -11,7 +11,9 @@ use crate::hardware::{HardwareSettings, Sampler};
 use crate::model::{Event, EventSink, Input, ProgramId, Sample, Time, WallClock};
 use crate::periodic::Periodic;
 use crate::recording::{Chunk, Header, Reader, Recorder};
-use crate::timeline::{ADVANCE_PERIOD, Current, Frame, Program, RECENT, Retention, Timeline, WHOLE_RUN};
+use crate::timeline::{
+    ADVANCE_PERIOD, Command, CommandSink, Current, Frame, Program, RECENT, Retention, Timeline, WHOLE_RUN,
+};
 use crate::workload::frame_logs::{FrameLogSettings, FrameLogs};
 use crate::workload::{AllowedPeers, ProcessSampler, Receiver, Socket};
 
@@ -21,6 +23,7 @@ pub struct Pipeline {
     /// Under one lock, so that the recording has the inputs in the order in which the timeline took them.
     state: Mutex<(Timeline, Option<Recorder>)>,
     start: Option<WallClock>,
+    commands: Option<CommandSink>,
 }
 
 /// Where live inputs come from.
@@ -41,7 +44,12 @@ impl Pipeline {
     }
 
     fn new(retention: Retention, frame_kernel: Option<String>) -> Self {
-        Self { current: None, state: Mutex::new((Timeline::new(retention, frame_kernel), None)), start: None }
+        Self {
+            current: None,
+            state: Mutex::new((Timeline::new(retention, frame_kernel), None)),
+            start: None,
+            commands: None,
+        }
     }
 
     /// Dates the run, and records it if asked to.
@@ -51,9 +59,14 @@ impl Pipeline {
         Self { start: Some(start), ..self }
     }
 
+    /// Also gives each timed command to `commands`.
+    pub fn tracing(self, commands: Option<CommandSink>) -> Self {
+        Self { commands, ..self }
+    }
+
     /// A recorded run. `frame_kernel` overrides the one that it was given.
     pub fn replay(file: impl BufRead + Send, frame_kernel: Option<String>) -> anyhow::Result<Subject> {
-        Self::replay_for(None, file, frame_kernel, None)
+        Self::replay_for(None, file, frame_kernel, None, None)
     }
 
     /// With the frames of `app`, if one is named, and cut at the ranges that start with `frame_range`, if that is given.
@@ -62,13 +75,15 @@ impl Pipeline {
         file: impl BufRead + Send,
         frame_kernel: Option<String>,
         frame_range: Option<String>,
+        commands: Option<CommandSink>,
     ) -> anyhow::Result<Subject> {
         let mut reader = Reader::open(file)?;
         let header = reader.header.take().inspect(|header| {
             tracing::info!("recorded on {:?} by accel-exporter {:?}", header.host, header.exporter_version);
         });
         let mut pipeline =
-            Self::whole_run(frame_kernel.or(reader.frame_kernel.take().filter(|_| frame_range.is_none())));
+            Self::whole_run(frame_kernel.or(reader.frame_kernel.take().filter(|_| frame_range.is_none())))
+                .tracing(commands);
         pipeline.state.get_mut().0.frame_range = frame_range;
         let outcome = reader.read(|input| pipeline.add(input))?;
         let (clock, version) = header.map(|header| (header.start, header.exporter_version)).unzip();
@@ -123,6 +138,9 @@ impl Pipeline {
     pub fn add_events(&self, program: ProgramId, events: &[Event]) {
         let (timeline, recorder) = &mut *self.state.lock();
         timeline.add_events(program, events);
+        if let Some((sink, known)) = self.commands.as_ref().zip(timeline.programs().get(&program)) {
+            events.iter().filter_map(|event| Command::of(event, program, known)).for_each(|command| sink(&command));
+        }
         recorder.iter_mut().for_each(|recorder| recorder.add_events(program, events));
     }
 

@@ -58,7 +58,7 @@ fn compare(flags: &CompareFlags) -> anyhow::Result<bool> {
     let outputs = Output::reports([("--json", &flags.json), ("--html", &flags.html)]);
     output_files::check(&outputs, &[before, after])?;
     let cannot = |path: &Path| format!("cannot compare {}", path.display());
-    let read = |path| flags.input.read(path, &Default::default()).with_context(|| cannot(path));
+    let read = |path| flags.input.read(path, &Default::default(), None).with_context(|| cannot(path));
     let (old, new) = (read(before)?, read(after)?);
     let (old, new) = (run(&old).with_context(|| cannot(before))?, run(&new).with_context(|| cannot(after))?);
     let comparison = RunComparison::of(old, new, flags.threshold)

@@ -27,12 +27,13 @@ pub struct ExplainFlags {
 
 pub fn main(flags: &ExplainFlags) -> anyhow::Result<ExitCode> {
     flags.outputs.check(None, &[&flags.file])?;
-    let explanation = flags.input.read(&flags.file, &flags.ti.goal());
+    let trace = flags.outputs.begin_trace()?;
+    let explanation = flags.input.read(&flags.file, &flags.ti.goal(), trace.as_ref());
     let explanation = explanation.with_context(|| format!("cannot explain {}", flags.file.display()))?;
     if !flags.outputs.take_standard_output() {
         // A reader such as `head` may leave early, and the files are still wanted.
         let _ = std::io::stdout().write_all(explanation.text().as_bytes());
     }
-    flags.outputs.write(&explanation)?;
+    flags.outputs.write(&explanation, trace)?;
     Ok(ExitCode::SUCCESS)
 }

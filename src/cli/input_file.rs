@@ -9,6 +9,7 @@ use anyhow::ensure;
 use super::explain_app::narrowed;
 use super::frame_range;
 use super::outputs::Explanation;
+use super::trace_file::TraceFile;
 use crate::pipeline::Pipeline;
 use crate::recording;
 use crate::ti::capacity::Goal;
@@ -33,7 +34,7 @@ pub struct InputFlags {
 
 impl InputFlags {
     /// `goal` is for a TI log.
-    pub fn read(&self, path: &Path, goal: &Goal) -> anyhow::Result<Explanation> {
+    pub fn read(&self, path: &Path, goal: &Goal, trace: Option<&TraceFile>) -> anyhow::Result<Explanation> {
         let mut file: Box<dyn Read + Send> =
             if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
         let mut start = Vec::new();
@@ -43,8 +44,9 @@ impl InputFlags {
         if !start.starts_with(&recording::MAGIC[..start.len().min(recording::MAGIC.len())]) {
             return super::explain_logs::explain(whole, &start, path, app, goal);
         }
-        let mut subject =
-            narrowed(Pipeline::replay_for(app, whole, self.frame_kernel.clone(), self.frame_range.clone())?, app)?;
+        let (kernel, range) = (self.frame_kernel.clone(), self.frame_range.clone());
+        let commands = trace.map(|trace| trace.sink(self.app.clone()));
+        let mut subject = narrowed(Pipeline::replay_for(app, whole, kernel, range, commands)?, app)?;
         frame_range::note_if_unused(self.frame_range.as_deref(), &mut subject);
         Ok(Explanation::of(subject.explain(), subject))
     }

@@ -20,6 +20,7 @@ mod receiver_flags;
 mod run;
 mod serve;
 mod ti_flags;
+mod trace_file;
 
 use std::process::ExitCode;
 

@@ -79,7 +79,7 @@ fn compare(outputs: &[Output], inputs: &[&Path]) -> anyhow::Result<()> {
     for Output { flag, path, content } in outputs {
         let own = if is_standard_output(path) { of_stream(stdout()) } else { identity(path.metadata()) };
         let Some(own) = own else { continue };
-        let shares_a_stream = named_stream(path).is_some() && *content == Content::Report;
+        let shares_a_stream = is_standard_output(path) || (named_stream(path).is_some() && *content == Content::Report);
         let mut others = taken.iter().chain(streams.iter().filter(|_| !shares_a_stream));
         if let Some((_, other)) = others.find(|(other, _)| *other == Some(own)) {
             bail!("{flag} {} would overwrite {other}", path.display());

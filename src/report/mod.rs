@@ -3,12 +3,14 @@
 mod advice;
 mod busy_times;
 pub mod compare;
+pub mod csv;
 mod evidence;
 pub mod html;
 pub mod json;
 mod sentences;
 mod steps;
 pub mod text;
+pub mod trace;
 pub mod words;
 
 use advice::advice;

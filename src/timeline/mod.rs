@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a clock or a file, so a live run, a recording and a simulation take one path.
 
+mod command;
 mod devices;
 mod exported;
 mod frames;
@@ -15,6 +16,7 @@ mod store;
 mod thinning;
 mod totals;
 
+pub use command::{Command, CommandSink};
 pub use devices::OPENCL;
 pub use frames::{Frame, FrameSource, Operation, Pace, Phase, Spent, Usage, frame_kernels};
 pub use hardware::{Core, Current, History, SIMULATION, Throttle, Track};

@@ -102,6 +102,11 @@ impl Program {
         &self.framing.operations
     }
 
+    /// By the id that its probe gave it.
+    pub(super) fn operation_with_id(&self, id: u32) -> Option<&Operation> {
+        self.operations().get(self.operation_ids.get(&id)?.0 as usize)
+    }
+
     /// From its first frame to its last; without frames, from its first launch to its last.
     pub fn span(&self) -> Option<Span> {
         if let (Some(first), Some(last)) = (self.frames().first(), self.frames().last()) {

@@ -64,10 +64,12 @@ pub struct RunFlags {
 impl RunFlags {
     fn check_outputs(&self) -> anyhow::Result<()> {
         let record = self.record.as_deref();
-        anyhow::ensure!(
-            !record.is_some_and(is_standard_output),
-            "--record needs a file or a pipe, since standard output is the program's; a file named - is ./-"
-        );
+        for (flag, path) in [("--record", record), ("--trace", self.outputs.trace.as_deref())] {
+            anyhow::ensure!(
+                !path.is_some_and(is_standard_output),
+                "{flag} needs a file or a pipe, since standard output is the program's; a file named - is ./-"
+            );
+        }
         let logs = self.frames.settings(Backlog::Skip).mangohud;
         // Any word of the command may name a file that the program needs.
         let words = self.command.iter().map(Path::new);
@@ -90,7 +92,9 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
         probes.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, AllowedPeers::Anyone));
     }
 
-    let pipeline = Arc::new(Pipeline::whole_run(flags.frame_kernel).starting(WallClock::now(), flags.record.is_some()));
+    let trace = flags.outputs.begin_trace()?;
+    let pipeline = Pipeline::whole_run(flags.frame_kernel).tracing(trace.as_ref().map(|trace| trace.sink(None)));
+    let pipeline = Arc::new(pipeline.starting(WallClock::now(), flags.record.is_some()));
     let (hardware, frame_logs) = (flags.hardware.settings(), flags.frames.settings(Backlog::Skip));
     let collecting = pipeline.collect(LiveInputs { hardware, probes, frame_logs })?;
 
@@ -121,7 +125,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let explanation = Explanation::of(subject.explain(), subject);
     // Standard error may have gone with the terminal; the files are still wanted.
     let _ = write!(std::io::stderr(), "\n{}", explanation.text());
-    let written = flags.outputs.write(&explanation).and(recorded);
+    let written = flags.outputs.write(&explanation, trace).and(recorded);
     match written {
         Err(error) if status.success() => return Err(error),
         Err(error) => eprintln!("accel-exporter: {error:#}"),

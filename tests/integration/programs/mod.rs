@@ -4,6 +4,7 @@ mod causes;
 mod compare;
 mod expansion;
 mod explain;
+mod exports;
 mod frames;
 mod limits;
 mod long_runs;

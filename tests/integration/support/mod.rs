@@ -4,6 +4,7 @@
 mod browser;
 mod client;
 mod hosts;
+mod perfetto;
 mod process;
 mod prometheus;
 mod scrape;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 pub use browser::Browser;
 pub use client::Client;
 pub use hosts::{FixtureHost, scrape_after_steps_of, stepped_scrape};
+pub use perfetto::Perfetto;
 pub use process::Process;
 pub use prometheus::Prometheus;
 pub use scrape::{Scrape, Series};

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints and type-checks the page's scripts, and checks that uPlot is as published. Only this needs Node.
+# Lints and type-checks the page's scripts, lints the tests' own, and checks that uPlot is as published.
 set -euo pipefail
 cd "$(dirname "$0")"
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/accel-exporter/ci/node
@@ -7,6 +7,7 @@ npm install --silent --no-audit --no-fund --prefix "$tools" @biomejs/biome@2.6.1
 modules=$tools/node_modules
 
 "$modules/.bin/biome" check --error-on-warnings "$@" .
+"$modules/.bin/biome" check --error-on-warnings --config-path=. "$@" ../../../../tests/perfetto
 "$modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --target es2022 --module es2022 --allowUmdGlobalAccess \
     "$modules/uplot/dist/uPlot.d.ts" ./*.js
 for file in LICENSE dist/uPlot.iife.min.js dist/uPlot.min.css; do

@@ -1,0 +1,55 @@
+//! One timed command. A timeline keeps only their sums, so whoever wants each takes it as it passes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use accel_protocol::{Message, Record};
+
+use super::{OperationName, Program};
+use crate::model::{Event, ProgramId, Time};
+
+pub type CommandSink = Arc<dyn Fn(&Command) + Send + Sync>;
+
+pub struct Command<'a> {
+    pub program: ProgramId,
+    pub app: &'a str,
+    pub operation: &'a OperationName,
+    pub enqueued_at: Time,
+    pub wait: Option<Duration>,
+    pub duration: Duration,
+    /// On the device's own clock.
+    pub device_start: Option<Time>,
+    /// How many commands it stands for.
+    pub weight: u32,
+    /// Work items or bytes.
+    pub work: u64,
+}
+
+impl<'a> Command<'a> {
+    /// `event` is one that `program` has taken.
+    pub fn of(event: &Event, id: ProgramId, program: &'a Program) -> Option<Self> {
+        let &Event::Probe(Message::Record(Record::Timing {
+            operation,
+            enqueued_at,
+            wait,
+            duration,
+            device_start,
+            weight,
+            work,
+        })) = event
+        else {
+            return None;
+        };
+        Some(Self {
+            program: id,
+            app: &program.app.name,
+            operation: program.operation_with_id(operation)?.name(),
+            enqueued_at: Time(enqueued_at),
+            wait: wait.map(Duration::from_nanos),
+            duration: Duration::from_nanos(duration?),
+            device_start: device_start.map(Time),
+            weight,
+            work,
+        })
+    }
+}

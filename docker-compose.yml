@@ -21,9 +21,11 @@ services:
       - --web.listen-address=127.0.0.1:21946
       - --path.sysfs=/host/sys
       - --path.procfs=/host/proc
+      - --incidents.dir=/var/lib/accel-exporter/incidents
     volumes:
       - /sys:/host/sys:ro
       - /proc:/host/proc:ro
+      - exporter:/var/lib/accel-exporter
 
   demo:
     <<: *service
@@ -71,6 +73,7 @@ services:
       - grafana:/var/lib/grafana
 
 volumes:
+  exporter:
   prometheus:
   alertmanager:
   grafana:

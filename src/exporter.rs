@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use prometheus_client::encoding::DescriptorEncoder;
 
 use crate::explain::{Cause, OngoingSlowdowns, Subject};
+use crate::incidents::Folder;
 use crate::metrics::{self, Format};
 use crate::model::quantities::THROTTLED;
 use crate::model::{ProgramId, ThrottleReason, Time};
@@ -37,6 +38,8 @@ pub struct Exporter {
     pub probe_listening: OnceLock<Arc<AtomicBool>>,
     /// What a TI board is judged against.
     pub ti_goal: OnceLock<Goal>,
+    /// Unset if none are kept.
+    pub incidents: OnceLock<Arc<Folder>>,
     ready: AtomicBool,
     totals: Arc<Totals>,
     slowdowns: Arc<Mutex<Slowdowns>>,
@@ -58,6 +61,7 @@ impl Exporter {
             pipeline,
             probe_listening: OnceLock::new(),
             ti_goal: OnceLock::new(),
+            incidents: OnceLock::new(),
             ready: false.into(),
             totals,
             slowdowns,

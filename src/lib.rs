@@ -11,6 +11,7 @@ pub mod doctor;
 pub mod explain;
 pub mod exporter;
 pub mod hardware;
+pub mod incidents;
 pub mod launcher;
 pub mod limits;
 pub mod metrics;

@@ -35,6 +35,8 @@ limits! {
     TotalSeries "total_series",
     TiFeedSeries "ti_feed_series",
     FrameLogs "frame_logs",
+    IncidentBuffer "incident_buffer",
+    IncidentStorage "incident_storage",
 }
 
 static REFUSALS: [AtomicU64; Limit::ALL.len()] = [const { AtomicU64::new(0) }; Limit::ALL.len()];

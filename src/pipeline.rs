@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -10,7 +10,7 @@ use crate::explain::{Note, Subject};
 use crate::hardware::{HardwareSettings, Sampler};
 use crate::model::{Event, EventSink, Input, ProgramId, Sample, Time, WallClock};
 use crate::periodic::Periodic;
-use crate::recording::{Chunk, Header, Reader, Recorder};
+use crate::recording::{Chunk, Excerpt, Header, Reader, Recorder, Ring};
 use crate::timeline::{
     ADVANCE_PERIOD, Command, CommandSink, Current, Frame, Program, RECENT, Retention, Timeline, WHOLE_RUN,
 };
@@ -22,6 +22,8 @@ pub struct Pipeline {
     current: Option<Mutex<Current>>,
     /// Under one lock, so that the recording has the inputs in the order in which the timeline took them.
     state: Mutex<(Timeline, Option<Recorder>)>,
+    /// Only if incidents are kept. It is fed under the lock of `state`, for the same reason.
+    ring: OnceLock<Mutex<Ring>>,
     start: Option<WallClock>,
     commands: Option<CommandSink>,
 }
@@ -47,8 +49,9 @@ impl Pipeline {
         Self {
             current: None,
             state: Mutex::new((Timeline::new(retention, frame_kernel), None)),
-            start: None,
             commands: None,
+            ring: OnceLock::new(),
+            start: None,
         }
     }
 
@@ -133,6 +136,7 @@ impl Pipeline {
         let (timeline, recorder) = &mut *self.state.lock();
         timeline.add_sample(sample);
         recorder.iter_mut().for_each(|recorder| recorder.add_sample(sample));
+        self.ring.get().inspect(|ring| ring.lock().add_sample(sample));
     }
 
     pub fn add_events(&self, program: ProgramId, events: &[Event]) {
@@ -142,6 +146,7 @@ impl Pipeline {
             events.iter().filter_map(|event| Command::of(event, program, known)).for_each(|command| sink(&command));
         }
         recorder.iter_mut().for_each(|recorder| recorder.add_events(program, events));
+        self.ring.get().inspect(|ring| ring.lock().add_events(program, events));
     }
 
     pub fn with_current<T>(&self, visit: impl FnOnce(&mut Current) -> T) -> Option<T> {
@@ -151,6 +156,15 @@ impl Pipeline {
     /// All input waits meanwhile.
     pub fn with_timeline<T>(&self, read: impl FnOnce(&Timeline) -> T) -> T {
         read(&self.state.lock().0)
+    }
+
+    /// For [`Self::excerpt`], of the programs that start from now on.
+    pub fn keep_recent_inputs(&self) {
+        self.ring.get_or_init(Mutex::default);
+    }
+
+    pub fn excerpt(&self, program: ProgramId) -> Option<Excerpt> {
+        self.ring.get()?.lock().excerpt(program)
     }
 
     /// What has been recorded since the last call.

@@ -95,6 +95,11 @@ def _links(page: Page) -> list[model.DashboardLink]:
         for uid, title in TITLES.items()
         if uid != page.uid
     ]
+    if page.uid != FLEET:
+        tip = "The slowdowns and hitches that this host's exporter has kept. Choose one instance, named HOST:PORT."
+        address = "http://${instance:raw}/incidents"
+        kind = model.DashboardLinkType.LINK
+        links.append(model.DashboardLink("Incidents", kind, icon="doc", tooltip=tip, url=address, target_blank=True))
     for link in links:
         # The schema makes this optional, but the model always sets it, which hides the link in a menu.
         link.placement = None  # type: ignore[assignment]

@@ -36,6 +36,7 @@ spec:
             - --path.sysfs=/host/sys
             - --path.procfs=/host/proc
             - --probe.listen-address=/run/accel-exporter/probe.sock
+            - --incidents.dir=/var/lib/accel-exporter/incidents
           env:
             # The NVIDIA runtime then mounts NVML without taking a GPU from the scheduler. Others ignore these.
             - name: NVIDIA_VISIBLE_DEVICES
@@ -79,7 +80,14 @@ spec:
               readOnly: true
             - name: probes
               mountPath: /run/accel-exporter
+            - name: state
+              mountPath: /var/lib/accel-exporter
       volumes:
+        # On the node, so that incidents outlive the pod.
+        - name: state
+          hostPath:
+            path: /var/lib/accel-exporter
+            type: DirectoryOrCreate
         - name: sys
           hostPath:
             path: /sys

@@ -13,6 +13,8 @@ groups:
           description: >-
             It was held back for {{ $value | humanizePercentage }} of the last 5 minutes. Check its cooling.
           runbook: docs/alerts.md#accelthermalthrottling
+          incidents: >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents
 
       - alert: AccelPowerThrottling
         expr: |
@@ -25,6 +27,8 @@ groups:
           description: >-
             It was held back for {{ $value | humanizePercentage }} of the last 5 minutes. Check the limit and the supply.
           runbook: docs/alerts.md#accelpowerthrottling
+          incidents: >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents
 
       - alert: AccelUnderVoltage
         expr: |
@@ -36,6 +40,8 @@ groups:
           description: >-
             It was held back for {{ $value | humanizePercentage }} of the last 5 minutes. Check the supply and its cable.
           runbook: docs/alerts.md#accelundervoltage
+          incidents: >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents
 
       - alert: AccelClockCapped
         expr: |
@@ -48,6 +54,8 @@ groups:
             It was held back for {{ $value | humanizePercentage }} of the last 5 minutes.
             Nothing says why: look for a power profile or a vendor's policy.
           runbook: docs/alerts.md#accelclockcapped
+          incidents: >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents
 
       - alert: AccelLowThermalHeadroom
         expr: accel_temperature_headroom_celsius < scalar(threshold:accel_temperature_headroom:celsius)
@@ -109,6 +117,8 @@ groups:
           description: >-
             On {{ $labels.device }} it takes {{ $value | printf "%.1f" }} times as long as in the hour before.
           runbook: docs/alerts.md#accelkernellatencyregression
+          incidents: >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents?app={{ $labels.app | urlquery }}
 
       - alert: AccelFramesSlowerWhileThrottled
         expr: |
@@ -126,6 +136,8 @@ groups:
           description: >-
             Frames under a {{ $labels.throttle }} throttle take {{ $value | printf "%.1f" }} times as long as free ones.
           runbook: docs/alerts.md#accelframesslowerwhilethrottled
+          incidents: >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents?app={{ $labels.app | urlquery }}
 
       - alert: AccelFrameBudgetMissed
         expr: |
@@ -143,6 +155,8 @@ groups:
           description: >-
             One frame in ten takes {{ $value | humanizeDuration }} or more.
           runbook: docs/alerts.md#accelframebudgetmissed
+          incidents: >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents?app={{ $labels.app | urlquery }}
 
   - name: accel-exporter-alerts
     rules:

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use super::incident_flags::IncidentFlags;
 use super::serve::WebFlags;
 use crate::exporter::Exporter;
 use crate::model::{Input, Time};
@@ -18,11 +19,15 @@ const HEAD_START: Duration = Duration::from_secs(66);
 pub struct DemoFlags {
     #[command(flatten)]
     web: WebFlags,
+
+    #[command(flatten)]
+    incidents: IncidentFlags,
 }
 
 pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     let server = flags.web.bind()?;
     let exporter = Exporter::start(None)?;
+    let _keeping = flags.incidents.start(&exporter)?;
     let mut scenario = Scenario::phone_story(FAST_FRAMES, FAST_FRAMES + SLOW_FRAMES);
     scenario.looping = true;
     let start = Time::now();

@@ -11,6 +11,7 @@ mod explain_logs;
 mod frame_flags;
 mod frame_range;
 mod hardware_flags;
+mod incident_flags;
 mod input_file;
 mod manual;
 mod output_files;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::canary::CanaryFlags;
 use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
+use super::incident_flags::IncidentFlags;
 use super::receiver_flags::ReceiverFlags;
 use crate::descriptors;
 use crate::exporter::Exporter;
@@ -21,6 +22,9 @@ pub struct ServeFlags {
 
     #[command(flatten)]
     receiver: ReceiverFlags,
+
+    #[command(flatten)]
+    incidents: IncidentFlags,
 
     #[command(flatten)]
     hardware: HardwareFlags,
@@ -62,6 +66,7 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let bound = || sockets.iter().filter(|socket| socket.fd().is_some());
     bound().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
     let exporter = Exporter::start(flags.receiver.frame_kernel)?;
+    let _keeping = flags.incidents.start(&exporter)?;
     let first_address = bound().next().map(|socket| socket.address().clone());
     // Only the default address is ever awaited, and it comes alone.
     let _ = sockets.first().map(|socket| exporter.probe_listening.set(socket.listening()));

@@ -17,7 +17,7 @@ const LEAST_EXCESS_SECONDS: f64 = 0.016;
 pub struct LongFrame {
     pub index: usize,
     pub seconds: f64,
-    usual: f64,
+    pub usual: f64,
 }
 
 /// Among the frames with these indexes, in order.

@@ -9,6 +9,7 @@ mod hardware;
 mod hitches;
 mod kernels;
 mod ongoing;
+mod onsets;
 mod report;
 mod significance;
 mod slowdowns;
@@ -18,6 +19,7 @@ mod throttles;
 pub use cause::Cause;
 pub use evidence::{Busy, ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
 pub use ongoing::OngoingSlowdowns;
+pub use onsets::{Onset, Trouble, is_bad_hitch, onsets};
 pub use report::{
     Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace,
     ThrottleSummary, ThrottledClock, TransferSummary,

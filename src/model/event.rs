@@ -45,6 +45,18 @@ pub enum Event {
     Ended,
 }
 
+impl Event {
+    /// Whether it is said once, and holds for the rest of the program's run.
+    pub fn is_declaration(&self) -> bool {
+        matches!(
+            self,
+            Self::Started { .. }
+                | Self::Probe(Message::Record(Record::Device { .. } | Record::Operation { .. }))
+                | Self::Probe(Message::Api { .. } | Message::Notice { .. })
+        )
+    }
+}
+
 impl From<Record> for Event {
     fn from(record: Record) -> Self {
         Self::Probe(record.into())

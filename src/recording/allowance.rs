@@ -22,6 +22,8 @@ pub struct Allowance {
 }
 
 impl Allowance {
+    pub const UNLIMITED: Self = Self { earned: u64::MAX / 2, spent: 0 };
+
     pub fn add_chunk(&mut self, in_file: u64, inflated: usize) {
         self.earned += in_file * FOR_A_BYTE_OF_FILE;
         self.spent += inflated as u64 / INFLATED_BYTES_FOR_ONE;

@@ -2,7 +2,8 @@
 //! member has its own checksum, so a file that was cut short or damaged loses only its end.
 //!
 //! From format 2, each entry follows its length. A reader passes over entries that it does not know, and over what
-//! follows the fields that it knows, so neither needs a new version.
+//! follows the fields that it knows, so neither needs a new version. The first member may have a gzip comment, in which
+//! an incident has its summary.
 
 use serde::{Deserialize, Serialize};
 

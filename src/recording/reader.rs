@@ -91,6 +91,13 @@ impl<R: BufRead + Send> Reader<R> {
     }
 }
 
+/// Reads no further than the comment.
+pub fn comment_of(mut file: impl BufRead) -> Option<Vec<u8>> {
+    let mut start = [0; MAGIC.len() + 1];
+    file.read_exact(&mut start).ok().filter(|()| start.starts_with(MAGIC))?;
+    Some(GzDecoder::new(file).header()?.comment()?.to_vec())
+}
+
 /// A member's size in the file, and its entries. `None` at the end of the file, and at one that is cut short, damaged or too large.
 fn inflate(file: &mut impl BufRead) -> Option<(u64, Vec<u8>)> {
     let (mut chunk, mut counted) = (Vec::new(), file.take(u64::MAX));
@@ -99,7 +106,7 @@ fn inflate(file: &mut impl BufRead) -> Option<(u64, Vec<u8>)> {
 }
 
 #[derive(Default)]
-struct Entries {
+pub(super) struct Entries {
     version: u8,
     /// `None` for a quantity that only a later release knows.
     signals: Vec<Option<Key>>,
@@ -110,6 +117,13 @@ struct Entries {
 }
 
 impl Entries {
+    /// For entries that never left this process.
+    pub(super) fn of_our_own() -> Self {
+        let mut entries = Self { version: VERSION, allowance: Allowance::UNLIMITED, ..Self::default() };
+        entries.decoder.decode(&mut &accel_protocol::HEADER[..]).expect("it is the decoder's own header");
+        entries
+    }
+
     fn take<'a>(&self, bytes: &mut &'a [u8]) -> Option<Entry<'a>> {
         let window = &bytes[..bytes.len().min(MAX_ENTRY_BYTES)];
         let (entry, after) = if self.version == 1 {
@@ -125,7 +139,7 @@ impl Entries {
     }
 
     /// `None` at the last entry, and at the first that makes no sense.
-    fn read(&mut self, mut chunk: &[u8], sink: &mut impl FnMut(&Input)) -> Option<()> {
+    pub(super) fn read(&mut self, mut chunk: &[u8], sink: &mut impl FnMut(&Input)) -> Option<()> {
         while !chunk.is_empty() {
             let mut send = |program, events| sink(&Input::Program(ProgramId(program), events));
             let entry = self.take(&mut chunk)?;

@@ -2,15 +2,15 @@
 
 use std::io::{self, Write};
 
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use flate2::{Compression, GzBuilder};
 use foldhash::HashMap;
 
 use super::format::{Entry, Header, MAGIC, VERSION};
-use crate::model::{Event, Key, ProgramId, Sample, ThreadUsage, nanoseconds};
+use crate::model::{Event, Input, Key, ProgramId, Sample, ThreadUsage, nanoseconds};
 
 const CHUNK_BYTES: usize = 1 << 20;
 
+#[derive(Default)]
 pub struct Recorder {
     signals: HashMap<Key, u32>,
     open: Vec<u8>,
@@ -26,10 +26,17 @@ pub struct Chunk {
 
 impl Recorder {
     pub fn new(header: Header, frame_kernel: Option<&str>) -> Self {
-        let mut recorder = Self { signals: HashMap::default(), open: Vec::new(), sealed: Vec::new(), begun: false };
+        let mut recorder = Self::default();
         recorder.push(&Entry::Header(header));
         recorder.push(&Entry::Settings { frame_kernel });
         recorder
+    }
+
+    pub(super) fn add(&mut self, input: &Input) {
+        match input {
+            Input::Hardware(sample) => self.add_sample(sample),
+            Input::Program(program, events) => self.add_events(*program, events),
+        }
     }
 
     pub fn add_sample(&mut self, sample: &Sample) {
@@ -69,6 +76,16 @@ impl Recorder {
     /// What has been added since the last call.
     pub fn take_chunks(&mut self) -> Vec<Chunk> {
         self.seal();
+        self.take_full_chunks()
+    }
+
+    /// The same, as bare entries.
+    pub(super) fn take_entries(&mut self) -> Vec<u8> {
+        self.seal();
+        std::mem::take(&mut self.sealed).concat()
+    }
+
+    pub(super) fn take_full_chunks(&mut self) -> Vec<Chunk> {
         let chunk = |entries| Chunk { is_first: !std::mem::replace(&mut self.begun, true), entries };
         std::mem::take(&mut self.sealed).into_iter().map(chunk).collect()
     }
@@ -122,8 +139,13 @@ impl Recorder {
 
 impl Chunk {
     pub fn write_to(&self, file: &mut impl Write) -> io::Result<()> {
+        self.write_with_comment(None, file)
+    }
+
+    pub(super) fn write_with_comment(&self, comment: Option<&str>, file: &mut impl Write) -> io::Result<()> {
         let header = if self.is_first { [MAGIC, &[VERSION]].concat() } else { Vec::new() };
-        let mut member = GzEncoder::new(header, Compression::new(2));
+        let builder = comment.into_iter().fold(GzBuilder::new(), GzBuilder::comment);
+        let mut member = builder.write(header, Compression::new(2));
         member.write_all(&self.entries)?;
         file.write_all(&member.finish()?)
     }

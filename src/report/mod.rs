@@ -11,6 +11,7 @@ mod sentences;
 mod steps;
 pub mod text;
 pub mod trace;
+pub mod verdict;
 pub mod words;
 
 use advice::advice;

@@ -67,19 +67,20 @@ fn rate(interval: f64) -> String {
     format!("{} fps", count(if interval < 0.1 { interval.recip().round() } else { interval.recip() }))
 }
 
+pub fn hitch(hitch: &Hitch) -> String {
+    let (number, at) = (hitch.frame + 1, moment(hitch.at_seconds));
+    let (seconds, usual) = (duration(hitch.seconds), duration(hitch.usual_seconds));
+    let why = hitch.causes.first().map_or(String::new(), |finding| {
+        format!(" {} ({}): {}", evidence::parts(finding), finding.cause.name(), evidence::sentences(finding)[0])
+    });
+    format!("Frame {number} ({at} in) took {seconds}, against a usual {usual}.{why}")
+}
+
 /// The longest hitches, each in a sentence or a few.
 pub fn hitches(report: &Report) -> Vec<String> {
-    let told = |hitch: &Hitch| {
-        let (number, at) = (hitch.frame + 1, moment(hitch.at_seconds));
-        let (seconds, usual) = (duration(hitch.seconds), duration(hitch.usual_seconds));
-        let why = hitch.causes.first().map_or(String::new(), |finding| {
-            format!(" {} ({}): {}", evidence::parts(finding), finding.cause.name(), evidence::sentences(finding)[0])
-        });
-        format!("Frame {number} ({at} in) took {seconds}, against a usual {usual}.{why}")
-    };
     let rest = report.frames.hitch_count.saturating_sub(HITCHES_TOLD);
     let rest = (rest > 0).then(|| format!("Shorter hitches: {rest} more; the JSON report lists the longest."));
-    report.hitches.iter().take(HITCHES_TOLD).map(told).chain(rest).collect()
+    report.hitches.iter().take(HITCHES_TOLD).map(hitch).chain(rest).collect()
 }
 
 /// The costliest kernel, if its time on the device wanders widely.

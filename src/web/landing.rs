@@ -25,6 +25,7 @@ fn links(telemetry_path: &str) -> maud::Markup {
     maud::html! {
         a href="report" { "Report" }
         a href="report.json" { "JSON" }
+        a href="incidents" { "Incidents" }
         a href={ "." (telemetry_path) } { "Metrics" }
         a href="-/healthy" { "Health" }
         a href="-/ready" { "Readiness" }

@@ -9,6 +9,7 @@ use crate::ti::report::{TiLog, TiReport};
 pub enum ReportFormat {
     Page,
     Json,
+    Text,
 }
 
 /// The value of `app` in a URL's query. Empty, as from a dashboard with nothing chosen, means none.
@@ -31,6 +32,10 @@ pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyho
             ti.add_to(&mut whole);
             format!("{whole:#}\n")
         }
+        ReportFormat::Text => match ti {
+            Some(ti) if report.app.is_none() => ti.to_string(),
+            ti => report::text::render(&report) + &ti.map_or(String::new(), |ti| format!("\n{ti}")),
+        },
         ReportFormat::Page => {
             let apps = exporter.apps();
             report::html::render_live(

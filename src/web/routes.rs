@@ -14,7 +14,9 @@ use hyper::{Method, StatusCode};
 use super::batch::Batches;
 use super::blocking_queue::BlockingQueue;
 use super::config::{AuthResult, WebConfig};
+use super::content::{BINARY, Content, HTML, JSON, TEXT};
 use super::gzip::Gzip;
+use super::incidents;
 use super::landing;
 use super::limits;
 use super::live_report::{self, ReportFormat};
@@ -26,15 +28,15 @@ use crate::metrics::process::Process;
 
 type Response = hyper::Response<Full<Bytes>>;
 
-const TEXT: &str = "text/plain; charset=utf-8";
-const HTML: &str = "text/html; charset=utf-8";
-const JSON: &str = "application/json";
-
 const LANDING: &str = "/";
 const HEALTHY: &str = "/-/healthy";
 const READY: &str = "/-/ready";
 const REPORT_PAGE: &str = "/report";
 const REPORT_JSON: &str = "/report.json";
+const REPORT_TEXT: &str = "/report.txt";
+const INCIDENTS_PAGE: &str = "/incidents";
+const INCIDENTS_JSON: &str = "/incidents.json";
+const INCIDENT: &str = "/incidents/";
 
 /// Where the metrics are served. It needs no escaping in a URL.
 #[derive(Clone, Debug)]
@@ -65,6 +67,8 @@ pub struct Routes {
     scrapes: Batches<(Format, bool), Response>,
     password_checks: BlockingQueue,
     reports: BlockingQueue,
+    /// Apart, so that a disk which hangs holds up no live report.
+    incidents: BlockingQueue,
 }
 
 impl Routes {
@@ -78,6 +82,7 @@ impl Routes {
             scrapes: Batches::new(),
             password_checks: BlockingQueue::new(limits::PASSWORD_CHECKS),
             reports: BlockingQueue::new(limits::REPORTS),
+            incidents: BlockingQueue::new(limits::REPORTS),
         }
     }
 
@@ -118,6 +123,10 @@ impl Routes {
             LANDING => self.programs(StatusCode::OK, None).await,
             REPORT_PAGE => self.report_page(request).await,
             REPORT_JSON => self.report(request, ReportFormat::Json, JSON).await,
+            REPORT_TEXT => self.report(request, ReportFormat::Text, TEXT).await,
+            path if [INCIDENTS_PAGE, INCIDENTS_JSON].contains(&path) || path.starts_with(INCIDENT) => {
+                self.incidents(request).await
+            }
             HEALTHY | READY if crate::vital::first_death().is_some() => {
                 text(StatusCode::SERVICE_UNAVAILABLE, "A thread has died.\n")
             }
@@ -157,7 +166,9 @@ impl Routes {
         let scrape = || {
             let (process, config_valid) = (Arc::clone(&self.process), self.config_valid.get());
             match self.exporter.scrape(format, move |encoder| process.write(encoder, config_valid)) {
-                Ok(body) => self.compressed_if(gzip, negotiation::content_type(format), body),
+                Ok(body) => {
+                    compressed(gzip.then_some(&mut *self.gzip.borrow_mut()), negotiation::content_type(format), body)
+                }
                 Err(error) => failure("the scrape", error),
             }
         };
@@ -166,24 +177,51 @@ impl Routes {
 
     async fn report(&self, request: &Request, form: ReportFormat, content_type: &'static str) -> Response {
         let (exporter, app) = (Arc::clone(&self.exporter), live_report::chosen_app(request.uri.query()));
-        let Some(outcome) = self.reports.run(move || live_report::make(&exporter, app.as_deref(), form)).await else {
-            return refuse(Limit::HttpReports, "Too many reports are being made.\n");
+        let make = move || {
+            Ok(live_report::make(&exporter, app.as_deref(), form)?.map(|body| Content::new(content_type, body)))
         };
-        let response = match outcome.map_err(anyhow::Error::from).flatten() {
-            Ok(Some(body)) => {
-                self.compressed_if(negotiation::accepts_gzip(&request.headers), content_type, body.into_bytes())
-            }
-            Ok(None) => text(StatusCode::NOT_FOUND, "No app of that name has reported lately; leave out ?app=.\n"),
-            Err(error) => failure("the report", error),
-        };
-        with(response, header::CACHE_CONTROL, "no-store")
+        in_turn(&self.reports, request, "No app of that name has reported lately; leave out ?app=.\n", make).await
     }
 
-    fn compressed_if(&self, gzip: bool, content_type: &'static str, body: Vec<u8>) -> Response {
-        match gzip.then(|| self.gzip.borrow_mut().compress(&body)) {
-            Some(Ok(packed)) => with(respond(StatusCode::OK, content_type, packed), header::CONTENT_ENCODING, "gzip"),
-            _ => respond(StatusCode::OK, content_type, body),
+    async fn incidents(&self, request: &Request) -> Response {
+        let (folder, uri) = (self.exporter.incidents.get().cloned(), request.uri.clone());
+        let make = move || {
+            let (folder, app) = (folder.as_deref(), live_report::chosen_app(uri.query()));
+            match uri.path() {
+                INCIDENTS_PAGE => Ok(Some(incidents::list_page(folder, app.as_deref()))),
+                INCIDENTS_JSON => Ok(Some(incidents::list_json(folder, app.as_deref()))),
+                path => incidents::one(folder, path.trim_start_matches(INCIDENT)),
+            }
+        };
+        in_turn(&self.incidents, request, "No such incident is kept. They are listed at /incidents.\n", make).await
+    }
+}
+
+/// Makes a response, and compresses it, away from the thread that answers scrapes.
+async fn in_turn(
+    queue: &BlockingQueue,
+    request: &Request,
+    not_found: &'static str,
+    make: impl FnOnce() -> anyhow::Result<Option<Content>> + Send + 'static,
+) -> Response {
+    let accepts_gzip = negotiation::accepts_gzip(&request.headers);
+    let job = move || match make() {
+        Ok(Some(Content { content_type, body })) => {
+            compressed((accepts_gzip && content_type != BINARY).then_some(&mut Gzip::default()), content_type, body)
         }
+        Ok(None) => text(StatusCode::NOT_FOUND, not_found),
+        Err(error) => failure("the report", error),
+    };
+    let Some(outcome) = queue.run(job).await else {
+        return refuse(Limit::HttpReports, "Too many reports are being made.\n");
+    };
+    with(outcome.unwrap_or_else(|error| failure("the report", error.into())), header::CACHE_CONTROL, "no-store")
+}
+
+fn compressed(gzip: Option<&mut Gzip>, content_type: &'static str, body: Vec<u8>) -> Response {
+    match gzip.map(|gzip| gzip.compress(&body)) {
+        Some(Ok(packed)) => with(respond(StatusCode::OK, content_type, packed), header::CONTENT_ENCODING, "gzip"),
+        _ => respond(StatusCode::OK, content_type, body),
     }
 }
 

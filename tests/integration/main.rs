@@ -4,6 +4,7 @@ mod support;
 
 mod frame_logs;
 mod hardware;
+mod incidents;
 mod layers;
 mod manual;
 mod monitoring;

@@ -5,11 +5,10 @@ use maud::{Markup, html};
 use super::page::{Script, scripted_page};
 use super::summary::{Health, unbroken};
 use super::{app_query, assets, freshness};
-use crate::explain::{Report, Subject};
+use crate::explain::Subject;
 use crate::model::{Time, WallClock};
-use crate::report::steps::in_the_users_words;
 use crate::report::words::{duration, moment};
-use crate::report::{evidence, sentences};
+use crate::report::{sentences, verdict};
 
 pub struct ProgramLine {
     app: String,
@@ -32,7 +31,7 @@ impl ProgramLine {
         state.extend(report.frames.p50_seconds.map(|p50| format!(" · p50 {}", duration(p50))));
         Some(Self {
             app: program.app.name.to_string(),
-            verdict: in_the_users_words(&report, verdict(&report)),
+            verdict: verdict::of_report(&report),
             state,
             simulated: report.simulated,
             rank: (is_slow_now, Health::of(&report), is_running, share),
@@ -42,13 +41,6 @@ impl ProgramLine {
 
 pub fn ended_ago(ended: Time, now: WallClock) -> String {
     format!("ended {} ago", moment(now.at.seconds_since(ended)))
-}
-
-fn verdict(report: &Report) -> String {
-    let Some(slowdown) = report.slowdowns.first() else { return sentences::all_clear(report) };
-    let cause = slowdown.causes.first();
-    let cause = cause.map(|finding| format!(" Mostly {} ({}).", evidence::parts(finding), finding.cause.name()));
-    sentences::headline(report, slowdown) + &cause.unwrap_or_default()
 }
 
 /// Worst first. `notice` comes before the list, and `links` after it. Links are relative, to work behind a proxy.

@@ -22,7 +22,8 @@ fn scrape(server: &Server, credentials: &str) -> Scrape {
 fn every_route_needs_the_password() {
     let site = Site::new();
     let server = site.serve(users("reader", "secret"));
-    for path in ["/", "/metrics", "/-/healthy", "/-/ready", "/report", "/report.json", "/other"] {
+    let reports = ["/report", "/report.json", "/report.txt", "/incidents", "/incidents.json", "/incidents/any.rec"];
+    for path in ["/", "/metrics", "/-/healthy", "/-/ready", "/other"].into_iter().chain(reports) {
         let reply = ask(&server.address, &format!("GET {path}"), &[]);
         assert_eq!((reply.status, reply.header("www-authenticate")), (401, Some("Basic realm=\"accel-exporter\"")));
     }

@@ -26,6 +26,10 @@ fn the_live_report_is_of_the_app_that_is_asked_for() {
     assert_eq!(eventually("the app", || app_in(&format!("/report.json{query}"))), "<b>a&b é</b>");
     assert_eq!(eventually("the other app", || app_in("/report.json?app=plain")), "plain");
 
+    let text = ask(&server.address, "GET /report.txt?app=plain", &[]);
+    assert_eq!(text.header("content-type"), Some("text/plain; charset=utf-8"));
+    assert!(text.text().starts_with("No kernel was launched"), "{}", text.text());
+
     let page = ask(&server.address, &format!("GET /report{query}"), &[]);
     assert_eq!((page.status, page.header("content-type")), (200, Some("text/html; charset=utf-8")));
     assert!(!page.text().contains("<b>a&"));

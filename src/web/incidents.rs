@@ -1,0 +1,80 @@
+//! The list of incidents, and each one's report. All of it reads the disk. Links are relative, for proxies.
+
+use maud::html;
+
+use super::content::{BINARY, Content, HTML, JSON, TEXT};
+use crate::explain::Trouble;
+use crate::incidents::{self, Folder, Incident};
+use crate::report::{self, html::page, words};
+
+const STYLE: &str = ":root { color-scheme: light dark }
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+ol { list-style: none; padding: 0 }
+li { border-top: 1px solid #8884; padding: .7rem 0 }
+li p { margin: .2rem 0 }
+time { font-weight: 600; font-variant-numeric: tabular-nums }
+small { opacity: .8 }
+[role=alert] { border-left: 4px solid #d33; padding-left: .7rem }";
+
+fn listed(folder: Option<&Folder>, app: Option<&str>) -> Vec<Incident> {
+    let mut incidents = folder.map(Folder::list).unwrap_or_default();
+    incidents.retain(|incident| app.is_none_or(|app| incident.summary.app == app));
+    incidents
+}
+
+pub fn list_json(folder: Option<&Folder>, app: Option<&str>) -> Content {
+    let list = serde_json::json!({
+        "version": 1,
+        "enabled": folder.is_some(),
+        "error": folder.and_then(Folder::failure),
+        "incidents": listed(folder, app),
+    });
+    Content::new(JSON, format!("{list:#}\n"))
+}
+
+pub fn list_page(folder: Option<&Folder>, app: Option<&str>) -> Content {
+    let incidents = listed(folder, app);
+    let of_app = |app: &str| format!("?app={}", String::from_iter(form_urlencoded::byte_serialize(app.as_bytes())));
+    let body = html! {
+        nav { a href="./" { "accel-exporter" } @if app.is_some() { " · " a href="incidents" { "All incidents" } } }
+        h1 { "Incidents" @if let Some(app) = app { " of " (app) } }
+        @if let Some(failure) = folder.and_then(Folder::failure) { p role="alert" { (words::capitalized(&failure)) "." } }
+        @if folder.is_none() {
+            p { "None are kept. Start the exporter with " code { "--incidents.dir DIR" } " to keep them." }
+        } @else if incidents.is_empty() {
+            p { "None so far. Each slowdown or bad hitch shows here within seconds." }
+        }
+        ol {
+            @for Incident { id, summary, bytes } in &incidents {
+                @let time = summary.time.split('.').next().unwrap_or_default().replace('T', " ");
+                li {
+                    p {
+                        a href={ "incidents/" (id) } { time datetime=(summary.time) { (time) " UTC" } }
+                        " · " a href=(of_app(&summary.app)) title="Only this app's" { (summary.app) }
+                        " · " (if summary.kind == Trouble::Hitch { "hitch" } else { "slowdown" }) " · " code { (summary.cause) }
+                    }
+                    p { (summary.verdict) }
+                    small {
+                        a href={ "incidents/" (id) } { "Report" } " · "
+                        a href={ "incidents/" (id) ".rec" } download { "Recording" } " (" (words::bytes(*bytes as f64)) ")"
+                    }
+                }
+            }
+        }
+    };
+    Content::new(HTML, page("Incidents: accel-exporter", STYLE, body))
+}
+
+/// `name` is an id, for its page, or has `.rec`, `.json` or `.txt` after it.
+pub fn one(folder: Option<&Folder>, name: &str) -> anyhow::Result<Option<Content>> {
+    let (id, extension) = name.split_once('.').unwrap_or((name, ""));
+    let Some(recording) = folder.and_then(|folder| folder.read(id)) else { return Ok(None) };
+    let subject = || incidents::replay(&recording);
+    Ok(Some(match extension {
+        "" => Content::new(HTML, subject().map(|subject| report::html::render(&subject.explain(), &subject, &[]))?),
+        "json" => Content::new(JSON, report::json::render(&subject()?.explain())),
+        "txt" => Content::new(TEXT, report::text::render(&subject()?.explain())),
+        "rec" => Content::new(BINARY, recording),
+        _ => return Ok(None),
+    }))
+}

@@ -17,7 +17,7 @@ use crate::model::{ProgramId, ThrottleReason, Time};
 use crate::periodic::Periodic;
 use crate::pipeline::Pipeline;
 use crate::ti::capacity::Goal;
-use crate::timeline::{Current, Join, SIMULATION, Totals};
+use crate::timeline::{Current, Join, Program, SIMULATION, Totals};
 
 /// An analysis is followed by a pause of this many times its length, within these limits.
 const PAUSE_FACTOR: u32 = 50;
@@ -104,6 +104,20 @@ impl Exporter {
     pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
         let slowed_by = self.slowdowns.lock().share_by_program.clone();
         self.pipeline.subject_of_worst(app, &slowed_by)
+    }
+
+    /// Those that run first, and of those the ones that have slowed by the largest share.
+    pub fn apps_worst_first(&self) -> Vec<Arc<str>> {
+        let slowed_by = self.slowdowns.lock().share_by_program.clone();
+        let mut programs: Vec<_> = self.pipeline.with_timeline(|timeline| {
+            let rank = |id, program: &Program| {
+                (program.ended.is_none(), slowed_by.get(id).copied().unwrap_or(0.0), program.span().is_some())
+            };
+            timeline.programs().iter().map(|(id, program)| (rank(id, program), program.app.name.clone())).collect()
+        });
+        programs.sort_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(std::cmp::Ordering::Equal));
+        let mut seen = BTreeSet::new();
+        programs.into_iter().map(|(_, app)| app).filter(|app| seen.insert(app.clone())).collect()
     }
 
     /// The apps that have a recent past.

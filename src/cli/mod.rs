@@ -21,6 +21,7 @@ mod receiver_flags;
 mod run;
 mod serve;
 mod ti_flags;
+mod top;
 mod trace_file;
 
 use std::process::ExitCode;
@@ -52,6 +53,8 @@ enum Command {
     Explain(explain::ExplainFlags),
     /// Say what changed from one run to another, and fail on a regression
     Compare(compare::CompareFlags),
+    /// Watch devices, clocks, temperatures, throttles and programs in the terminal; piped, print one snapshot
+    Top(Box<top::TopFlags>),
     /// Print the NAME=value lines that make a program report to the running exporter
     Env(env::EnvFlags),
     /// List what was found on this machine, what is missing and why, and what would fix it
@@ -82,8 +85,12 @@ pub fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let quiet =
-        if matches!(cli.command, None | Some(Command::Demo(_))) { LevelFilter::INFO } else { LevelFilter::WARN };
+    let quiet = match cli.command {
+        None | Some(Command::Demo(_)) => LevelFilter::INFO,
+        // A line would land in the middle of its screen.
+        Some(Command::Top(_)) => LevelFilter::OFF,
+        _ => LevelFilter::WARN,
+    };
     tracing_subscriber::fmt()
         .with_max_level(cli.log_level.unwrap_or(quiet))
         .with_target(false)
@@ -103,6 +110,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Run(flags)) => run::main(*flags),
         Some(Command::Explain(flags)) => explain::main(&flags),
         Some(Command::Compare(flags)) => Ok(compare::main(&flags)),
+        Some(Command::Top(flags)) => top::main(*flags),
         Some(Command::Env(flags)) => env::main(flags),
         Some(Command::Doctor(flags)) => doctor::main(&flags),
         Some(Command::Demo(flags)) => demo::main(&flags),

@@ -25,6 +25,7 @@ use crate::exporter::Exporter;
 use crate::limits::Limit;
 use crate::metrics::Format;
 use crate::metrics::process::Process;
+use crate::status::StatusReader;
 
 type Response = hyper::Response<Full<Bytes>>;
 
@@ -34,6 +35,7 @@ const READY: &str = "/-/ready";
 const REPORT_PAGE: &str = "/report";
 const REPORT_JSON: &str = "/report.json";
 const REPORT_TEXT: &str = "/report.txt";
+const STATUS: &str = "/status.json";
 const INCIDENTS_PAGE: &str = "/incidents";
 const INCIDENTS_JSON: &str = "/incidents.json";
 const INCIDENT: &str = "/incidents/";
@@ -61,6 +63,7 @@ pub struct Routes {
     exporter: Arc<Exporter>,
     telemetry_path: TelemetryPath,
     process: Arc<Process>,
+    status: Arc<parking_lot::Mutex<StatusReader>>,
     config_valid: Cell<Option<bool>>,
     gzip: RefCell<Gzip>,
     /// By format, and whether it is compressed.
@@ -77,6 +80,7 @@ impl Routes {
             exporter,
             telemetry_path,
             process: Arc::new(Process::open()),
+            status: Arc::default(),
             config_valid: Cell::new(None),
             gzip: RefCell::default(),
             scrapes: Batches::new(),
@@ -127,6 +131,7 @@ impl Routes {
             path if [INCIDENTS_PAGE, INCIDENTS_JSON].contains(&path) || path.starts_with(INCIDENT) => {
                 self.incidents(request).await
             }
+            STATUS => self.status(request).await,
             HEALTHY | READY if crate::vital::first_death().is_some() => {
                 text(StatusCode::SERVICE_UNAVAILABLE, "A thread has died.\n")
             }
@@ -181,6 +186,12 @@ impl Routes {
             Ok(live_report::make(&exporter, app.as_deref(), form)?.map(|body| Content::new(content_type, body)))
         };
         in_turn(&self.reports, request, "No app of that name has reported lately; leave out ?app=.\n", make).await
+    }
+
+    async fn status(&self, request: &Request) -> Response {
+        let (exporter, reader) = (Arc::clone(&self.exporter), Arc::clone(&self.status));
+        let make = move || Ok(Some(Content::new(JSON, serde_json::to_vec(&reader.lock().read(&exporter))?)));
+        in_turn(&self.reports, request, "", make).await
     }
 
     async fn incidents(&self, request: &Request) -> Response {

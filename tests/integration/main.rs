@@ -15,4 +15,5 @@ mod reference;
 mod release;
 mod report_page;
 mod ti;
+mod top;
 mod web;

@@ -23,7 +23,7 @@ fn every_route_needs_the_password() {
     let site = Site::new();
     let server = site.serve(users("reader", "secret"));
     let reports = ["/report", "/report.json", "/report.txt", "/incidents", "/incidents.json", "/incidents/any.rec"];
-    for path in ["/", "/metrics", "/-/healthy", "/-/ready", "/other"].into_iter().chain(reports) {
+    for path in ["/", "/metrics", "/-/healthy", "/-/ready", "/status.json", "/other"].into_iter().chain(reports) {
         let reply = ask(&server.address, &format!("GET {path}"), &[]);
         assert_eq!((reply.status, reply.header("www-authenticate")), (401, Some("Basic realm=\"accel-exporter\"")));
     }

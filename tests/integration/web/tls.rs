@@ -31,6 +31,28 @@ fn prometheus_needs_both_its_certificate_and_its_password() {
 }
 
 #[test]
+fn top_needs_both_its_certificate_and_its_password() {
+    let Some(site) = Site::with_certificates() else { return };
+    site.certificate("client", "ca", "DNS:top.test");
+    site.authority("other");
+    let server = site.serve(format!("{TLS}{CLIENT_CERTIFICATES}{}", users("reader", "sésame: open")));
+    std::fs::write(site.path("password"), "sésame: open\n").unwrap();
+    let (identity, user) = ("--cert-file client.crt --key-file client.key", "--user reader --password-file password");
+    for (flags, complaint) in [
+        (format!("--ca-file ca.crt {identity} {user}"), None),
+        (format!("--ca-file ca.crt {identity}"), Some("--password-file")),
+        (format!("--ca-file ca.crt {user}"), Some("--cert-file")),
+        (format!("--ca-file other.crt {identity} {user}"), Some("UnknownIssuer")),
+    ] {
+        let mut top = support::binary();
+        top.current_dir(site.path("")).args(["top", "--url", &format!("https://{}", server.address)]);
+        let output = top.args(flags.split(' ')).output().unwrap();
+        assert_eq!(output.status.success(), complaint.is_none(), "{output:?}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains(complaint.unwrap_or("")), "{output:?}");
+    }
+}
+
+#[test]
 fn plain_http_gets_nothing_from_a_tls_port() {
     let Some(site) = Site::with_certificates() else { return };
     let server = site.serve(TLS);

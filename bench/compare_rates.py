@@ -47,7 +47,8 @@ def main() -> int:
 
         def record(name: str, factor: float) -> Path:
             path = folder / f"{name}.rec"
-            output(flags.exporter, "run", "--record", path, "--", program, "plain", launches, 1, round(spins * factor))
+            command = [program, "plain", launches, 1, round(spins * factor)]
+            output(flags.exporter, "run", "--frame-kernel", "relax", "--record", path, "--", *command)
             return path
 
         passed = named = 0

@@ -1,4 +1,4 @@
-//! Writes a simulated run at 60 frames a second, and times `accel-exporter explain` on it.
+//! Writes a simulated run at 60 frames a second, and times `accel-exporter explain` on it, with a page and with a trace and CSV.
 //!
 //! `cargo build --release && cargo run --release --example explain_speed`
 
@@ -24,16 +24,20 @@ fn main() -> anyhow::Result<()> {
     file.flush()?;
     let exporter = std::env::current_exe()?.with_file_name("../accel-exporter");
     println!("The recording has {:.1} MB.", recording.metadata()?.len() as f64 / 1e6);
-    for _ in 0..3 {
+    for outputs in [&["--html=page"][..], &["--trace=trace", "--csv=csv"]].repeat(3) {
         let mut command = Command::new("time");
         command.args(["-f", "%U s user, %S s system, %M kB at peak"]).arg(&exporter).arg("explain").arg(&recording);
         let started = Instant::now();
-        let output =
-            command.arg("--html").arg(folder.path().join("hour.html")).output().context("GNU time is needed")?;
+        let output = command.args(outputs).current_dir(&folder).output().context("GNU time is needed")?;
         let (report, usage) = (String::from_utf8(output.stdout)?, String::from_utf8(output.stderr)?);
         ensure!(output.status.success(), "{usage}");
         let frames = report.lines().find(|line| line.contains(" frames in ")).and_then(|line| line.split(':').next());
-        println!("{}: {:.2} s, {}", frames.context("no frames")?, started.elapsed().as_secs_f64(), usage.trim());
+        println!(
+            "{}, {outputs:?}: {:.2} s, {}",
+            frames.context("no frames")?,
+            started.elapsed().as_secs_f64(),
+            usage.trim()
+        );
     }
     Ok(())
 }

@@ -8,6 +8,13 @@ use crate::timeline::{History, Join, OPENCL, Program};
 
 /// Boost clocks dither by a step of 15 MHz or so.
 const SHARE_OF_HIGHEST_CLOCK: f64 = 0.985;
+/// Where a process is known by its `comm`, as in recordings of format 1, its name is cut to this.
+const COMM_BYTES: usize = 15;
+
+/// Whether a driver means `program` by `app`.
+pub fn is_own_app(program: &Program, app: &str) -> bool {
+    *app == *program.app.name || (app.len() == COMM_BYTES && program.app.name.starts_with(app))
+}
 
 pub fn is_at_its_highest(clock: f64, max: f64) -> bool {
     clock > SHARE_OF_HIGHEST_CLOCK * max

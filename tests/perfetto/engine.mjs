@@ -1,4 +1,5 @@
-// Runs the trace processor of Perfetto's UI, from the folder that is named: requests on standard input, replies on standard output.
+// Runs the trace processor of Perfetto's UI, from the folder that is named.
+// Requests come on standard input, which must be a file, and replies go to standard output.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import process from "node:process";

@@ -1,6 +1,6 @@
 //! How the hardware differed between two runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Run;
 use crate::explain::attribute::Threads;
@@ -9,7 +9,7 @@ use crate::model::statistics::weighted_mean;
 use crate::model::{ThrottleReason, quantities as q};
 use crate::timeline::Join;
 
-/// Of a run's time, throttled or waiting for a CPU. Less cannot move its usual frame.
+/// Of a run's time: throttled, sharing a device, or waiting for a CPU. Less cannot move its usual frame.
 const LEAST_SHARE: f64 = 0.125;
 /// Mean clocks differ by this much with the load alone.
 const LEAST_CLOCK_CHANGE: f64 = 0.05;
@@ -30,6 +30,11 @@ pub enum HardwareDifference {
     Clock {
         device: Option<Component>,
         hertz: Shift,
+    },
+    /// Another program's share of a device that it used.
+    OtherApp {
+        app: String,
+        share: Shift,
     },
     /// Of the time in which its threads could run, the share spent waiting for a CPU.
     RunQueue(Shift),
@@ -58,6 +63,15 @@ pub fn differences(before: Run, after: Run) -> Vec<HardwareDifference> {
         let moved = hertz.filter(|hertz| (hertz.factor() - 1.0).abs() >= LEAST_CLOCK_CHANGE);
         found.extend(moved.map(|hertz| HardwareDifference::Clock { device, hertz }));
     }
+    for app in BTreeSet::from_iter(old.others.keys().chain(new.others.keys())) {
+        let [before, after] = [&old.others, &new.others].map(|others| others.get(app).copied());
+        // One that is in both runs may be this program under another name, unless its own is listed too.
+        let is_a_rival = before.is_none() || after.is_none() || new.is_listed;
+        let share = Shift { before: before.unwrap_or(0.0), after: after.unwrap_or(0.0) };
+        if is_a_rival && share.rise().abs() >= LEAST_SHARE {
+            found.push(HardwareDifference::OtherApp { app: app.clone(), share });
+        }
+    }
     let queued = old.queued.zip(new.queued).map(|(before, after)| Shift { before, after });
     found.extend(queued.filter(|share| share.rise().abs() >= LEAST_SHARE).map(HardwareDifference::RunQueue));
     found
@@ -66,6 +80,9 @@ pub fn differences(before: Run, after: Run) -> Vec<HardwareDifference> {
 struct Conditions {
     models: Vec<String>,
     clocks: Vec<(Option<Component>, f64)>,
+    /// Other apps' shares of its devices, and whether the driver lists its own.
+    others: BTreeMap<String, f64>,
+    is_listed: bool,
     queued: Option<f64>,
 }
 
@@ -92,7 +109,18 @@ impl Conditions {
             let mean = history.track(&q::DEVICE_FREQUENCY, [id, "core"])?.mean(run.as_slice())?;
             Some((Some(hardware::component(&join, id)), mean))
         };
+        let (mut others, mut is_listed) = (BTreeMap::<String, f64>::new(), false);
+        for ([app, device, _], track) in history.tracks(&q::DEVICE_APP_BUSY) {
+            if hardware::is_own_app(program, app) {
+                is_listed = true;
+            } else if let Some(run) = run.filter(|_| devices.contains(device)) {
+                let share = track.steps(run).map(|(part, busy)| part.seconds() * busy / run.seconds()).sum();
+                others.entry(app.into()).and_modify(|most| *most = most.max(share)).or_insert(share);
+            }
+        }
         Self {
+            others,
+            is_listed,
             models: models.into_iter().map(String::from).chain(cpus).collect(),
             clocks: devices.iter().filter_map(device_clock).chain(cpu_clock.map(|mean| (None, mean))).collect(),
             queued: (threads.running() > 0.0).then(|| threads.run_queue / (threads.run_queue + threads.running())),

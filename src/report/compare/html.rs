@@ -1,6 +1,6 @@
 //! A comparison as one page.
 
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 
 use super::sentences;
 use super::tables::{self, Table};
@@ -9,8 +9,8 @@ use crate::report::html::page;
 
 /// `files` are the names of the two runs.
 pub fn render(comparison: &RunComparison, [before, after]: [&str; 2]) -> String {
-    let body = html! {
-        header { span.before { "Before: " (before) } span.after { "After: " (after) } }
+    let header = html! { header { span.before { "Before: " (before) } span.after { "After: " (after) } } };
+    let rest = html! {
         main {
             section class=(if comparison.is_regression() { "slower" } else { "steady" }) {
                 h1 { (sentences::verdict(comparison)) }
@@ -24,6 +24,7 @@ pub fn render(comparison: &RunComparison, [before, after]: [&str; 2]) -> String 
         }
         footer { @for caveat in sentences::caveats(comparison) { p { (caveat) } } }
     };
+    let body = PreEscaped(header.0 + &sentences::reworded(comparison, &rest.0));
     page(&format!("{after} against {before}: accel-exporter"), include_str!("style.css"), body)
 }
 
@@ -35,7 +36,7 @@ fn table(table: &Table) -> Markup {
             tr { @for column in table.columns() { th scope="col" { (column) } } }
             @for row in &table.rows {
                 @let [name, cells @ ..] = row.cells();
-                tr class=(row.verdict()) {
+                tr class=(row.verdict) {
                     th scope="row" { (name) i.before style=(width(row.seconds[0])) {} i.after style=(width(row.seconds[1])) {} }
                     @for cell in cells { td { (cell) } }
                 }

@@ -36,6 +36,7 @@ fn hardware(difference: &HardwareDifference) -> Value {
         HardwareDifference::Machine { .. } => "machine",
         HardwareDifference::Throttle { .. } => "throttle",
         HardwareDifference::Clock { .. } => "clock",
+        HardwareDifference::OtherApp { .. } => "other_app",
         HardwareDifference::RunQueue(_) => "run_queue",
     };
     json!({ "kind": kind, "evidence": sentences::hardware(difference) })

@@ -4,11 +4,18 @@ use crate::explain::compare::{Change, Difference, FrameChange, HardwareDifferenc
 use crate::explain::{Report, Shift};
 use crate::report::evidence::{change, held_back, name};
 use crate::report::sentences::{self, SIMULATED, notes};
+use crate::report::steps::in_the_users_words;
 use crate::report::words::{capitalized, count, duration, frequency, list, percent};
 use crate::timeline::FrameSource;
 use crate::timeline::Phase::{Idle, Kernels};
 
 const MOST_NAMED: usize = 3;
+
+/// Says "step" where the runs' own reports do.
+pub fn reworded(comparison: &RunComparison, text: &str) -> String {
+    let [before, after] = [comparison.before, comparison.after].map(|report| in_the_users_words(report, text.into()));
+    if before == after { after } else { text.into() }
+}
 
 pub fn verdict(comparison: &RunComparison) -> String {
     let lead = match (comparison.is_regression(), comparison.hardware.is_empty()) {
@@ -91,6 +98,9 @@ pub fn hardware(difference: &HardwareDifference) -> String {
                 device.as_ref().map_or("its CPUs".into(), name),
                 change(hertz, frequency)
             )
+        }
+        HardwareDifference::OtherApp { app, share } => {
+            format!("Another program, {app}, used its device for {}.", in_each(share))
         }
         HardwareDifference::RunQueue(share) => format!("Its threads waited for a CPU for {}.", in_each(share)),
     }

@@ -14,8 +14,8 @@ pub struct Table {
 pub struct Row {
     pub name: String,
     pub seconds: [Option<f64>; 2],
-    /// Only for what is judged.
-    pub change: Option<Change>,
+    /// Empty for what is not judged.
+    pub verdict: &'static str,
     launches: Option<Shift>,
 }
 
@@ -27,26 +27,21 @@ impl Table {
 
 impl Row {
     fn plain(name: &str, seconds: Shift) -> Self {
-        Self { name: name.into(), seconds: [Some(seconds.before), Some(seconds.after)], change: None, launches: None }
+        Self { name: name.into(), seconds: [Some(seconds.before), Some(seconds.after)], verdict: "", launches: None }
     }
 
-    fn judged(name: &str, time: &Difference, launches: Option<Shift>) -> Self {
-        Self {
-            name: name.into(),
-            seconds: [time.before_seconds, time.after_seconds],
-            change: Some(time.change),
-            launches,
-        }
-    }
-
-    pub fn verdict(&self) -> &'static str {
-        self.change.map_or("", |change| match change {
+    fn judged(name: &str, time: &Difference, threshold: f64, launches: Option<Shift>) -> Self {
+        let verdict = match time.change {
             Change::Slower => "slower",
             Change::Faster => "faster",
+            Change::Same if time.added_seconds().abs() > threshold * time.before_seconds.unwrap_or(0.0) => {
+                "within noise"
+            }
             Change::Same => "same",
             Change::New => "new",
             Change::Gone => "gone",
-        })
+        };
+        Self { name: name.into(), seconds: [time.before_seconds, time.after_seconds], verdict, launches }
     }
 
     pub fn cells(&self) -> [String; 6] {
@@ -56,7 +51,7 @@ impl Row {
         let launches = self.launches.map(|each| [each.before, each.after].map(count)).filter(|[old, new]| old != new);
         let launches = launches.map_or(String::new(), |[old, new]| format!(", {old} to {new} launches"));
         let share = relative(Shift { before, after }).unwrap_or_default();
-        [self.name.clone(), old, new, added, share, format!("{}{launches}", self.verdict())]
+        [self.name.clone(), old, new, added, share, format!("{}{launches}", self.verdict)]
     }
 }
 
@@ -70,7 +65,7 @@ pub fn of(comparison: &RunComparison) -> Vec<Table> {
         };
         let has_phases = !frames.phases.is_empty();
         let rows = [
-            Some(Row::judged(if has_phases { "work" } else { "interval" }, &frames.work, None)),
+            Some(Row::judged(if has_phases { "work" } else { "interval" }, &frames.work, comparison.threshold, None)),
             has_phases.then(|| Row::plain("interval", frames.interval)),
             whole_run("p99", |frames| frames.p99_seconds),
             whole_run("longest", |frames| frames.max_seconds),
@@ -84,7 +79,7 @@ pub fn of(comparison: &RunComparison) -> Vec<Table> {
     }
     let kernels = comparison.kernels.iter().map(|kernel| {
         let launches = kernel.before_launches.zip(kernel.after_launches).map(|(before, after)| Shift { before, after });
-        Row::judged(&kernel.name, &kernel.time, launches)
+        Row::judged(&kernel.name, &kernel.time, comparison.threshold, launches)
     });
     let heading = if comparison.frames.is_some() { "Kernel, in a frame" } else { "Kernel, in a launch" };
     tables.push(Table { heading, rows: kernels.collect() });

@@ -14,7 +14,7 @@ pub fn render(comparison: &RunComparison) -> String {
     }
     let mut rows = Vec::new();
     for each in tables::of(comparison) {
-        rows.extend([Default::default(), each.columns()]);
+        rows.extend([Default::default(), each.columns().map(|column| sentences::reworded(comparison, &column))]);
         rows.extend(each.rows.iter().take(MOST_KERNELS).map(|row| row.cells().map(|cell| shortened(&cell))));
     }
     table(&mut out, &rows);
@@ -25,5 +25,5 @@ pub fn render(comparison: &RunComparison) -> String {
         out += if index == 0 { "\n" } else { "" };
         paragraph(&mut out, "", caveat);
     }
-    out
+    sentences::reworded(comparison, &out)
 }

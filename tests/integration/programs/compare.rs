@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 
-use accel_exporter::model::WallClock;
-use accel_exporter::pipeline::Pipeline;
+use accel_exporter::model::units::Seconds;
+use accel_exporter::model::{Sample, Time, quantities as q};
 use accel_exporter::simulation::Scenario;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::script::{FLAT_OUT, Script, Step, USUAL};
+use super::script::{FLAT_OUT, Script, Step, USUAL, record};
 use crate::support::{binary, project_file, read_json};
 
 /// Holds the two runs, as `before` and `after`.
@@ -25,12 +25,10 @@ impl Runs {
 
     fn scripted(seed: u64, before: Step, after: impl Fn(u64) -> Step) -> Self {
         Self::new(|path, is_after| {
-            let pipeline = Pipeline::whole_run(None).starting(WallClock::now(), true);
             let script = Script { seed: 2 * seed + u64::from(is_after), ..Script::new(400) };
-            script.play(&pipeline, |frame, _| if is_after { after(frame) } else { before });
-            pipeline.finish();
-            let mut file = File::create(path).unwrap();
-            pipeline.take_recording().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
+            record(&path, |pipeline| {
+                script.play(pipeline, |frame, _| if is_after { after(frame) } else { before });
+            });
         })
     }
 
@@ -121,6 +119,22 @@ fn a_throttled_run_is_not_taken_for_a_bad_commit() {
     assert!(text.contains("The Cortex-X3 was capped for 0 % of the time before"), "{text}");
     assert_eq!(json["hardware"][0]["kind"], "throttle");
     assert_eq!(runs.compare("after after", 0).0["hardware"], Value::Array(Vec::new()));
+}
+
+#[test]
+fn another_program_on_the_device_is_named() {
+    let runs = Runs::new(|path, is_after| {
+        record(&path, |pipeline| {
+            Script::new(100).play(pipeline, |_, _| Step { kernel: if is_after { 12.0 } else { 6.0 }, ..USUAL });
+            for second in (0..10).filter(|_| is_after) {
+                let mut sample = Sample::stale_marker("driver".into(), Time(second * 1_000_000_000));
+                sample.readings.put(&q::DEVICE_APP_BUSY.of(["miner", "GPU", "compute"]), Seconds(0.5));
+                pipeline.add_sample(&sample);
+            }
+        });
+    });
+    let (_, text) = runs.compare("before after", 1);
+    assert!(text.contains("miner, used its device for 0 % of the time before, and 50 % after"), "{text}");
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 
-use accel_exporter::model::{Event, ProgramId, WallClock};
-use accel_exporter::pipeline::Pipeline;
+use accel_exporter::model::{Event, ProgramId};
 use accel_exporter::simulation::Scenario;
 use accel_protocol::{DeviceKind, OperationKind, Record};
 use serde_json::json;
 use tempfile::TempDir;
 
+use super::script::record;
 use crate::support::{
     Perfetto, binary, camera_pipeline, project_file, read_json, released, require_native, require_pocl,
 };
@@ -45,13 +45,9 @@ fn recorded(name: &str, commands: &[(u64, u64, u64)]) -> TempDir {
         let (wait, duration, device_start) = (Some(10), Some(length), Some(start));
         Record::Timing { operation: 0, enqueued_at, wait, duration, device_start, weight: 4, work: 64 }
     }));
-    let pipeline = Pipeline::whole_run(None).starting(WallClock::now(), true);
     let events = [Event::Started { app: name.into() }].into_iter().chain(records.into_iter().map(Event::from));
-    pipeline.add_events(ProgramId(1), &Vec::from_iter(events));
-    pipeline.finish();
     let folder = TempDir::new().unwrap();
-    let mut file = File::create(folder.path().join("rec")).unwrap();
-    pipeline.take_recording().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
+    record(&folder.path().join("rec"), |pipeline| pipeline.add_events(ProgramId(1), &Vec::from_iter(events)));
     folder
 }
 

@@ -1,6 +1,9 @@
 //! The records of a program whose every frame is given.
 
-use accel_exporter::model::{Event, ProgramId, Sample, Time};
+use std::fs::File;
+use std::path::Path;
+
+use accel_exporter::model::{Event, ProgramId, Sample, Time, WallClock};
 use accel_exporter::pipeline::Pipeline;
 use accel_protocol::{DeviceKind, Direction, OperationKind, Record};
 
@@ -72,4 +75,13 @@ impl Script {
         }
         Time(nanoseconds(now))
     }
+}
+
+/// Writes a recording of what `play` gives a pipeline.
+pub fn record(path: &Path, play: impl FnOnce(&Pipeline)) {
+    let pipeline = Pipeline::whole_run(None).starting(WallClock::now(), true);
+    play(&pipeline);
+    pipeline.finish();
+    let mut file = File::create(path).unwrap();
+    pipeline.take_recording().iter().for_each(|chunk| chunk.write_to(&mut file).unwrap());
 }

@@ -11,8 +11,6 @@ const LEAST_RISE: f64 = 0.07;
 const LEAST_FOREIGN_LOAD: f64 = 0.08;
 /// An app with a smaller share was not using the device.
 const ABSENT_SHARE: f64 = 0.02;
-/// Where a process is known by its `comm`, as in recordings of format 1, its name is cut to this.
-const COMM_BYTES: usize = 15;
 
 pub fn find(comparison: &Comparison, id: &str, load: Option<Shift>) -> Option<Suspect> {
     let evidence = other_app(comparison, id).or_else(|| foreign_load(comparison, id, load?))?;
@@ -20,8 +18,7 @@ pub fn find(comparison: &Comparison, id: &str, load: Option<Shift>) -> Option<Su
 }
 
 fn other_app(comparison: &Comparison, id: &str) -> Option<Evidence> {
-    let own_app = &*comparison.program.app.name;
-    let is_own = |app: &str| app == own_app || (app.len() == COMM_BYTES && own_app.starts_with(app));
+    let is_own = |app: &str| hardware::is_own_app(comparison.program, app);
     let by_app = comparison.join.history.tracks(&q::DEVICE_APP_BUSY);
     let others = by_app.iter().filter(|([app, device, _], _)| *device == id && !is_own(app));
     let others = others.map(|&([app, ..], track)| (app, comparison.of(|side| share(track, side))));

@@ -165,7 +165,7 @@ fn the_charts_zoom_together_and_the_url_holds_the_view() {
     let report = read_json(&folder.path().join("report.json"));
     let start = browser.eval(&format!("new Date({}).toTimeString().slice(0, 8)", report["started_at"]));
     browser.open(&url(&folder));
-    assert!(browser.text("#moment").starts_with(&format!("0.000 s in · {}", start.as_str().unwrap())));
+    assert!(browser.text("#moment").contains(&format!(" s in · {}", start.as_str().unwrap())));
 }
 
 #[test]

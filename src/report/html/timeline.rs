@@ -19,6 +19,8 @@ use crate::timeline::{Join, Program};
 
 /// Of the hardware's past, so that the level before a first change is seen too.
 const ALWAYS_SHOWN: Duration = Duration::from_secs(600);
+/// The chart marks the rest of those in the report.
+const HITCHES_LINKED: usize = 8;
 
 #[derive(Default)]
 pub struct Timeline {
@@ -120,7 +122,7 @@ fn introduction(report: &Report) -> Markup {
         @if !report.hitches.is_empty() {
             p.note.hitches {
                 "Longest hitches:"
-                @for hitch in &report.hitches {
+                @for hitch in report.hitches.iter().take(HITCHES_LINKED) {
                     " " a href={ "#frame=" (hitch.frame + 1) } { "frame " (hitch.frame + 1) ", " (duration(hitch.seconds)) }
                 }
             }

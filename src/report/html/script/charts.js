@@ -53,8 +53,8 @@ function axes(run, { unit, main }, log) {
   /** @type {uPlot.Axis.Filter} */
   const round = (plot, splits) => {
     const decades = Math.log10((plot.scales.y.max ?? 1) / (plot.scales.y.min ?? 1));
-    const digits = decades > 3 ? /^1/ : decades > 0.7 ? /^[125]/ : /^/;
-    return splits.map((value) => (digits.test(value.toExponential(0)) ? value : null));
+    const digits = decades > 3 ? /^1.000/ : decades > 0.7 ? /^[125].000/ : /^..000/;
+    return splits.map((value) => (digits.test(value.toExponential(3)) ? value : null));
   };
   return [
     { ...look, size: isDated ? 36 : 20, gap: 4, space: 100, incrs: TIME_STEPS, values: times },

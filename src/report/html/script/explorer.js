@@ -92,7 +92,7 @@ export class Explorer {
     this.charts.read(at);
     const frame = at === null ? null : frameNear(this.run, at);
     const { from, to } = this.stretch;
-    const moment = at === null ? `${when(this.run, from)} to ${when(this.run, to)}` : when(this.run, at);
+    const moment = at === null ? when(this.run, from, to) : when(this.run, at);
     // A screen reader follows the cursor, but not every update of a live page.
     byId("moment").ariaLive = cursor === null ? "off" : "polite";
     byId("moment").textContent =

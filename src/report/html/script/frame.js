@@ -43,9 +43,11 @@ export function frameNear(run, at, reach = 0) {
   return exact ?? frameAtIndex(run, longest);
 }
 
-/** @param {Run} run @param {number} at */
-export function when(run, at) {
-  return `${elapsed(at, 3)} in${run.dated ? ` · ${timeOfDay(run.origin + at, 3)}` : ""}`;
+/** A moment, or from one to another. @param {Run} run @param {number[]} moments */
+export function when(run, ...moments) {
+  const since = moments.map((at) => elapsed(at, 3)).join(" to ");
+  const clock = moments.map((at) => timeOfDay(run.origin + at, 3)).join(" to ");
+  return run.dated ? `${since} in · ${clock}` : `${since} in`;
 }
 
 /** @param {string[]} titles @param {(Node | string)[][]} rows */

@@ -29,7 +29,8 @@ pub struct Callbacks {
 /// `nvtxEventAttributes_t`.
 #[repr(C)]
 struct Attributes {
-    _before: [u64; 3],
+    _version_category_and_color: [u32; 4],
+    _payload: [u64; 2],
     kind: i32,
     message: usize,
 }

@@ -4,7 +4,14 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
-typedef struct { uint16_t version, size; char other[20]; int kind; const void *message; } Attributes;
+typedef struct {
+    uint16_t version, size;
+    uint32_t category, color_kind, color, payload_kind, reserved;
+    uint64_t payload;
+    int kind;
+    const void *message;
+} Attributes;
+_Static_assert(sizeof(Attributes) == 48, "as nvtxEventAttributes_t");
 enum { CORE = 1, DOMAINS = 5, SLOTS = 16 };
 
 static intptr_t (*functions[DOMAINS + 1][SLOTS])(const void *, const void *);
@@ -41,7 +48,9 @@ int main(int argc, char **argv) {
             const void *id = call(CORE, 6, L"step", NULL);
             usleep(1000), call(CORE, 7, id, NULL);
         } else {
-            call(DOMAINS, 4, domain, &(Attributes){3, sizeof(Attributes), {0}, 3, call(DOMAINS, 10, domain, name)});
+            Attributes attributes = {3, sizeof attributes, .payload_kind = 1, .payload = step, .kind = 1, .message = name};
+            if (!strcmp(argv[1], "registered")) attributes.kind = 3, attributes.message = call(DOMAINS, 10, domain, name);
+            call(DOMAINS, 4, domain, &attributes);
             usleep(1000), call(DOMAINS, 5, domain, NULL);
         }
     }

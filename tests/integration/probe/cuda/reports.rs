@@ -39,7 +39,7 @@ fn frames(lab: &Lab, setup: &str, line: &str) -> serde_json::Value {
 #[test]
 fn each_outermost_range_with_the_prefix_is_a_frame_however_it_is_named() {
     let Some(lab) = with_ranges() else { return };
-    for way in ["pushed", "wide", "registered"] {
+    for way in ["pushed", "wide", "extended", "registered"] {
         assert_eq!(frames(&lab, "", &format!("run --frame-range step -- ./ranges {way}")), json!(["range:step", 30]));
     }
 }

@@ -33,29 +33,56 @@ pub struct Times {
     pub clock: DeviceClock,
 }
 
-static CONTEXTS: Lock<Vec<Arc<Context>>> = Lock::new(Vec::new());
+/// The contexts that a call may destroy.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    One(Handle),
+    OnDevice(Ordinal),
+    All,
+}
 
+impl Scope {
+    fn covers(self, context: &Context) -> bool {
+        [Self::One(context.handle), Self::OnDevice(context.device), Self::All].contains(&self)
+    }
+}
+
+struct Contexts {
+    all: Vec<Arc<Context>>,
+    /// One for each such call that is under way.
+    closing: Vec<Scope>,
+}
+
+static CONTEXTS: Lock<Contexts> = Lock::new(Contexts { all: Vec::new(), closing: Vec::new() });
+
+/// `None` while a call may be destroying it: the handle could be a new context's already.
 pub unsafe fn find_or_add(handle: Handle) -> Option<Arc<Context>> {
     let find = |all: &mut Vec<Arc<Context>>| {
         all.retain(|context| !context.is_gone());
         all.iter().find(|context| context.handle == handle).cloned()
     };
-    CONTEXTS.with(find).or_else(|| {
+    let found = CONTEXTS.with(|contexts| find(&mut contexts.all)).or_else(|| {
         let (closers, readers, is_gone) = Default::default();
         let (times, spare_events, forks) = (Lock::new(Times::default()), Lock::new(Vec::new()), handles::forks());
         // SAFETY: the context is the program's.
         let device = unsafe { devices::ordinal(handle) }?;
         let new = Arc::new(Context { handle, device, times, spare_events, forks, closers, readers, is_gone });
-        CONTEXTS.with(|all| {
+        CONTEXTS.with(|Contexts { all, closing }| {
             find(all).or_else(|| {
-                all.push(new.clone());
+                closing.iter().all(|scope| !scope.covers(&new)).then(|| all.push(new.clone()))?;
                 Some(new)
             })
         })
-    })
+    });
+    found.filter(|context| context.is_open())
 }
 
 impl Context {
+    /// In this order, since a call marks it as gone before it stops closing it.
+    fn is_open(&self) -> bool {
+        self.closers.load(SeqCst) == 0 && !self.is_gone()
+    }
+
     pub fn is_gone(&self) -> bool {
         self.is_gone.load(SeqCst) || self.forks != handles::forks()
     }
@@ -63,8 +90,7 @@ impl Context {
     /// Any thread may collect any context's events. `None` if this one is gone, or may be going.
     pub fn read<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         self.readers.fetch_add(1, SeqCst);
-        let is_open = self.closers.load(SeqCst) == 0 && !self.is_gone();
-        let result = is_open.then(|| catch_panic(|| driver::relaxed(work))).flatten();
+        let result = self.is_open().then(|| catch_panic(|| driver::relaxed(work))).flatten();
         self.readers.fetch_sub(1, SeqCst);
         result
     }
@@ -86,17 +112,16 @@ impl Context {
     }
 }
 
-/// Makes a `call` that may destroy the `affected` contexts, and forgets them if it `did`.
-pub fn close(
-    affected: impl Fn(&Context) -> bool,
-    call: impl FnOnce() -> Status,
-    did: impl FnOnce(Status) -> bool,
-) -> Status {
+/// Makes a `call` that may destroy the contexts in `scope`, and forgets them if it `did`.
+pub fn close(scope: Scope, call: impl FnOnce() -> Status, did: impl FnOnce(Status) -> bool) -> Status {
     let closing = catch_panic(|| {
         pending::collect_now();
         cupti::flush();
-        let mut closing = CONTEXTS.with(|all| all.clone());
-        closing.retain(|context| affected(context) && !context.is_gone());
+        let mut closing = CONTEXTS.with(|contexts| {
+            contexts.closing.push(scope);
+            contexts.all.clone()
+        });
+        closing.retain(|context| scope.covers(context) && !context.is_gone());
         // A reader never waits for the device. The limit is for one that a signal handler has interrupted.
         let deadline = clock::monotonic() + SECOND;
         for context in &closing {
@@ -120,6 +145,9 @@ pub fn close(
             }
             context.closers.fetch_sub(1, SeqCst);
         }
+        CONTEXTS.with(|Contexts { closing, .. }| {
+            closing.iter().position(|each| *each == scope).map(|index| closing.swap_remove(index))
+        });
     });
     status
 }

@@ -44,6 +44,8 @@ int cuMemsetD32Async(void *, unsigned, size_t, Stream);
 /* No release has these. The first takes arguments in every kind of register, and on the stack. */
 int cuFutureSum(double *, double, long, long, long, long, long, long, long, long), cuStreamBeginFutureCapture(Stream);
 long fake_live_events(void);
+/* It runs once, when a context has been destroyed or released and that call is about to return. */
+void fake_after_closing(void (*)(void));
 
 #define ON_DEVICE ((void *)0x7000)
 

@@ -81,7 +81,14 @@ static int open_context(Context *made, Context context, int device) {
     return context->references++, *made = context, 0;
 }
 int cuDevicePrimaryCtxRetain(Context *made, int device) { ENTER; return open_context(made, &contexts[device], device); }
-int cuDevicePrimaryCtxRelease_v2(int device) { ENTER; return contexts[device].is_live = --contexts[device].references > 0, 0; }
+static void (*after_closing)(void);
+void fake_after_closing(void (*work)(void)) { after_closing = work; }
+static int closed(void) {
+    void (*work)(void) = after_closing;
+    if (work) after_closing = NULL, pthread_mutex_unlock(&lock), work(), pthread_mutex_lock(&lock);
+    return 0;
+}
+int cuDevicePrimaryCtxRelease_v2(int device) { ENTER; return contexts[device].is_live = --contexts[device].references > 0, closed(); }
 int cuDevicePrimaryCtxReset_v2(int device) { ENTER; return contexts[device].is_live = 0; }
 int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) { ENTER; return *active = contexts[device].is_live, 0; }
 int cuCtxCreate_v2(Context *made, unsigned flags, int device) {
@@ -89,7 +96,7 @@ int cuCtxCreate_v2(Context *made, unsigned flags, int device) {
     for (current = contexts + 2; current->is_live;) current++;
     return open_context(made, current, device);
 }
-int cuCtxDestroy_v2(Context context) { ENTER; return context->is_live = 0; }
+int cuCtxDestroy_v2(Context context) { ENTER; return context->is_live = 0, closed(); }
 int cuCtxSetCurrent(Context context) { return current = context, 0; }
 int cuCtxGetCurrent(Context *context) { IN_THIS_PROCESS; return *context = current, 0; }
 int cuCtxPushCurrent_v2(Context context) { return pushed = current, current = context, 0; }

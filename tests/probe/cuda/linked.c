@@ -187,6 +187,23 @@ static void lifetimes(void) {
     }
 }
 
+static void *open_and_launch(void *symbol) {
+    OK(strcmp(*arguments, "primary") ? cuCtxCreate_v2(&primary, 0, 1) : cuDevicePrimaryCtxRetain(&primary, 1));
+    OK(cuCtxSetCurrent(primary));
+    launch_and_wait(symbol, NULL);
+    return NULL;
+}
+
+static void open_on_a_thread(void) { on_a_thread(open_and_launch, "meanwhile"); }
+
+/* Another thread gets the handle of a context, of the kind that the argument names, before its end has returned. */
+static void reborn(void) {
+    open_and_launch("before");
+    fake_after_closing(open_on_a_thread);
+    OK(strcmp(*arguments, "primary") ? cuCtxDestroy_v2(primary) : cuDevicePrimaryCtxRelease_v2(1));
+    launch_and_wait("afterwards", NULL);
+}
+
 static void sticky_error(void) {
     OK(launch(kernel("slow"), 1000000000, NULL));
     OK(launch(kernel("faulty"), 100, NULL));
@@ -265,7 +282,7 @@ int main(int argc, char **argv) {
     const struct { const char *name; void (*run)(void); } scenarios[] = {
         SCENARIO(commands), SCENARIO(future), SCENARIO(captures), SCENARIO(short_lived_graphs), SCENARIO(two_gpus),
         SCENARIO(threads), SCENARIO(lifetimes), SCENARIO(sticky_error), SCENARIO(forked_loader), SCENARIO(symbols),
-        SCENARIO(waits), SCENARIO(long_run), SCENARIO(many_launches), SCENARIO(training),
+        SCENARIO(waits), SCENARIO(long_run), SCENARIO(many_launches), SCENARIO(training), SCENARIO(reborn),
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
     arguments = argv + 2;

@@ -1,13 +1,20 @@
 //! The start of the driver, the beginnings and ends of captures, and the ends of streams and contexts.
 
 use std::ffi::c_int;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::define::hooks;
 use crate::core::panic::catch_panic;
 use crate::cuda::conditions::Condition::Capturing;
+use crate::cuda::contexts::Scope;
 use crate::cuda::driver::{self, Handle, Ordinal, SUCCESS, Status, ask};
 use crate::cuda::handles::Stream;
 use crate::cuda::{capture, contexts, cupti, devices};
+
+/// Calls that retain a primary context.
+static RETAINS_BEGUN: AtomicU64 = AtomicU64::new(0);
+static RETAINS_ENDED: AtomicU64 = AtomicU64::new(0);
 
 hooks! {
     fn cuInit(flags: u32) = |next| {
@@ -27,7 +34,13 @@ hooks! {
     fn cuCtxDestroy_v2(context: Handle) = |next| destroy_context(context, next);
     fn cuCtxDetach(context: Handle) = |next| destroy_context(context, next);
     // The probe knows a green context only by the plain one that stands for it.
-    fn cuGreenCtxDestroy(context: Handle) = |next| contexts::close(|_| true, next, |status| status == SUCCESS);
+    fn cuGreenCtxDestroy(context: Handle) = |next| contexts::close(Scope::All, next, |status| status == SUCCESS);
+    fn cuDevicePrimaryCtxRetain(context: usize, device: Ordinal) = |next| {
+        RETAINS_BEGUN.fetch_add(1, SeqCst);
+        let status = next();
+        RETAINS_ENDED.fetch_add(1, SeqCst);
+        status
+    };
     fn cuDevicePrimaryCtxReset(device: Ordinal) = |next| reset(device, next);
     fn cuDevicePrimaryCtxReset_v2(device: Ordinal) = |next| reset(device, next);
     fn cuDevicePrimaryCtxRelease(device: Ordinal) = |next| release(device, next);
@@ -70,16 +83,18 @@ unsafe fn destroy_stream(stream: Stream, call: impl FnOnce() -> Status) -> Statu
 
 /// Whatever it returns: after a sticky error, a call may report that and still do its work.
 fn destroy_context(handle: Handle, call: impl FnOnce() -> Status) -> Status {
-    contexts::close(|context| context.handle == handle, call, |_| true)
+    contexts::close(Scope::One(handle), call, |_| true)
 }
 
 fn reset(device: Ordinal, call: impl FnOnce() -> Status) -> Status {
-    contexts::close(|context| context.device == device, call, |_| true)
+    contexts::close(Scope::OnDevice(device), call, |_| true)
 }
 
-/// Only the last release destroys the context.
+/// Only the last release destroys the context. One that is active afterwards may be new, if a thread retained it meanwhile.
 fn release(device: Ordinal, call: impl FnOnce() -> Status) -> Status {
     // SAFETY: both answers have a place, and the driver checks the ordinal.
     let active = || ask(|active| unsafe { driver::primary_state(device, &mut 0, active) });
-    contexts::close(|context| context.device == device, call, |_| active().is_none_or(|active| active == 0))
+    let retains = RETAINS_ENDED.load(SeqCst);
+    let is_gone = |_| active().is_none_or(|active| active == 0) || RETAINS_BEGUN.load(SeqCst) != retains;
+    contexts::close(Scope::OnDevice(device), call, is_gone)
 }

@@ -13,6 +13,15 @@ fn a_context_that_is_destroyed_reset_or_released_takes_its_events_along() {
 }
 
 #[test]
+fn a_context_that_gets_a_dying_ones_handle_gets_none_of_its_events() {
+    let Some(lab) = lab("CURRENT") else { return };
+    for kind in ["primary", "created"] {
+        let heard = lab.run_unchanged_after(ON_THE_PATH, &format!("./linked reborn {kind}"));
+        assert_eq!(heard.counts(), [("afterwards", 1, 1), ("before", 1, 1), ("meanwhile", 1, 0)], "{kind}");
+    }
+}
+
+#[test]
 fn threads_collect_while_another_destroys_contexts() {
     let Some(heard) = run_unchanged("./linked threads") else { return };
     assert_eq!((heard.launches("brief"), heard.launches("shared")), (200, 800));

@@ -22,8 +22,9 @@ static void sum_with(const char *label, __typeof__(cuFutureSum) *function) {
 
 int main(int argc, char **argv) {
     void *driver = dlopen(argv[1], RTLD_NOW);
-    if (!driver || !(get = dlsym(driver, "cuGetProcAddress_v2"))) return puts("no driver"), 35;
-    get = find("cuGetProcAddress", 13000);
+    if (!driver) return puts("no driver"), 35;
+    get = dlsym(driver, "cuGetProcAddress_v2");
+    if (!(get = find("cuGetProcAddress", 13000))) return puts("no function"), 35;
     flags = atoi(argv[2]);
     Context context;
     Function kernel;

@@ -88,6 +88,7 @@ impl Image {
 pub struct DropIn {
     base: usize,
     buckets: &'static mut [u32],
+    written_buckets: Vec<u32>,
     chains: &'static mut [u32],
     symbols: &'static mut [Elf64_Sym],
     names: &'static mut [u8],
@@ -102,6 +103,7 @@ impl DropIn {
             let (buckets, room) = (*hash as usize, *hash.add(1) as usize);
             let hidden = Self {
                 base: image.base,
+                written_buckets: from_raw_parts(hash.add(2), buckets).to_vec(),
                 buckets: from_raw_parts_mut(hash.add(2), buckets),
                 chains: from_raw_parts_mut(hash.add(2 + buckets), room),
                 symbols: from_raw_parts_mut(image.table(DT_SYMTAB)?, room),
@@ -118,8 +120,9 @@ impl DropIn {
         written.filter_map(|symbol| CStr::from_bytes_until_nul(self.names.get(symbol.st_name as usize..)?).ok())
     }
 
+    /// With no exports it keeps those that it was written with. A program that has opened the driver takes them for granted.
     pub fn publish(self, exports: &[Export]) {
-        let mut heads = vec![0; self.buckets.len()];
+        let mut heads = if exports.is_empty() { self.written_buckets } else { vec![0; self.buckets.len()] };
         let mut at = self.symbols[FIRST_EXPORT].st_name as usize;
         for (index, export) in (FIRST_EXPORT..self.symbols.len()).zip(exports) {
             let name = export.name.to_bytes_with_nul();

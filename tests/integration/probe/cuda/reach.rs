@@ -46,8 +46,9 @@ fn without_a_driver_programs_find_none() {
     let (outcome, _) = lab.run_after(absent, ALL, "echo $LD_LIBRARY_PATH");
     assert!(outcome.text.contains("accel-probe-") && !outcome.text.contains("driver-"), "{outcome:?}");
     // As in a container that was given the probe and no GPU.
-    let (outcome, _) = lab.run_after(ON_THE_PATH, ALL, &format!("{absent}; {RUNTIME}; ./linked commands"));
-    assert_eq!(outcome.text, "no driver\ncuInit: 100\n");
+    lab.build("cuda/linked.c", "linked_lazily", &["-Wl,-z,lazy", "driver/libcuda.so.1"]);
+    let line = format!("{absent}; {RUNTIME}; ./linked commands; ./linked_lazily commands");
+    assert_eq!(lab.run_after(ON_THE_PATH, ALL, &line).0.text, "no function\ncuInit: 100\ncuInit: 100\n");
 }
 
 #[test]

@@ -22,3 +22,14 @@ pub const CUDA_TIMING: &str = "ACCEL_EXPORTER_CUDA_TIMING";
 pub const FRAME_RANGE: &str = "ACCEL_EXPORTER_FRAME_RANGE";
 /// `1` sends a budget of the other ranges too, so that a recording's frames can be chosen later.
 pub const ALL_RANGES: &str = "ACCEL_EXPORTER_ALL_RANGES";
+
+/// How the name of a drop-in's folder begins.
+#[doc(hidden)]
+pub const DROP_IN_FOLDER: &str = "driver-";
+
+/// Of any release. A real driver's folder may be beside a copy of the probe too.
+#[doc(hidden)]
+pub fn holds_a_drop_in(folder: &std::path::Path) -> bool {
+    folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(DROP_IN_FOLDER.as_bytes()))
+        && folder.with_file_name("libaccel_probe.so").exists()
+}

@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use accel_protocol::env::DROP_IN_FOLDER;
 use anyhow::{Context, bail, ensure};
 use rustix::fs::{Mode, StatVfsMountFlags, statvfs};
 use rustix::process::geteuid;
@@ -93,7 +94,7 @@ fn unpack_in(parent: &Path) -> anyhow::Result<Unpacked> {
     let mut drop_ins = Vec::new();
     for drop_in in apis::ALL.iter().filter_map(|api| api.drop_in.as_ref()) {
         let (Some((_, bytes)), [soname, alias]) = (drop_in.write(), drop_in.names) else { continue };
-        let name = format!("driver-{:016x}", hash(&bytes));
+        let name = format!("{DROP_IN_FOLDER}{:016x}", hash(&bytes));
         let own = closed_folder(&folder.join(&name))?;
         install(&own, soname, &bytes).with_context(|| format!("cannot write {soname}"))?;
         unless_exists(symlink(soname, own.join(alias)))?;

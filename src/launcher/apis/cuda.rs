@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use accel_protocol::{env, ld_cache};
 
-use super::api::{Api, DropIn, PROBE};
+use super::api::{Api, DropIn};
 
 /// It names the one library that hears NVTX's ranges.
 pub const RANGES: &str = "NVTX_INJECTION64_PATH";
@@ -30,8 +30,7 @@ fn candidates() -> Vec<PathBuf> {
         return vec![chosen.into()];
     }
     let listed = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let listed =
-        std::env::split_paths(&listed).filter(|folder| *folder != *"" && !folder.with_file_name(PROBE).exists());
+    let listed = std::env::split_paths(&listed).filter(|folder| *folder != *"" && !env::holds_a_drop_in(folder));
     let cached = ld_cache::paths(&std::fs::read(ld_cache::FILE).unwrap_or_default(), DRIVER);
     let usual =
         [&format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH), "/usr/lib64", "/usr/lib"].map(PathBuf::from);

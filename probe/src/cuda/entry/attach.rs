@@ -30,7 +30,9 @@ pub unsafe extern "C" fn accel_probe_cuda_attach(base: usize, dynamic: usize, sl
         // Hidden first, so that the driver's references to its own functions are not bound to the drop-in's.
         // SAFETY: the arguments are a drop-in's own.
         let drop_in = unsafe { DropIn::hide(&Image::new(base, dynamic)) }?;
-        let paths = search::chosen(env::CUDA_LIBRARY).unwrap_or_else(|| search::candidates(&["libcuda.so.1"]));
+        let mut paths = search::chosen(env::CUDA_LIBRARY).unwrap_or_else(|| search::candidates(&["libcuda.so.1"]));
+        // The toolkit's stand-in for linking is often left in the run path of a library that never opens it.
+        paths.sort_by_key(|path| path.ends_with("stubs/libcuda.so.1"));
         let mut exports = paths.iter().find_map(|path| load_driver(path)).unwrap_or_default();
         hook(&mut exports);
         // A program that was linked to a function is already bound to the drop-in's, which jumps through its slot.
@@ -46,7 +48,7 @@ pub unsafe extern "C" fn accel_probe_cuda_attach(base: usize, dynamic: usize, sl
 }
 
 fn load_driver(path: &Path) -> Option<Vec<Export>> {
-    let is_drop_in = path.canonicalize().ok()?.parent()?.with_file_name(primary::SONAME).exists();
+    let is_drop_in = env::holds_a_drop_in(path.canonicalize().ok()?.parent()?);
     Image::load(Some(path).filter(|_| !is_drop_in)?)?.exports()
 }
 

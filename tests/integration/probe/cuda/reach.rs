@@ -40,6 +40,22 @@ fn the_driver_is_the_one_where_the_program_runs() {
 }
 
 #[test]
+fn a_driver_beside_a_copy_of_the_probe_is_no_drop_in() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let setup = format!("{ON_THE_PATH}; touch libaccel_probe.so");
+    assert_eq!(lab.run_unchanged_after(&setup, RUNTIME).launches("spin"), 9);
+}
+
+#[test]
+fn the_toolkits_stub_is_the_last_choice() {
+    let Some(lab) = lab("CURRENT") else { return };
+    build_driver(&lab, "stubs", "-DOLD");
+    lab.build("cuda/runtime.c", "runtime", &["-Wl,--enable-new-dtags,-rpath,$ORIGIN/stubs:$ORIGIN/real"]);
+    let (outcome, _) = lab.run_after(ON_THE_PATH, ALL, &format!("mv driver real; {RUNTIME}"));
+    assert_eq!(outcome.value("has names"), 1);
+}
+
+#[test]
 fn without_a_driver_programs_find_none() {
     let Some(lab) = lab("CURRENT") else { return };
     let absent = "export ACCEL_EXPORTER_CUDA_LIBRARY=$PWD/absent";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Component, Missing};
 use crate::model::{SYSTEM, Span, quantities as q};
-use crate::timeline::{History, Join, OPENCL, Program};
+use crate::timeline::{History, Join, Method, Program};
 
 /// Boost clocks dither by a step of 15 MHz or so.
 const SHARE_OF_HIGHEST_CLOCK: f64 = 0.985;
@@ -43,7 +43,9 @@ pub fn component(join: &Join, id: &str) -> Component {
 /// Its busiest engine's.
 pub fn load(history: &History, device: &str, spans: &[Span]) -> Option<f64> {
     let tracks = [history.tracks(&q::DEVICE_BUSY), history.tracks(&q::DEVICE_UTILIZATION)].concat();
-    let own = tracks.into_iter().filter(|([id, engine], _)| *id == device && ![OPENCL, "memory"].contains(engine));
+    let own = tracks
+        .into_iter()
+        .filter(|([id, engine], _)| *id == device && *engine != "memory" && !Method::APIS.contains(engine));
     own.filter_map(|(_, track)| track.mean(spans)).reduce(f64::max).map(|load| load.min(1.0))
 }
 

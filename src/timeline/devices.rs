@@ -1,4 +1,4 @@
-//! Gives OpenCL devices the ids that the hardware has, and stands in for readings that no driver offers.
+//! Gives programs' devices the ids that the hardware has, and stands in for readings that no driver offers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,12 +7,12 @@ use std::time::Duration;
 use accel_protocol::{DeviceKind, PciAddress};
 
 use super::totals::EXPIRY;
-use super::{History, OVERFLOW};
+use super::{History, Method, OVERFLOW};
 use crate::model::units::{Celsius, Present, Ratio, Seconds};
 use crate::model::{Readings, Sample, Time, quantities as q};
 
-/// The `driver` and `engine` of what is known only through a program's OpenCL calls.
-pub const OPENCL: &str = "opencl";
+/// The source of what is known only through programs' calls. Its `driver` and `engine` are their API.
+const OPENCL: &str = "opencl";
 /// Programs name their own devices, so the number needs a bound.
 const MAX_DEVICES: usize = 64;
 /// Several of the probe's periods between readings, and of the pipeline's between samples.
@@ -35,6 +35,8 @@ pub struct Devices {
 struct Device {
     kind: DeviceKind,
     model: String,
+    api: &'static str,
+    has_run: bool,
     backlog: f64,
     temperature: Option<(Time, Celsius)>,
     used_at: Time,
@@ -64,7 +66,15 @@ impl Devices {
         if !self.known.contains_key(&id) && self.known.len() >= MAX_DEVICES {
             return OVERFLOW.into();
         }
-        let new = || Device { kind, model: model.into(), backlog: 0.0, temperature: None, used_at: now };
+        let new = || Device {
+            kind,
+            model: model.into(),
+            api: OPENCL,
+            has_run: false,
+            backlog: 0.0,
+            temperature: None,
+            used_at: now,
+        };
         self.known.entry(id.clone()).or_insert_with(new).used_at = now;
         id
     }
@@ -76,8 +86,16 @@ impl Devices {
         }
     }
 
+    /// A device's series keep their labels once it has run something.
+    pub fn set_api(&mut self, id: &str, api: &'static str) {
+        if let Some(device) = self.known.get_mut(id).filter(|device| !device.has_run) {
+            device.api = api;
+        }
+    }
+
     pub fn add_busy(&mut self, id: &str, seconds: f64) {
         if let Some(device) = self.known.get_mut(id) {
+            device.has_run = true;
             device.backlog = (device.backlog + seconds).min(MAX_BACKLOG_SECONDS);
         }
     }
@@ -100,14 +118,14 @@ impl Devices {
         let loads = [history.tracks(&q::DEVICE_UTILIZATION), history.tracks(&q::DEVICE_BUSY)].concat();
         let mut readings = Readings::default();
         for (id, device) in &mut self.known {
-            if !described.iter().any(|([own, _, driver, _], _)| **own == **id && *driver != OPENCL) {
-                readings.put(&q::DEVICE_INFO.of([id, device.kind.name(), OPENCL, &device.model]), Present);
+            if !described.iter().any(|([own, _, driver, _], _)| **own == **id && !Method::APIS.contains(driver)) {
+                readings.put(&q::DEVICE_INFO.of([id, device.kind.name(), device.api, &device.model]), Present);
             }
             let busy = device.backlog.min(elapsed);
             device.backlog -= busy;
-            if !loads.iter().any(|([own, engine], _)| **own == **id && *engine != OPENCL) {
-                readings.put(&q::DEVICE_BUSY.of([id, OPENCL]), Seconds(busy));
-                readings.put(&q::DEVICE_UTILIZATION.of([id, OPENCL]), Ratio(busy / elapsed));
+            if !loads.iter().any(|([own, engine], _)| **own == **id && !Method::APIS.contains(engine)) {
+                readings.put(&q::DEVICE_BUSY.of([id, device.api]), Seconds(busy));
+                readings.put(&q::DEVICE_UTILIZATION.of([id, device.api]), Ratio(busy / elapsed));
             }
             if let Some((_, temperature)) = device.temperature.filter(|(at, _)| now.since(*at) < TEMPERATURE_HOLDS) {
                 readings.put(&q::TEMPERATURE.of([&format!("{OPENCL}/{id}"), &device.model]), temperature);
@@ -121,8 +139,9 @@ impl Devices {
 /// With no PCI address to go by: the only device of that model, or the only one of its kind on a board.
 fn hardware_twin<'a>(model: &str, kind: DeviceKind, history: &'a History) -> Option<&'a str> {
     let described = history.tracks(&q::DEVICE_INFO).into_iter().map(|(labels, _)| labels);
-    let peers: Vec<_> =
-        described.filter(|[_, own_kind, driver, _]| *own_kind == kind.name() && *driver != OPENCL).collect();
+    let peers: Vec<_> = described
+        .filter(|[_, own_kind, driver, _]| *own_kind == kind.name() && !Method::APIS.contains(driver))
+        .collect();
     let same_model: Vec<_> =
         peers.iter().filter(|[.., own]| !own.is_empty() && (model.contains(own) || own.contains(model))).collect();
     match (peers.as_slice(), same_model.as_slice()) {

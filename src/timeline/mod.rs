@@ -17,7 +17,6 @@ mod thinning;
 mod totals;
 
 pub use command::{Command, CommandSink};
-pub use devices::OPENCL;
 pub use frames::{Frame, FrameSource, Operation, Pace, Phase, Spent, Usage, frame_kernels};
 pub use hardware::{Core, Current, History, SIMULATION, Throttle, Track};
 pub use histogram::Histogram;

@@ -72,11 +72,12 @@ pub struct Method {
 }
 
 impl Method {
+    pub const APIS: [&str; 3] = ["opencl", "cuda", "vulkan"];
     /// A probe tells of any other.
     pub const OPENCL: Self = Self { api: "opencl", error: 0.0 };
 
     pub fn new(api: &str, error: f64) -> Option<Self> {
-        ["opencl", "cuda", "vulkan"].into_iter().find(|known| *known == api).map(|api| Self { api, error })
+        Self::APIS.into_iter().find(|known| *known == api).map(|api| Self { api, error })
     }
 }
 

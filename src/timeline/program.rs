@@ -124,7 +124,8 @@ impl Program {
             &Event::Probe(Message::Compilation { at, duration }) => self
                 .note(at.saturating_sub(duration / 2), ActivityKind::Compilation { seconds: seconds(duration) as f32 }),
             Event::Probe(Message::Api { device, name, timing_error }) => {
-                Method::new(name, seconds(*timing_error)).inspect(|method| self.set_method(*device, *method));
+                Method::new(name, seconds(*timing_error))
+                    .inspect(|method| self.set_method(*device, *method, context.devices));
             }
             &Event::Probe(Message::Range { at, ref name, chosen, shared }) => {
                 if let Some(prefix) = self.ranges.begin(at, name, chosen, shared) {
@@ -212,9 +213,10 @@ impl Program {
         }
     }
 
-    fn set_method(&mut self, id: u32, method: Method) {
+    fn set_method(&mut self, id: u32, method: Method, devices: &mut Devices) {
         let Some(device) = self.devices.get_mut(&id) else { return };
         device.method = method;
+        devices.set_api(&device.id, method.api);
         for (index, _) in self.operation_ids.values().filter(|(_, device)| *device == id) {
             self.framing.operations[*index as usize].totals.stats.lock().method = method;
         }

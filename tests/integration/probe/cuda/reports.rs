@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::{lab, report};
-use crate::probe::lab::Lab;
+use super::{ON_THE_PATH, lab, report};
+use crate::probe::lab::{ALL, Lab, Running};
+use crate::support::FixtureHost;
 
 #[test]
 fn a_slow_collective_is_communication_and_frames_are_called_steps() {
@@ -25,6 +26,16 @@ fn loading_modules_between_steps_is_compilation() {
     let Some(lab) = lab("CURRENT") else { return };
     let (text, json) = report(&lab, "", "run -- ./linked training modules");
     assert_eq!(json["slowdowns"][0]["causes"][0]["cause"], "compilation", "{text}");
+}
+
+#[test]
+fn without_nvml_a_gpus_load_is_named_for_cuda() {
+    let (Some(lab), host) = (lab("CURRENT"), FixtureHost::new("")) else { return };
+    let server = host.serve();
+    Running::start(lab.probed(ON_THE_PATH, ALL, &server.probe_address, "./linked waits call")).finish(&mut []);
+    let (busy, gpu) = ("accel_device_busy_seconds_total", ("device", "0000:3a:00.0"));
+    let scrape = server.scrape_until("its load", |scrape| scrape.value(busy, &[gpu, ("engine", "cuda")]) > Some(0.1));
+    assert_eq!(scrape.value("accel_device_info", &[gpu, ("driver", "cuda")]), Some(1.0));
 }
 
 fn with_ranges() -> Option<Lab> {

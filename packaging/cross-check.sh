@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 source packaging/toolchain.sh
 
 # The integration modules that need no OpenCL driver for Arm.
-FIXTURE_TESTS=(hardware:: web::routes::formats web::tls::only_listed probe::{budget,coverage,delivery,transparency}::)
+FIXTURE_TESTS=(hardware:: web::routes::formats web::tls::only_listed probe::{budget,coverage,delivery,transparency}::
+    probe::cuda::{reach::,commands::every_kind})
 SKIPPED=(
     # doctor starts a copy of itself to look at OpenCL, which qemu-user cannot follow.
     --skip hardware::doctor::each_source_is_found

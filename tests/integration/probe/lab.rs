@@ -66,7 +66,11 @@ impl Lab {
 
     /// Runs `line` in a shell, with no probe. Programs that it starts are thus child processes.
     pub fn shell(&self, line: &str) -> Command {
-        let line = emulator().map_or(line.into(), |qemu| line.replace("./on_fake", &format!("{qemu} ./on_fake")));
+        let emulated = |qemu| {
+            let programs = ["./on_fake", "./linked", "./runtime"];
+            programs.iter().fold(line.to_owned(), |line, program| line.replace(program, &format!("{qemu} {program}")))
+        };
+        let line = emulator().map_or(line.into(), emulated);
         let mut command = Command::new("sh");
         command.args(["-c", &line]).current_dir(&self.folder).env("ACCEL_EXPORTER_ADDRESS", private_address());
         command

@@ -200,7 +200,7 @@ impl Pipeline {
             ranked.reduce(|worst, next| if next.0 > worst.0 { next } else { worst }).map(|(_, program)| program);
         (app.is_none() || program.is_some()).then(|| Subject {
             history: timeline.history().clone(),
-            apps: program.iter().map(|program| program.app.clone()).collect(),
+            apps: Vec::new(),
             program: program.cloned(),
             frame_kernel: program.and(timeline.frame_kernel()).map(String::from),
             // Read anew, since the monotonic clock stands still while a machine is suspended.

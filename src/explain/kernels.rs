@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{KernelSummary, Spread, SpreadPlace, TransferSummary, hardware};
-use crate::timeline::{App, Histogram, History, Program, Stats};
+use crate::model::statistics::quantile;
+use crate::timeline::{App, Histogram, History, Operation, Program, Stats};
 
 /// With fewer, the 95th percentile is just the first launch's warm-up.
 const FEWEST_FOR_A_SPREAD: u64 = 21;
@@ -11,6 +12,7 @@ const FEWEST_FOR_A_SPREAD: u64 = 21;
 const STEADY_SHARE: f64 = 0.05;
 /// Of a kernel's time: the most that the method may add for that to be trusted.
 const TRUSTED_ERROR: f64 = 0.1;
+const NEARLY_ALL: f64 = 0.9;
 
 pub fn summaries(
     apps: &[Arc<App>],
@@ -18,13 +20,22 @@ pub fn summaries(
     history: &History,
 ) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
     let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
-    for (app, series) in apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))) {
+    let operations = program.map_or(&[][..], Program::operations);
+    let alone = program.filter(|_| apps.is_empty());
+    let of_the_program = alone.iter().flat_map(|program| operations.iter().map(|own| (&program.app, own.totals.clone())));
+    for (app, series) in apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))).chain(of_the_program) {
         let mut stats = series.stats.lock().clone();
-        if let Some(own) =
-            program.iter().flat_map(|each| each.operations()).find(|own| Arc::ptr_eq(&own.totals, &series))
-        {
-            stats.host = own.host.clone();
+        let own = operations.iter().find(|own| Arc::ptr_eq(&own.totals, &series));
+        match own {
+            Some(Operation { own, .. }) if alone.is_some() => {
+                let method = stats.method;
+                stats = own.clone();
+                stats.method = method;
+            }
+            Some(Operation { own, .. }) => stats.host = own.host.clone(),
+            None => {}
         }
+        let is_of_several_shapes = program.zip(own).is_some_and(|(program, own)| is_of_several_shapes(program, own));
         let (name, app, device) =
             (series.name.label().to_owned(), app.name.to_string(), series.name.device.to_string());
         if stats.launches == 0 {
@@ -58,6 +69,7 @@ pub fn summaries(
             spread: spread(&stats).filter(|_| !too_short),
             api: stats.method.api,
             too_short,
+            is_of_several_shapes,
             durations: stats.duration,
         });
     }
@@ -67,11 +79,24 @@ pub fn summaries(
     (kernels, transfers)
 }
 
+/// Whether a kernel is launched several times a frame, with times that differ by their place in it and not by chance.
+fn is_of_several_shapes(program: &Program, kernel: &Operation) -> bool {
+    let launches = quantile(kernel.usage.iter().map(|usage| usage.launches.into()), 0.5);
+    let timed = kernel.usage.iter().filter(|usage| usage.timed > 0.0);
+    let means: Vec<f64> = timed.map(|usage| f64::from(usage.running / usage.timed)).collect();
+    let of_means = quantile(means.iter().copied(), 0.95) - quantile(means.iter().copied(), 0.05);
+    // A sample of a frame's launches has a mean that varies either way.
+    let is_sampled = (kernel.own.timed as f64) < NEARLY_ALL * kernel.own.launches as f64;
+    let by_chance = width(&kernel.own.duration) / launches.sqrt();
+    !program.frames().is_empty() && launches > 1.0 && (is_sampled || of_means < by_chance / 2.0)
+}
+
+fn width(histogram: &Histogram) -> f64 {
+    histogram.quantile(0.95).zip(histogram.quantile(0.05)).map_or(0.0, |(high, low)| high - low)
+}
+
 fn spread(stats: &Stats) -> Option<Spread> {
     let typical = stats.duration.quantile(0.5).filter(|_| stats.timed >= FEWEST_FOR_A_SPREAD)?;
-    let width = |histogram: &Histogram| {
-        histogram.quantile(0.95).zip(histogram.quantile(0.05)).map_or(0.0, |(high, low)| high - low)
-    };
     let (device_seconds, queueing_seconds) = (width(&stats.duration), width(&stats.wait));
     let host_seconds = if stats.host.count() >= FEWEST_FOR_A_SPREAD { width(&stats.host) } else { 0.0 };
     let places = [

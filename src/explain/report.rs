@@ -106,6 +106,9 @@ pub struct KernelSummary {
     pub api: &'static str,
     /// The method's own error is a large part of its time.
     pub too_short: bool,
+    /// Then a wide spread is no wander.
+    #[serde(skip)]
+    pub is_of_several_shapes: bool,
     #[serde(skip)]
     pub durations: Histogram,
 }

@@ -20,6 +20,7 @@ pub struct Subject {
     pub history: History,
     /// The one whose frames are analysed.
     pub program: Option<Program>,
+    /// Those whose totals the tables show. With none, they show the program alone.
     pub apps: Vec<Arc<App>>,
     pub frame_kernel: Option<String>,
     /// `None` where the input has no date.
@@ -37,7 +38,8 @@ impl Subject {
             .clone()
             .filter(|text| frame_kernels(text).all(|(name, _)| kernels.iter().all(|kernel| kernel.name != name)));
         let mut lost_records = BTreeMap::<_, u64>::new();
-        for (reason, count) in self.apps.iter().flat_map(|app| app.losses.lock().clone()).filter(|loss| loss.1 > 0) {
+        let own_losses = program.filter(|_| self.apps.is_empty()).map(|program| program.losses.clone());
+        for (reason, count) in self.apps.iter().map(|app| app.losses.lock().clone()).chain(own_losses).flatten().filter(|loss| loss.1 > 0) {
             let total = lost_records.entry(reason.name()).or_default();
             *total = total.saturating_add(count);
         }

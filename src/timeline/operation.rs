@@ -55,7 +55,7 @@ pub struct Stats {
     pub work: u64,
     pub duration: Histogram,
     pub wait: Histogram,
-    /// Time outside waits from one launch to the next, in a process that has ended.
+    /// Time outside waits from one launch to the next. An app has that of a process that has ended.
     pub host: Histogram,
     pub method: Method,
     /// Time on the device, of which the past counts ever less.
@@ -83,11 +83,7 @@ impl Method {
 
 impl OperationTotals {
     pub(super) fn new(name: OperationName, now: Time) -> Arc<Self> {
-        let [duration, wait, host] = [(); 3].map(|()| Histogram::new(COMMAND_BOUNDS));
-        let (method, recent_seconds) = (Method::OPENCL, 0.0);
-        let stats =
-            Stats { launches: 0, timed: 0, work: 0, duration, wait, host, method, recent_seconds, used_at: now };
-        Arc::new(Self { name, stats: stats.into(), counted_in: Mutex::default() })
+        Arc::new(Self { name, stats: Stats::new(now).into(), counted_in: Mutex::default() })
     }
 
     pub(super) fn update(&self, change: impl Fn(&mut Stats)) {
@@ -105,6 +101,12 @@ impl OperationTotals {
 }
 
 impl Stats {
+    pub(super) fn new(now: Time) -> Self {
+        let [duration, wait, host] = [(); 3].map(|()| Histogram::new(COMMAND_BOUNDS));
+        let (method, recent_seconds) = (Method::OPENCL, 0.0);
+        Self { launches: 0, timed: 0, work: 0, duration, wait, host, method, recent_seconds, used_at: now }
+    }
+
     /// Adds what a scrape shows of `other`.
     pub(super) fn absorb(&mut self, other: &Self) {
         self.launches = self.launches.saturating_add(other.launches);

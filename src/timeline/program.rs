@@ -1,9 +1,10 @@
 //! One process's part of the timeline: it takes records in, and has frames and usage to show.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use accel_protocol::{DeviceKind, Message, Record};
+use accel_protocol::{DeviceKind, LossReason, Message, Record};
 use foldhash::HashMap;
 
 use super::devices::{BusyIntervals, Devices};
@@ -31,6 +32,7 @@ pub struct Program {
     pub app: Arc<App>,
     pub ended: Option<Time>,
     pub threads: Vec<ThreadUsage>,
+    pub losses: BTreeMap<LossReason, u64>,
     /// What its probe had to say to the user.
     pub notices: Vec<String>,
     pub(super) framing: Framing,
@@ -66,6 +68,7 @@ impl Program {
             app,
             ended: None,
             threads: Vec::new(),
+            losses: BTreeMap::new(),
             notices: Vec::new(),
             framing,
             ranges: FrameRanges::new(frame_range),
@@ -170,7 +173,7 @@ impl Program {
                 let Some(&(operation, _)) = self.operation_ids.get(&operation) else {
                     return Limit::ProbeOperations.refuse(1);
                 };
-                self.framing.operations[operation as usize].totals.update(|stats| {
+                self.framing.operations[operation as usize].update(|stats| {
                     (stats.launches, stats.work) =
                         (stats.launches.saturating_add(count), stats.work.saturating_add(work));
                 });
@@ -185,7 +188,7 @@ impl Program {
                     return Limit::ProbeOperations.refuse(1);
                 };
                 let duration = duration.filter(|_| weight > 0);
-                self.framing.operations[operation as usize].totals.update(|stats| {
+                self.framing.operations[operation as usize].update(|stats| {
                     wait.inspect(|&wait| stats.wait.observe(seconds(wait), weight.into()));
                     if let Some(running) = duration.map(seconds) {
                         stats.timed += 1;
@@ -208,7 +211,11 @@ impl Program {
                     context.devices.set_temperature(&device.id, Celsius(f64::from(millicelsius) / 1e3), context.now);
                 }
             }
-            Record::Losses { reason, count } => context.totals.add_losses(&self.app, reason, count),
+            Record::Losses { reason, count } => {
+                context.totals.add_losses(&self.app, reason, count);
+                let own = self.losses.entry(reason).or_default();
+                *own = own.saturating_add(count);
+            }
             Record::Hello { .. } | Record::FrameMark { .. } => {}
         }
     }

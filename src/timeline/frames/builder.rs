@@ -10,7 +10,7 @@ use super::overlap::Overlap;
 use super::pace::Pace;
 use crate::model::{Span, Time};
 use crate::timeline::histogram::COMMAND_BOUNDS;
-use crate::timeline::{Histogram, OperationName, OperationTotals};
+use crate::timeline::{Histogram, OperationName, OperationTotals, Stats};
 
 /// Without frames, usage is kept for stretches of this length.
 const STRETCH: Duration = Duration::from_millis(10);
@@ -23,8 +23,8 @@ pub struct Operation {
     /// How many of the host's CPUs its device is; 0 for any other device.
     pub(super) cpus: u32,
     pub usage: Vec<Usage>,
-    /// Time outside waits from one launch to the next. It is kept here, since it depends on how frames are cut.
-    pub host: Histogram,
+    /// This process's part of the totals.
+    pub own: Stats,
     /// In the frame that is still open.
     open: Option<Usage>,
     /// Stands in for frames in which no launch of it was timed.
@@ -40,12 +40,23 @@ impl Operation {
             totals,
             cpus,
             usage: Vec::new(),
-            host: Histogram::new(COMMAND_BOUNDS),
+            own: Stats::new(Time(0)),
             open: None,
             recent_seconds: None,
             host_at_launch: 0.0,
             host_at_earlier_launch: None,
         }
+    }
+
+    /// Without what depends on how frames were cut.
+    pub(super) fn uncut(&self) -> Self {
+        let own = Stats { host: Histogram::new(COMMAND_BOUNDS), ..self.own.clone() };
+        Self { own, ..Self::new(self.totals.clone(), self.cpus) }
+    }
+
+    pub(in crate::timeline) fn update(&mut self, change: impl Fn(&mut Stats)) {
+        change(&mut self.own);
+        self.totals.update(change);
     }
 
     pub fn is_on_the_cpu(&self) -> bool {
@@ -59,8 +70,8 @@ impl Operation {
     /// The app keeps those of its process that launched it most.
     pub(super) fn share_host_times(&self) {
         let mut stats = self.totals.stats.lock();
-        if self.host.count() > stats.host.count() {
-            stats.host = self.host.clone();
+        if self.own.host.count() > stats.host.count() {
+            stats.host = self.own.host.clone();
         }
     }
 
@@ -77,9 +88,9 @@ impl Operation {
             return 0.0;
         }
         if let Some(earlier) = self.host_at_earlier_launch.replace(self.host_at_launch) {
-            self.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
+            self.own.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
         }
-        let overall = || self.totals.stats.lock().duration.mean().map(|mean| mean as f32);
+        let overall = || self.own.duration.mean().map(|mean| mean as f32);
         measured.or(self.recent_seconds).or_else(overall).unwrap_or_default() * usage.launches
     }
 }

@@ -112,7 +112,7 @@ impl Framing {
     /// are all there or have no more room, this cuts them anew by what they show as a whole, if they show one pattern.
     pub fn review(&mut self) {
         let Some(window) = self.all.take() else { return };
-        let operations = self.operations.iter().map(|each| Operation::new(each.totals.clone(), each.cpus)).collect();
+        let operations = self.operations.iter().map(Operation::uncut).collect();
         let counted_to = self.counted_to();
         let (chooser, &mut Self { newest, timing_wait, .. }) = (self.chooser.afresh(), &mut *self);
         let mut anew = Self { operations, chooser, window, counted_to, newest, timing_wait, ..Self::default() };

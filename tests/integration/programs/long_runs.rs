@@ -1,13 +1,15 @@
 //! Runs that change as they go, that outlast what is kept of them, or that share a name.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use accel_exporter::explain::{Cause, Note, Report, Shape};
-use accel_exporter::model::{ProgramId, Time};
+use accel_exporter::model::{Event, ProgramId, Time};
 use accel_exporter::pipeline::Pipeline;
+use accel_exporter::report::sentences;
 use accel_exporter::simulation::{Scenario, Simulation};
 
-use super::script::{FLAT_OUT, Script, Step};
+use super::script::{FLAT_OUT, Script, Step, Then};
 
 fn whole(frames: u64, seed: u64, step: impl Fn(u64, f64) -> Step) -> Report {
     let pipeline = Pipeline::whole_run(None);
@@ -110,4 +112,45 @@ fn the_demo_tells_one_story_however_long_it_runs() {
 fn the_wait_for_the_last_of_the_work_is_no_hitch() {
     let report = whole(100, 1, |frame, _| Step { kernel: if frame % 50 == 49 { 200.0 } else { 6.0 }, ..FLAT_OUT });
     assert_eq!(report.hitches.iter().map(|hitch| hitch.frame).collect::<Vec<_>>(), [49]);
+}
+
+#[test]
+fn of_processes_with_one_name_the_report_is_of_the_slow_one() {
+    let pipeline = Pipeline::live(None);
+    for (program, frames, kernel) in [(1, 900, 6.0), (2, 300, 20.0), (3, 600, 9.0)] {
+        Script { program: ProgramId(program), ..Script::new(frames) }
+            .play(&pipeline, |_, _| Step { kernel, ..FLAT_OUT });
+    }
+    let launches = |slowed_by: &BTreeMap<_, _>| {
+        pipeline.subject_of_worst(Some("app"), slowed_by).unwrap().explain().kernels[0].launches
+    };
+    assert_eq!((launches(&BTreeMap::new()), launches(&[(ProgramId(3), 0.3)].into())), (300, 600));
+}
+
+#[test]
+fn a_live_report_has_none_of_an_earlier_run() {
+    let pipeline = Pipeline::live(None);
+    Script::new(500).play(&pipeline, |_, _| Step { names: 1, ..FLAT_OUT });
+    Script { program: ProgramId(2), ..Script::new(200) }
+        .play(&pipeline, |_, _| Step { then: Then::Sleep(1.0), ..FLAT_OUT });
+    [1, 2].into_iter().for_each(|program| pipeline.add_events(ProgramId(program), &[Event::Ended]));
+    let script = Script { program: ProgramId(3), starts_at_milliseconds: 9000.0, ..Script::new(300) };
+    script.play(&pipeline, |_, _| Step { kernel: 12.0, ..FLAT_OUT });
+    let kernels = pipeline.subject(None).unwrap().explain().kernels;
+    assert_eq!(
+        kernels.iter().map(|kernel| (&*kernel.name, kernel.launches)).collect::<Vec<_>>(),
+        [("k1", 300), ("k0", 300)]
+    );
+    assert!((kernels[0].mean_seconds.unwrap() - 0.012).abs() < 0.000_2);
+}
+
+#[test]
+fn a_kernel_wanders_only_if_its_times_differ_by_chance() {
+    let first_line = |kernel: fn(u64, f64) -> f64| {
+        let pipeline = Pipeline::whole_run(Some("k1:3".into()));
+        Script::new(900).play(&pipeline, |launch, drawn| Step { kernel: kernel(launch, drawn), ..FLAT_OUT });
+        sentences::all_clear(&pipeline.finish().explain())
+    };
+    assert!(first_line(|_, drawn| 4.0 + 4.0 * drawn).contains("k1 wanders"));
+    assert!(!first_line(|launch, _| [8.0, 2.0, 2.0][launch as usize % 3]).contains("wanders"));
 }

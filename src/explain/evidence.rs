@@ -102,6 +102,7 @@ pub enum Evidence {
         host_seconds: Shift,
         cpu_seconds: Shift,
     },
+    IrregularGaps,
     HostWork {
         cpu_seconds: Shift,
         cores: CoreSpeed,

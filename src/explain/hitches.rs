@@ -24,7 +24,8 @@ pub struct LongFrame {
 pub fn find(program: &Program, among: Range<usize>) -> Vec<LongFrame> {
     let length = if program.pace() == Pace::OnDemand { Frame::work } else { Frame::duration };
     // With no launch after it, the last frame runs on into the program's tear-down.
-    let is_cut_short = program.ended.is_some() && matches!(program.frame_source(), Some(FrameSource::Kernel { .. }));
+    let is_cut_short = program.ended.is_some()
+        && matches!(program.frame_source(), Some(FrameSource::Kernel { .. } | FrameSource::Transfer { .. }));
     let among = among.start..among.end.min(program.frames().len().saturating_sub(is_cut_short.into()));
     let first = among.start.saturating_sub(LEAD_UP_FRAMES);
     let lengths: Vec<f64> = program.frames().iter().take(among.end + NEIGHBOURHOOD).skip(first).map(length).collect();

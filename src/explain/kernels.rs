@@ -22,8 +22,11 @@ pub fn summaries(
     let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
     let operations = program.map_or(&[][..], Program::operations);
     let alone = program.filter(|_| apps.is_empty());
-    let of_the_program = alone.iter().flat_map(|program| operations.iter().map(|own| (&program.app, own.totals.clone())));
-    for (app, series) in apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))).chain(of_the_program) {
+    let of_the_program =
+        alone.iter().flat_map(|program| operations.iter().map(|own| (&program.app, own.totals.clone())));
+    for (app, series) in
+        apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))).chain(of_the_program)
+    {
         let mut stats = series.stats.lock().clone();
         let own = operations.iter().find(|own| Arc::ptr_eq(&own.totals, &series));
         match own {

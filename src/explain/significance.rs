@@ -49,6 +49,7 @@ const GLARING: f64 = 2.0;
 const GLARING_ENDED_AFTER: (f64, f64, f64) = (0.2, 2.0, 4.0);
 /// The same for the level before it, which may be a lucky start.
 const BASELINE_FOR: (f64, f64, f64) = (0.04, 0.0, 5.0);
+const GLARING_BASELINE_FOR: (f64, f64, f64) = (0.04, 0.0, 1.0);
 /// However short the run, other programs must have stayed away, and then stayed, for this long.
 const CONTENTION_SECONDS: (f64, f64) = (1.0, 2.0);
 
@@ -118,16 +119,20 @@ impl Candidate<'_> {
             |range, (share, least, most): (f64, f64, f64)| self.seconds(range) >= (share * run).clamp(least, most);
         let is_large = high - median(usual) >= (smallest + DEVIATIONS * wander).min(ALWAYS_SIGNIFICANT).ln_1p()
             && as_slow as f64 / (usual.len() - warm_up) as f64 <= most_as_slow;
+        let is_glaring = high - median(usual) >= GLARING.ln();
         let length = match slowdown.ongoing {
             true => ONGOING_FOR,
-            false if high - median(usual) >= GLARING.ln() => GLARING_ENDED_AFTER,
+            false if is_glaring => GLARING_ENDED_AFTER,
             false => ENDED_AFTER,
         };
         let (slow, baseline) = (self.slow.clone(), blocks.points(since..rise.before.end));
         let is_a_passing_neighbour = slowdown.causes[0].cause == Cause::CpuContention
             && (self.seconds(baseline.clone()) < CONTENTION_SECONDS.0
                 || self.seconds(slow.clone()) < CONTENTION_SECONDS.1);
-        (is_large || misses_ticks) && lasts(slow, length) && lasts(baseline, BASELINE_FOR) && !is_a_passing_neighbour
+        (is_large || misses_ticks)
+            && lasts(slow, length)
+            && lasts(baseline, if is_glaring { GLARING_BASELINE_FOR } else { BASELINE_FOR })
+            && !is_a_passing_neighbour
     }
 
     fn seconds(&self, range: Range<usize>) -> f64 {

@@ -39,7 +39,9 @@ impl Subject {
             .filter(|text| frame_kernels(text).all(|(name, _)| kernels.iter().all(|kernel| kernel.name != name)));
         let mut lost_records = BTreeMap::<_, u64>::new();
         let own_losses = program.filter(|_| self.apps.is_empty()).map(|program| program.losses.clone());
-        for (reason, count) in self.apps.iter().map(|app| app.losses.lock().clone()).chain(own_losses).flatten().filter(|loss| loss.1 > 0) {
+        for (reason, count) in
+            self.apps.iter().map(|app| app.losses.lock().clone()).chain(own_losses).flatten().filter(|loss| loss.1 > 0)
+        {
             let total = lost_records.entry(reason.name()).or_default();
             *total = total.saturating_add(count);
         }

@@ -86,6 +86,7 @@ fn sentence(evidence: &Evidence) -> String {
                 (each_frame("Time outside the device's calls", host_seconds), change(cpu_seconds, duration));
             format!("{host} while CPU time went {cpu}, so the program was asleep, in I/O or on a lock.")
         }
+        IrregularGaps => "The waits are irregular: if they are for requests, those only came less often.".into(),
         HostWork { cpu_seconds, cores } => {
             let cores = match cores {
                 CoreSpeed::Same => "on cores that were no slower",

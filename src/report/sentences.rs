@@ -2,9 +2,7 @@
 
 use super::words::{alternatives, count, duration, list, moment, percent};
 use super::{advice, evidence};
-use crate::explain::{
-    Bound, Cause, FrameSummary, Hitch, KernelSummary, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace,
-};
+use crate::explain::{Bound, Cause, FrameSummary, Hitch, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace};
 use crate::timeline::{FrameSource, Phase};
 
 /// Intervals within this factor of the pace have lost only the odd frame.
@@ -57,7 +55,7 @@ pub fn headline(report: &Report, slowdown: &Slowdown) -> String {
             && report.frames.count > 0
             && report.slowdowns.iter().all(|each| each.kernel.is_some()) =>
         {
-            format!("{change} Frames did not get lastingly slower.")
+            format!("{change} No slowdown of whole frames was found.")
         }
         _ => change,
     }
@@ -85,14 +83,11 @@ pub fn hitches(report: &Report) -> Vec<String> {
 
 /// The costliest kernel, if its time on the device wanders widely.
 pub fn wandering(report: &Report) -> Option<String> {
-    // In a model, one kernel serves layers of many sizes.
-    let serves_many =
-        |kernel: &&KernelSummary| kernel.api == "cuda" && (1..=kernel.launches / 2).contains(&report.frames.count);
-    let kernel = report.kernels.first().filter(|kernel| !serves_many(kernel))?;
-    let (spread, usual) = (kernel.spread?, kernel.p50_seconds?);
-    (spread.device_seconds >= (WANDERING * usual).max(LEAST_WANDER_SECONDS)).then(|| {
-        let (name, share) = (&kernel.name, percent(spread.device_seconds / 2.0 / usual));
-        format!("the kernel {name} wanders by ±{share} around {}, on the device itself", duration(usual))
+    let kernel = report.kernels.first().filter(|kernel| !kernel.is_of_several_shapes)?;
+    let (spread, usual) = (kernel.spread?.device_seconds, kernel.p50_seconds?);
+    (spread >= (WANDERING * usual).max(LEAST_WANDER_SECONDS)).then(|| {
+        let by = if spread < 2.0 * usual { format!("±{}", percent(spread / 2.0 / usual)) } else { duration(spread) };
+        format!("the kernel {} wanders by {by} around {}, on the device itself", kernel.name, duration(usual))
     })
 }
 
@@ -156,6 +151,11 @@ pub fn frames(frames: &FrameSummary) -> String {
             format!(
                 "A frame begins {each} of {name}{}",
                 if *inferred { " (inferred; --frame-kernel overrides it)" } else { "" }
+            )
+        }
+        FrameSource::Transfer { direction, kernel } => {
+            format!(
+                "A frame begins with the {direction} before each run of {kernel} (inferred; --frame-kernel overrides it)"
             )
         }
         FrameSource::Marks => "The program marked its own frames".into(),

@@ -31,6 +31,6 @@ fn says_step(report: &Report) -> bool {
                 !prefix.contains("frame") && (is_cuda || prefix.contains("step"))
             }
             Some(FrameSource::Marks | FrameSource::Log(_)) => false,
-            Some(FrameSource::Kernel { .. }) | None => is_cuda,
+            Some(FrameSource::Kernel { .. } | FrameSource::Transfer { .. }) | None => is_cuda,
         }
 }

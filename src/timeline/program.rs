@@ -23,9 +23,10 @@ const MAX_OPERATION_IDS: usize = 16_384;
 const MAX_NOTICES: usize = 4;
 /// Threads are sampled ten times a second, and frames come faster.
 const FRAMES_FOR_A_THREAD_SAMPLE: usize = 8;
-/// A record with no wait in this many nanoseconds may cover many frames. Its CPU time is spread over this many places.
+/// A record with no wait in this many nanoseconds may cover many frames. Its CPU time is spread over them.
 const LONG_HOST_RECORD: u64 = 200_000_000;
-const PLACES_IN_A_LONG_RECORD: u64 = 64;
+/// Of the time. Less waiting for a CPU than this makes no gaps between frames.
+const STARVED: f64 = 0.1;
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -145,6 +146,13 @@ impl Program {
                 if self.threads.last().is_none_or(|last| last.at <= usage.since) && usage.since < usage.at =>
             {
                 self.threads.push(usage.clone());
+                let seconds = usage.run_queue.as_secs_f64();
+                if seconds >= STARVED * usage.at.seconds_since(usage.since) {
+                    self.framing.note_aside(Activity {
+                        at: usage.since,
+                        kind: ActivityKind::RunQueue { seconds: seconds as f32 },
+                    });
+                }
             }
             Event::Probe(_) | Event::Started { .. } | Event::Threads(_) | Event::Ended => {}
         }
@@ -239,11 +247,11 @@ impl Program {
         // The CPU time was spent between the last record and this wait, and a frame may have begun since.
         let until = at.saturating_sub(waiting);
         let length = until.saturating_sub(self.last_host_record.replace(at).unwrap_or(at));
-        let places = if waiting == 0 && length >= LONG_HOST_RECORD { PLACES_IN_A_LONG_RECORD } else { 1 };
-        let each = |nanoseconds: u64| seconds(nanoseconds / places) as f32;
-        let used = ActivityKind::Cpu { seconds: each(cpu), submitters: self.submitter_cpu.take().map(each) };
-        for place in (0..places).filter(|_| cpu > 0) {
-            self.note(until - length / places * place - length / places / 2, used);
+        let over = if waiting == 0 && length >= LONG_HOST_RECORD { length } else { 0 };
+        let submitters = self.submitter_cpu.take().map(|own| seconds(own) as f32);
+        if cpu > 0 {
+            let used = ActivityKind::Cpu { seconds: seconds(cpu) as f32, submitters, over: seconds(over) as f32 };
+            self.note(until - over.max(length / 2), used);
         }
         if waiting > 0 {
             self.note(at, ActivityKind::Wait { seconds: seconds(waiting) as f32 });

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <CL/cl_ext.h>
+#include <errno.h>
 #include <pthread.h>
 
 #define NO_EVENTS 0, NULL, NULL
@@ -105,6 +106,22 @@ static void threads(void) {
     TIMES(3) pthread_join(running[turn], NULL);
 }
 
+static void *launch_once(void *unused) {
+    launch_and_wait("first", 1);
+    return unused;
+}
+
+/* The clocks of threads that have ended cannot be read. */
+static void passing_threads(void) {
+    long kept = 0;
+    TIMES(40) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, launch_once, NULL), pthread_join(thread, NULL);
+        errno = 0, clFinish(queue), kept += errno == 0;
+    }
+    SHOW(kept);
+}
+
 static void show_queue(cl_command_queue of) {
     cl_ulong list[8];
     size_t size;
@@ -170,5 +187,5 @@ static void polls(void) {
 int main(int count, char **arguments) {
     return run_scenario(arguments[1], (struct scenario[]){
         SCENARIO(simple), SCENARIO(transfers), SCENARIO(kernels), SCENARIO(command_buffer), SCENARIO(threads),
-        SCENARIO(queue_properties), SCENARIO(errors), SCENARIO(user_events), SCENARIO(polls), {0}});
+        SCENARIO(queue_properties), SCENARIO(errors), SCENARIO(user_events), SCENARIO(polls), SCENARIO(passing_threads), {0}});
 }

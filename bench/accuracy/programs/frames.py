@@ -21,8 +21,9 @@ def run(frame: Callable[[float], None]) -> None:
     compute(1e5)
     turns_a_second = 1e5 / (time.monotonic() - began)
     usual: list[float] = []
-    origin = math.inf
-    while time.monotonic() - origin < SECONDS:
+    origin, count = math.inf, 0
+    # A change may take the rest of the time to compile for.
+    while time.monotonic() - origin < SECONDS or (CHANGE == "batch" and count < len(usual) + 100):
         if FPS and usual:
             time.sleep(-(time.monotonic() - origin) % (1 / FPS))
         began = time.monotonic()
@@ -34,7 +35,7 @@ def run(frame: Callable[[float], None]) -> None:
             time.sleep(SIZE / FPS if FPS else extra)
         frame(SIZE if change in ("range", "batch") else 1)
         ended = time.monotonic()
-        origin = min(origin, ended)
+        origin, count = min(origin, ended), count + 1
         if change == "none":
             usual.append(ended - began)
         print(f"{ended:.6f} {ended - began:.6f}", flush=True)

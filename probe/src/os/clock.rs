@@ -1,5 +1,10 @@
 //! Clocks, in nanoseconds.
 
+#[cfg(target_os = "android")]
+use libc::__errno as errno_location;
+#[cfg(not(target_os = "android"))]
+use libc::__errno_location as errno_location;
+
 pub const MICROSECOND: u64 = 1_000;
 pub const MILLISECOND: u64 = 1_000_000;
 pub const SECOND: u64 = 1_000_000_000;
@@ -17,7 +22,7 @@ pub fn process_cpu() -> u64 {
     read(libc::CLOCK_PROCESS_CPUTIME_ID)
 }
 
-/// The calling thread's CPU clock, as other threads can [`read`] it.
+/// The calling thread's CPU clock, for [`thread_cpu`] on any thread.
 pub fn of_this_thread() -> libc::clockid_t {
     let mut clock = libc::CLOCK_THREAD_CPUTIME_ID;
     // SAFETY: the calling thread exists, and `clock` is valid for writing.
@@ -25,9 +30,18 @@ pub fn of_this_thread() -> libc::clockid_t {
     clock
 }
 
-/// 0 for the clock of a thread that has ended.
+/// `None` if the thread has ended. The program's `errno` stays as it was.
+pub fn thread_cpu(clock: libc::clockid_t) -> Option<u64> {
+    // SAFETY: it is the calling thread's own.
+    unsafe {
+        let (errno, time) = (errno_location().read(), read(clock));
+        errno_location().write(errno);
+        (time != 0).then_some(time)
+    }
+}
+
 #[inline(always)]
-pub fn read(clock: libc::clockid_t) -> u64 {
+fn read(clock: libc::clockid_t) -> u64 {
     let mut time = libc::timespec::default();
     // SAFETY: `time` is valid for writing.
     unsafe { libc::clock_gettime(clock, &mut time) };

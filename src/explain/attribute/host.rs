@@ -3,7 +3,9 @@
 use super::causes::{CpuSuspects, more_work};
 use super::comparison::Comparison;
 use super::suspect::{CPU, Findings, Suspect};
-use crate::explain::{Cause, CoreSpeed, Evidence, Part, Shift};
+use crate::explain::{Cause, CoreSpeed, Evidence, Part, Shape, Shift};
+use crate::model::within;
+use crate::timeline::{Frame, has_irregular_gaps};
 
 /// CPU time wanders by less.
 const LEAST_CPU_FACTOR: f64 = 1.04;
@@ -11,6 +13,7 @@ const LEAST_CPU_FACTOR: f64 = 1.04;
 const LEAST_BLOCKED_SHARE: f64 = 0.25;
 /// Sharing a core's caches costs up to this much CPU time.
 const SHARED_CACHE_FACTOR: f64 = 1.3;
+const GAPS_LOOKED_AT: usize = 256;
 
 /// `host` is wall time, and `cpu` all threads' CPU time within it.
 pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu: Shift, findings: &mut Findings) {
@@ -30,8 +33,11 @@ pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu:
     if let Some((suspect, _)) = &found.starved {
         findings.charge(suspect, &Part::HostBlocked, starved);
     }
+    let slow = comparison.after.spans.iter().flat_map(|&span| within(comparison.program.frames(), span));
+    let slow: Vec<Frame> = slow.map(|(frame, _)| *frame).take(GAPS_LOOKED_AT).collect();
+    let doubt = (comparison.shape != Shape::Spikes && has_irregular_gaps(&slow)).then_some(Evidence::IrregularGaps);
     let evidence = Evidence::HostBlocked { host_seconds: host, cpu_seconds: cpu };
-    findings.charge(&Suspect::new(Cause::HostBlocked, CPU, evidence), &Part::HostBlocked, blocked);
+    findings.charge(&Suspect::new(Cause::HostBlocked, CPU, evidence).and(doubt), &Part::HostBlocked, blocked);
 
     let suspects: Vec<_> = found.slower.iter().cloned().chain(more_work::on_host(comparison, cpu)).collect();
     let left = findings.share(&suspects, &Part::HostWork, working, cpu.factor());

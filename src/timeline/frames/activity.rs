@@ -15,11 +15,16 @@ pub enum ActivityKind {
         seconds: f32,
     },
     /// `submitters` is the part of the threads that launch kernels, where the probe tells it.
+    /// Both are spread `over` the time that follows.
     Cpu {
         seconds: f32,
         submitters: Option<f32>,
+        over: f32,
     },
     Compilation {
+        seconds: f32,
+    },
+    RunQueue {
         seconds: f32,
     },
     Mark,
@@ -41,7 +46,10 @@ impl Activity {
     /// At one instant, a wait ends the old frame before a mark or a launch begins the new one.
     pub fn order(&self) -> (Time, u8) {
         let rank = match self.kind {
-            ActivityKind::Wait { .. } | ActivityKind::Cpu { .. } | ActivityKind::Compilation { .. } => 0,
+            ActivityKind::Wait { .. }
+            | ActivityKind::Cpu { .. }
+            | ActivityKind::Compilation { .. }
+            | ActivityKind::RunQueue { .. } => 0,
             ActivityKind::Mark => 1,
             ActivityKind::Launches { .. } => 2,
             ActivityKind::Timing { .. } => 3,

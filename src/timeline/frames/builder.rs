@@ -110,6 +110,8 @@ pub struct FrameBuilder {
     cpu: f64,
     /// Of `cpu`, what is known not to be the submitters'.
     other_threads_cpu: f64,
+    unspent: Unspent,
+    run_queue: f64,
     compiling: f64,
     waiting_ever: f64,
     /// The time in which a timed kernel was queued or running, and when the last timed command ended.
@@ -118,6 +120,14 @@ pub struct FrameBuilder {
     commands_end: Time,
     overlap: Overlap,
     pub pace: Pace,
+}
+
+/// CPU time that is spread over the seconds to come.
+#[derive(Clone, Copy, Debug, Default)]
+struct Unspent {
+    over: f64,
+    cpu: f64,
+    other_threads_cpu: f64,
 }
 
 impl FrameBuilder {
@@ -137,6 +147,7 @@ impl FrameBuilder {
     pub fn add(&mut self, activity: Activity, operations: &mut [Operation], frames: &mut Vec<Frame>) {
         // A record that comes after its frame was closed counts in the open one.
         let (at, late) = (activity.at.max(self.newest), activity.at < self.newest);
+        self.spend_cpu(at.seconds_since(self.newest));
         let (start, is_frame) = *self.opened.get_or_insert((at, false));
         if !is_frame && at.since(start) >= STRETCH && matches!(activity.kind, ActivityKind::Launches { .. }) {
             self.close(at, 0, operations, frames);
@@ -148,10 +159,12 @@ impl FrameBuilder {
                 self.waiting_ever += f64::from(seconds);
                 self.last_wait_ended = at;
             }
-            ActivityKind::Cpu { seconds, submitters } => {
-                self.cpu += f64::from(seconds);
-                self.other_threads_cpu += submitters.map_or(0.0, |own| f64::from(seconds - own).max(0.0));
+            ActivityKind::Cpu { seconds, submitters, over } => {
+                self.spend_cpu(f64::INFINITY);
+                let others = submitters.map_or(0.0, |own| (seconds - own).max(0.0));
+                self.unspent = Unspent { over: over.into(), cpu: seconds.into(), other_threads_cpu: others.into() };
             }
+            ActivityKind::RunQueue { seconds } => self.run_queue += f64::from(seconds),
             ActivityKind::Compilation { seconds } => self.compiling += f64::from(seconds),
             ActivityKind::Mark if self.boundary == Some(Boundary::Mark) && !late => {
                 self.begin_frame(at, 1, operations, frames)
@@ -194,6 +207,7 @@ impl FrameBuilder {
 
     /// The last frame has no launch after it, so it ends with the program's last wait, or else its last command.
     pub fn finish(&mut self, operations: &mut [Operation], frames: &mut Vec<Frame>) {
+        self.spend_cpu(f64::INFINITY);
         let last = match (&self.boundary, self.opened) {
             (Some(Boundary::Launches(_)), Some((start, true))) => {
                 [self.last_wait_ended, self.commands_end].into_iter().find(|&end| end > start)
@@ -203,6 +217,14 @@ impl FrameBuilder {
         let complete = last.map_or(0, |_| (self.frame_launches + 1) / self.stride.max(1));
         let end = last.filter(|_| complete > 0).unwrap_or(self.newest);
         self.close(end, u32::try_from(complete).unwrap_or(u32::MAX), operations, frames);
+    }
+
+    fn spend_cpu(&mut self, elapsed: f64) {
+        let Unspent { over, cpu, other_threads_cpu } = self.unspent;
+        let left = if elapsed < over { 1.0 - elapsed / over } else { 0.0 };
+        self.cpu += cpu * (1.0 - left);
+        self.other_threads_cpu += other_threads_cpu * (1.0 - left);
+        self.unspent = Unspent { over: over * left, cpu: cpu * left, other_threads_cpu: other_threads_cpu * left };
     }
 
     fn begin_frame(&mut self, at: Time, ended: u32, operations: &mut [Operation], frames: &mut Vec<Frame>) {
@@ -247,7 +269,7 @@ impl FrameBuilder {
         let drivers = std::mem::take(&mut self.other_threads_cpu).min(unawaited * f64::from(cpus)).max(unawaited);
         let compiling = std::mem::take(&mut self.compiling).min(span.seconds() - waiting);
         let cpu = (std::mem::take(&mut self.cpu) - drivers - compiling).max(0.0);
-        let outstanding = std::mem::take(&mut self.outstanding);
+        let [outstanding, run_queue] = [&mut self.outstanding, &mut self.run_queue].map(std::mem::take);
         if count > 0 && end > start {
             let each = |seconds: f64| (seconds / f64::from(count)) as f32;
             let spent = Spent {
@@ -258,6 +280,7 @@ impl FrameBuilder {
                 kernels: each(kernels.into()),
                 transfers: each(transfers.into()),
                 outstanding: each(outstanding),
+                run_queue: each(run_queue),
                 compiling: each(compiling),
                 idle: 0.0,
             };

@@ -67,10 +67,14 @@ impl Chooser {
             }
             OperationKind::Transfer(_) => OperationRole::HostTransfer,
         };
-        let pattern = Pattern::infer(window, &role)?;
+        let pattern = Pattern::infer(window, &|index| (role(index), name_of(index).label()))?;
         let &Marker { operation, launches } = pattern.markers.first()?;
         let source = match self.latest.take() {
             Some((earlier, source)) if pattern.goes_on_from(&earlier) => source,
+            _ if !name_of(operation).is_kernel() => FrameSource::Transfer {
+                direction: name_of(operation).label().into(),
+                kernel: name_of(pattern.kernel).label().into(),
+            },
             _ => FrameSource::Kernel { name: name_of(operation).label().into(), launches, inferred: true },
         };
         let boundary = Boundary::Launches(pattern.markers.clone());

@@ -17,6 +17,11 @@ pub enum FrameSource {
         launches: u32,
         inferred: bool,
     },
+    /// A frame begins with a transfer, and has any number of launches of this kernel.
+    Transfer {
+        direction: String,
+        kernel: String,
+    },
     Marks,
     /// A frame begins with each range whose name starts so.
     Range(String),
@@ -25,14 +30,14 @@ pub enum FrameSource {
 
 impl FrameSource {
     pub fn is_inferred(&self) -> bool {
-        matches!(self, Self::Kernel { inferred: true, .. })
+        matches!(self, Self::Kernel { inferred: true, .. } | Self::Transfer { .. })
     }
 }
 
 impl fmt::Display for FrameSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Kernel { name, .. } => write!(f, "kernel:{name}"),
+            Self::Kernel { name, .. } | Self::Transfer { kernel: name, .. } => write!(f, "kernel:{name}"),
             Self::Marks => f.write_str("marks"),
             Self::Range(prefix) => write!(f, "range:{prefix}"),
             Self::Log(log) => f.write_str(log.name()),
@@ -108,6 +113,8 @@ pub struct Spent {
     pub transfers: f32,
     /// With a timed kernel queued or running.
     pub outstanding: f32,
+    /// All threads' waits for a CPU, which are sampled seldom and told only on a busy machine.
+    pub run_queue: f32,
     pub compiling: f32,
     pub idle: f32,
 }
@@ -233,6 +240,7 @@ impl Timed for Frame {
             blend(&mut own.kernels, other.kernels);
             blend(&mut own.transfers, other.transfers);
             blend(&mut own.outstanding, other.outstanding);
+            blend(&mut own.run_queue, other.run_queue);
             blend(&mut own.compiling, other.compiling);
             blend(&mut own.idle, other.idle);
         }

@@ -76,6 +76,11 @@ impl Framing {
         if matches!(activity.kind, ActivityKind::Timing { .. }) {
             self.lateness = self.lateness.max(Some(self.newest.since(activity.at)));
         }
+        self.note_aside(activity);
+    }
+
+    /// For what is no sign of life from the program itself.
+    pub fn note_aside(&mut self, activity: Activity) {
         self.window.push(activity);
         self.all.iter_mut().for_each(|all| all.push(activity));
         self.scan_budget = (self.scan_budget + SCANS_FOR_A_RECORD).min(SCANS_FOR_A_RECORD * self.window.len());

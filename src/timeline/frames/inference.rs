@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::activity::{Activity, ActivityKind};
 use super::boundary::Marker;
 use super::intervals::{Evenness, NEARLY_ALL, period, period_of_gaps};
+use crate::model::statistics::quantile;
 use crate::model::{Span, Time};
 
 /// Set-up code repeats a kernel a few times too.
@@ -31,6 +32,7 @@ const MOST_EVEN_LAUNCHES: usize = 32;
 #[derive(Clone, Copy, Debug)]
 pub struct Guess {
     pub marker: Marker,
+    pub kernel: u32,
     /// Whether even times or the order of commands bear it out.
     pub is_sure: bool,
 }
@@ -62,10 +64,13 @@ pub fn infer(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Op
     let waits = activities.iter().filter(|activity| {
         matches!(activity.kind, ActivityKind::Wait { .. }) && (main_loop.start..=main_loop.end).contains(&activity.at)
     });
-    let (stride, is_sure) = stride(chosen, &recurring, waits.count() as f64)?;
-    let frame_seconds = main_loop.seconds() / chosen.launches * stride as f64;
-    let marker = Marker { operation: chosen.of.operation, launches: stride as u32 };
-    (frame_seconds >= SHORTEST_FRAME_SECONDS).then_some(Guess { marker, is_sure })
+    let (marks, (stride, is_sure)) = match transfer_around(chosen, &recurring) {
+        Some((transfer, stride)) => (transfer, (stride, true)),
+        None => (chosen, stride(chosen, &recurring, waits.count() as f64)?),
+    };
+    let frame_seconds = main_loop.seconds() / marks.launches * stride as f64;
+    let marker = Marker { operation: marks.of.operation, launches: stride as u32 };
+    (frame_seconds >= SHORTEST_FRAME_SECONDS).then_some(Guess { marker, kernel: chosen.of.operation, is_sure })
 }
 
 /// Whether some operation has run lately, but too seldom yet to tell if it marks frames longer than any other's.
@@ -196,6 +201,31 @@ fn choose<'a>(all: &'a [Recurring<'a>]) -> Option<&'a Recurring<'a>> {
     kernels.into_iter().filter(|kernel| kernel.keeps_step_with(chosen)).min_by_key(|kernel| kernel.of.stamps[0].0)
 }
 
+/// Where the number of the chosen kernel's launches between a frame's input and its output varies, as a solver's does:
+/// the first of those transfers, and how many of it a frame has.
+fn transfer_around<'a>(chosen: &Recurring, all: &'a [Recurring<'a>]) -> Option<(&'a Recurring<'a>, usize)> {
+    let transfers = || all.iter().filter(|other| other.of.role == OperationRole::HostTransfer);
+    let bursts = |transfer: &Recurring| {
+        let launched_by = |stamp: &(Time, u64)| chosen.stamps.partition_point(|own| own.0 < stamp.0);
+        let between = transfer.stamps.windows(2).map(|pair| launched_by(&pair[1]) - launched_by(&pair[0]));
+        between.filter(|&launches| launches > 0).collect::<Vec<_>>()
+    };
+    // Launches that were counted in batches have no order.
+    let is_in_order = |each: &Recurring| each.stamps.len() as f64 == each.launches;
+    let is_around = |transfer: &&Recurring| is_in_order(transfer) && chosen.launches >= MORE_OFTEN * transfer.launches;
+    let first =
+        transfers().filter(is_around).min_by_key(|transfer| transfer.of.stamps[0].0).filter(|_| is_in_order(chosen))?;
+    let sizes = bursts(first);
+    let usual = quantile(sizes.iter().map(|&size| size as f64), 0.5) as usize;
+    let varies = (sizes.iter().filter(|&&size| size == usual).count() as f64) < NEARLY_ALL * sizes.len() as f64;
+    let is_as_often = |count: f64| (count - sizes.len() as f64).abs() <= LAUNCHES_AT_THE_ENDS + STEP_TOLERANCE * count;
+    let has_an_output =
+        transfers().any(|other| other.of.operation != first.of.operation && is_as_often(bursts(other).len() as f64));
+    let stride = (first.launches / sizes.len() as f64).round();
+    (sizes.len() >= FEWEST_FRAMES && varies && has_an_output && is_as_often(first.launches / stride))
+        .then_some((first, stride as usize))
+}
+
 /// How many launches of the chosen kernel make a frame, and whether that is sure.
 fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<(usize, bool)> {
     let is_even_at = |stride: &usize| {
@@ -204,7 +234,8 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<(usize, b
         *stride > 1 && kept.len() >= FEWEST_FRAMES && Evenness::of(&intervals(&kept)) > Evenness::Uneven
     };
     let ratio_to = |count: f64| {
-        let ratio = chosen.launches / count;
+        // The loop runs from the chosen kernel's first launch to its last, so it lacks one frame's other commands.
+        let ratio = chosen.launches / (count + 0.5);
         ((ratio.round() * count - chosen.launches).abs() <= DIVISION_TOLERANCE * ratio)
             .then_some(ratio.round() as usize)
     };
@@ -238,7 +269,7 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<(usize, b
 mod tests {
     use super::{Activity, ActivityKind, Marker, OperationRole, Time, infer};
 
-    /// Each letter launches a kernel, `r` a read and `f` a fill; `.` is a 1 ms wait, and `_` 10 ms of host work.
+    /// Each letter launches a kernel, `r` a read, `w` a write and `f` a fill; `.` is a 1 ms wait, and `_` 10 ms of host work.
     fn inferred(script: &str) -> Option<(char, u32)> {
         let mut random = fastrand::Rng::with_seed(1);
         let (mut now, mut activities) = (0, Vec::new());
@@ -252,7 +283,7 @@ mod tests {
             activities.extend(kind.map(|kind| Activity { at: Time(now), kind }));
         }
         let Marker { operation, launches } = infer(&activities, |operation| match operation as u8 {
-            b'r' => OperationRole::HostTransfer,
+            b'r' | b'w' => OperationRole::HostTransfer,
             b'f' => OperationRole::Other,
             _ => OperationRole::Kernel,
         })?
@@ -292,6 +323,14 @@ mod tests {
         assert_eq!(inferred(&format!("{}k", "a._br.".repeat(30)).repeat(10)), Some(('a', 1)));
         assert_eq!(inferred(&format!("{}k", "a._br.".repeat(5)).repeat(20)), Some(('a', 1)));
         assert_eq!(inferred(&format!("{}___", "a.".repeat(10)).repeat(20)), Some(('a', 1)));
+    }
+
+    #[test]
+    fn a_frame_whose_launches_vary_in_number_is_marked_by_its_input() {
+        let frames = |launches: usize| format!("w{}r._", "a".repeat(launches)).repeat(20);
+        assert_eq!(inferred(&[10, 20].map(frames).concat()), Some(('w', 1)));
+        assert_eq!(inferred(&(8..14).map(frames).collect::<String>().replace('w', "ww")), Some(('w', 2)));
+        assert_eq!(inferred(&frames(10)), Some(('a', 10)));
     }
 
     #[test]

@@ -15,4 +15,4 @@ mod pattern;
 pub use builder::Operation;
 pub use chooser::frame_kernels;
 pub use frame::{Frame, FrameSource, Phase, Spent, Usage};
-pub use pace::Pace;
+pub use pace::{Pace, has_irregular_gaps};

@@ -27,7 +27,7 @@ const COMMON_RATES: [f64; 12] = [10.0, 15.0, 20.0, 24.0, 25.0, 30.0, 50.0, 60.0,
 const RATE_TOLERANCE: f64 = 0.002;
 /// Once there are this many windows before it, one of them must have had a window's period, to within this.
 const EARLIER_WINDOWS: usize = 4;
-const SAME_PERIOD: f64 = 0.005;
+const SAME_PERIOD: f64 = 0.01;
 /// Of a frame: how far timers' wake-ups move intervals.
 const TIMER_JITTER: f64 = 0.05;
 /// Of the wait and of the growth: a wait that changed by less is the same wait.
@@ -37,6 +37,8 @@ const DOMINANT: f64 = 0.3;
 const IRREGULAR: f64 = 0.2;
 /// They must be so from the start, but for a short warm-up: gaps that turn irregular later are a slowdown.
 const ON_DEMAND_WITHIN: u64 = 48;
+/// Many programs first run flat out for a moment, to fill caches or a queue.
+const WARM_UP_SECONDS: f64 = 1.5;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Pace {
@@ -67,13 +69,15 @@ impl Pace {
     fn after(self, frames: &[Frame], window: &[Frame]) -> Self {
         let (seconds, slack) = (period(window), quantile(window.iter().map(Frame::not_running), 0.5));
         // Among thousands of windows some look paced by chance, but only a timer gives two the same period.
-        let confirms =
-            |earlier: &[Frame]| (period(earlier) / seconds - 1.0).abs() <= SAME_PERIOD && looks_paced(earlier);
+        let confirms = |earlier: &[Frame]| {
+            (period(earlier) / seconds - 1.0).abs() <= SAME_PERIOD && (is_even(earlier) || looks_paced(earlier))
+        };
         let mut earlier = frames.rchunks_exact(WINDOW).skip(1).take(EARLIER_WINDOWS);
         let is_paced = looks_paced(window) && (earlier.len() < EARLIER_WINDOWS || earlier.any(confirms));
         let off_tick = |ticks: f64| (ticks.round() - ticks).abs();
-        let is_on_demand =
-            || window[WINDOW - 1].number < ON_DEMAND_WITHIN && window.chunks(WINDOW / 2).all(has_irregular_gaps);
+        let is_early = window[WINDOW - 1].number < ON_DEMAND_WITHIN
+            || (frames[0].number == 0 && window[0].span.start.seconds_since(frames[0].span.start) < WARM_UP_SECONDS);
+        let is_on_demand = || is_early && !is_starved(window) && window.chunks(WINDOW / 2).all(has_irregular_gaps);
         match self {
             // A slower pace is an overrun of this one; a faster one was overrun so far.
             Self::Paced { seconds: pace, .. } if is_paced && seconds < pace * (1.0 - 2.0 * TIMER_JITTER) => {
@@ -118,6 +122,18 @@ fn period(window: &[Frame]) -> f64 {
     runs(window, 0.5) / RUN as f64
 }
 
+fn is_even(window: &[Frame]) -> bool {
+    let at = |share| quantile(window.iter().map(Frame::duration), share);
+    at(HIGH) - at(LOW) <= 2.0 * TIMER_JITTER * period(window)
+}
+
+/// Waits for a CPU are irregular gaps too.
+fn is_starved(window: &[Frame]) -> bool {
+    let total = |value: fn(&Frame) -> f64| window.iter().map(value).sum::<f64>();
+    total(Frame::not_running) - total(|frame| frame.spent.map_or(0.0, |spent| spent.run_queue.into()))
+        < DOMINANT * total(Frame::duration) / 2.0
+}
+
 fn looks_paced(window: &[Frame]) -> bool {
     let at = |share, value: fn(&Frame) -> f64| quantile(window.iter().map(value), share);
     let spread = |value| at(HIGH, value) - at(LOW, value);
@@ -129,11 +145,11 @@ fn looks_paced(window: &[Frame]) -> bool {
         && runs(window, HIGH) - runs(window, LOW) <= of_work;
     seconds >= SHORTEST_PACE_SECONDS
         && at(0.5, Frame::surely_not_running) >= LEAST_SLACK * seconds
-        && (makes_up || (of_intervals <= 2.0 * TIMER_JITTER * seconds && COMMON_RATES.iter().any(is_at)))
+        && (makes_up || (is_even(window) && COMMON_RATES.iter().any(is_at)))
 }
 
 /// From one frame to the next, since a step between two steady levels has a wide spread too.
-fn has_irregular_gaps(frames: &[Frame]) -> bool {
+pub fn has_irregular_gaps(frames: &[Frame]) -> bool {
     let total = |value: fn(&Frame) -> f64| frames.iter().map(value).sum::<f64>();
     let changes: Vec<f64> =
         frames.windows(2).map(|pair| (pair[1].not_running() - pair[0].not_running()).abs()).collect();
@@ -142,6 +158,9 @@ fn has_irregular_gaps(frames: &[Frame]) -> bool {
 }
 
 fn shortest_level(frames: &[Frame]) -> f64 {
+    let warm_up =
+        |frame: &Frame| frames[0].number == 0 && frame.span.start.seconds_since(frames[0].span.start) < WARM_UP_SECONDS;
+    let frames = &frames[frames.partition_point(warm_up)..];
     let stretches = frames.chunks_exact(WINDOW / 2).step_by((frames.len() / WINDOW / PLACES).max(1));
     stretches.map(|stretch| quantile(stretch.iter().map(Frame::duration), 0.5)).fold(f64::MAX, f64::min)
 }

@@ -1,5 +1,7 @@
 //! A program's loop over the whole of a run, in which its kernels may change names as their shapes change.
 
+use std::collections::BTreeMap;
+
 use super::activity::{Activity, ActivityKind};
 use super::boundary::Marker;
 use super::inference::{self, FEWEST_FRAMES, Guess, OperationRole};
@@ -9,8 +11,8 @@ use crate::model::statistics::quantile;
 const MOST_NAMES: usize = 16;
 /// The longest gaps are searched for the loop under other names.
 const GAPS_SEARCHED: usize = 4;
-/// Other shapes split a kernel or fuse two, and leave the transfers as they were.
-const SAME_KERNELS: f64 = 1.34;
+/// Other shapes change the numbers in names and swap a few kernels, and leave the transfers as they were.
+const LEAST_KERNELS_ALIKE: f64 = 0.6;
 const SAME_TRANSFERS: f64 = 1.1;
 /// Of the launches that it would take to mark all frames: fewer are a warm-up's, and this near to all are all.
 const STRAY_SHARE: f64 = 0.1;
@@ -21,23 +23,28 @@ const MOST_IN_GAPS: f64 = 0.25;
 pub struct Pattern {
     /// One for each set of names.
     pub markers: Vec<Marker>,
+    /// The first marker's kernel, or the one that follows it if it is a transfer.
+    pub kernel: u32,
     pub is_sure: bool,
     commands: Commands,
 }
 
 /// In a frame.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct Commands {
-    kernels: f64,
+    /// By their names without numbers.
+    kernels: BTreeMap<String, f64>,
     host_transfers: f64,
 }
 
-type Role<'a> = &'a dyn Fn(u32) -> OperationRole;
+/// What an operation is, and its name.
+type Describe<'a> = &'a dyn Fn(u32) -> (OperationRole, &'a str);
 
 impl Pattern {
     /// `activities` are in order of time.
-    pub fn infer(activities: &[Activity], role: Role) -> Option<Self> {
-        let starting_from = |part| Some(Self::extend(inference::infer(part, role)?, activities, role));
+    pub fn infer(activities: &[Activity], describe: Describe) -> Option<Self> {
+        let starting_from =
+            |part| Some(Self::extend(inference::infer(part, |operation| describe(operation).0)?, activities, describe));
         // Under several names, no kernel recurs through enough of the run, but one does through its end.
         let end = &activities[activities.len() * 3 / 4..];
         starting_from(activities).or_else(|| starting_from(end).filter(|pattern| pattern.markers.len() > 1))
@@ -45,18 +52,18 @@ impl Pattern {
 
     /// Whether `self` is the `earlier` loop under other names.
     pub fn goes_on_from(&self, earlier: &Self) -> bool {
-        self.commands.are_like(earlier.commands)
+        self.commands.are_like(&earlier.commands)
     }
 
-    fn extend(Guess { marker, is_sure }: Guess, activities: &[Activity], role: Role) -> Self {
+    fn extend(Guess { marker, kernel, is_sure }: Guess, activities: &[Activity], describe: Describe) -> Self {
         let mut markers = vec![marker];
         let mut cut = Cut::new(activities, &markers);
-        let commands = cut.commands(role);
+        let commands = cut.commands(describe);
         for _ in 1..MOST_NAMES {
             let renamed = |gap: &&[Activity]| {
-                let new = inference::infer(gap, role)?.marker;
+                let new = inference::infer(gap, |operation| describe(operation).0)?.marker;
                 let is_new = markers.iter().all(|known| known.operation != new.operation);
-                (is_new && Cut::new(gap, &[new]).commands(role).are_like(commands)).then_some(new)
+                (is_new && Cut::new(gap, &[new]).commands(describe).are_like(&commands)).then_some(new)
             };
             let Some(new) = cut.gaps.iter().take(GAPS_SEARCHED).find_map(renamed) else { break };
             match cut.launches_a_frame(|operation| operation == new.operation) / f64::from(new.launches) {
@@ -67,15 +74,17 @@ impl Pattern {
             }
             cut = Cut::new(activities, &markers);
         }
-        Self { markers, is_sure: is_sure && cut.share_between_frames <= MOST_IN_GAPS, commands }
+        Self { markers, kernel, is_sure: is_sure && cut.share_between_frames <= MOST_IN_GAPS, commands }
     }
 }
 
 impl Commands {
-    fn are_like(self, other: Self) -> bool {
-        let is_within = |factor: f64, a: f64, b: f64| a.max(b) < factor * a.min(b);
-        is_within(SAME_KERNELS, self.kernels, other.kernels)
-            && is_within(SAME_TRANSFERS, self.host_transfers, other.host_transfers)
+    fn are_like(&self, other: &Self) -> bool {
+        let alike = self.kernels.iter().filter_map(|(name, own)| Some(own.min(*other.kernels.get(name)?))).sum::<f64>();
+        let [own, others] = [self, other].map(|each| each.kernels.values().sum::<f64>());
+        let transfers = [self.host_transfers, other.host_transfers];
+        alike >= LEAST_KERNELS_ALIKE * own.max(others)
+            && transfers[0].max(transfers[1]) < SAME_TRANSFERS * transfers[0].min(transfers[1])
     }
 }
 
@@ -135,9 +144,25 @@ impl<'a> Cut<'a> {
         self.frames.iter().map(|frame| launches(frame, &counts)).sum::<f64>() / self.count.max(1.0)
     }
 
-    fn commands(&self, role: Role) -> Commands {
-        let of = |wanted| self.launches_a_frame(|operation| role(operation) == wanted);
-        Commands { kernels: of(OperationRole::Kernel), host_transfers: of(OperationRole::HostTransfer) }
+    fn commands(&self, describe: Describe) -> Commands {
+        let mut by_operation = BTreeMap::<u32, f64>::new();
+        for activity in self.frames.iter().copied().flatten() {
+            if let ActivityKind::Launches { operation, count, .. } = activity.kind {
+                *by_operation.entry(operation).or_default() += f64::from(count) / self.count.max(1.0);
+            }
+        }
+        let mut commands = Commands { kernels: BTreeMap::new(), host_transfers: 0.0 };
+        for (operation, launches) in by_operation {
+            match describe(operation) {
+                (OperationRole::Kernel, name) => {
+                    *commands.kernels.entry(name.replace(|letter: char| !letter.is_alphabetic(), "")).or_default() +=
+                        launches;
+                }
+                (OperationRole::HostTransfer, _) => commands.host_transfers += launches,
+                (OperationRole::Other, _) => {}
+            }
+        }
+        commands
     }
 }
 

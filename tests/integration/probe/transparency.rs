@@ -94,3 +94,9 @@ fn a_descriptor_that_the_program_reuses_is_left_alone() {
     assert_eq!(outcome.text.matches("open 1, status.st_size: 0").count(), 4, "{outcome:?}");
     assert_eq!(receiver.heard().launches("second"), 30);
 }
+
+#[test]
+fn errno_is_left_alone_when_threads_come_and_go() {
+    let Some(lab) = Lab::pocl() else { return };
+    lab.run_unchanged("./on_pocl passing_threads");
+}

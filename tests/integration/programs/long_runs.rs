@@ -6,7 +6,7 @@ use std::time::Duration;
 use accel_exporter::explain::{Cause, Note, Report, Shape};
 use accel_exporter::model::{Event, ProgramId, Time};
 use accel_exporter::pipeline::Pipeline;
-use accel_exporter::report::sentences;
+use accel_exporter::report::text;
 use accel_exporter::simulation::{Scenario, Simulation};
 
 use super::script::{FLAT_OUT, Script, Step, Then};
@@ -149,8 +149,19 @@ fn a_kernel_wanders_only_if_its_times_differ_by_chance() {
     let first_line = |kernel: fn(u64, f64) -> f64| {
         let pipeline = Pipeline::whole_run(Some("k1:3".into()));
         Script::new(900).play(&pipeline, |launch, drawn| Step { kernel: kernel(launch, drawn), ..FLAT_OUT });
-        sentences::all_clear(&pipeline.finish().explain())
+        text::render(&pipeline.finish().explain())
     };
     assert!(first_line(|_, drawn| 4.0 + 4.0 * drawn).contains("k1 wanders"));
     assert!(!first_line(|launch, _| [8.0, 2.0, 2.0][launch as usize % 3]).contains("wanders"));
+}
+
+#[test]
+fn frames_that_double_early_in_a_long_run_have_slowed() {
+    let report = whole(2000, 1, |frame, _| Step { cpu: if frame < 75 { 58.0 } else { 143.0 }, ..FLAT_OUT });
+    assert!(report.slowdowns[0].first_frame.abs_diff(75) <= 1);
+}
+
+#[test]
+fn another_stage_of_a_program_is_not_its_loop_under_other_names() {
+    assert!(whole(600, 1, |frame, _| named(if frame < 300 { 0 } else { 3 })).slowdowns.is_empty());
 }

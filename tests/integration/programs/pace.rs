@@ -1,6 +1,6 @@
 //! A frame is work plus slack.
 
-use accel_exporter::explain::{Bound, Cause, Measure, OngoingSlowdowns, Report};
+use accel_exporter::explain::{Bound, Cause, Evidence, Measure, OngoingSlowdowns, Report};
 use accel_exporter::model::{Sample, Time};
 use accel_exporter::pipeline::Pipeline;
 use accel_exporter::timeline::Join;
@@ -146,5 +146,31 @@ fn a_kernel_that_grows_within_a_long_frame_is_told_of_by_itself() {
     for report in reports(at(1.5), at(4.5)) {
         assert_found(&report, Cause::KernelWork, 3.0);
         assert_eq!((report.slowdowns[0].measure, report.slowdowns[0].kernel.as_deref()), (Measure::Kernel, Some("k1")));
+    }
+}
+
+#[test]
+fn host_work_that_grows_at_an_unchanged_interval_shows_the_pace() {
+    for (period, warm_up) in [(33.0, 0), (40.0 / 3.0 + 10.0, 0), (100.0 / 3.0, 20)] {
+        let pipeline = Pipeline::whole_run(None);
+        play(&pipeline, 1, |frame, _| Step {
+            cpu: if frame < FRAMES / 2 { 0.5 } else { 12.5 },
+            kernel: 0.5,
+            then: if frame < warm_up { Then::Sleep(0.0) } else { Then::NextTick(period) },
+            ..USUAL
+        });
+        assert_found(&pipeline.finish().explain(), Cause::HostWork, 12.0);
+    }
+}
+
+#[test]
+fn a_service_may_warm_up_first_and_gaps_that_come_later_are_told_with_a_doubt() {
+    for (warm_up, slowdowns) in [(60, 0), (300, 1)] {
+        let pipeline = Pipeline::whole_run(None);
+        play(&pipeline, 1, |frame, drawn| Step { then: gap(if frame < warm_up { 0.0 } else { 30.0 }, drawn), ..USUAL });
+        let report = pipeline.finish().explain();
+        let doubted =
+            report.slowdowns.iter().filter(|found| found.causes[0].evidence.contains(&Evidence::IrregularGaps));
+        assert_eq!((report.slowdowns.len(), doubted.count()), (slowdowns, slowdowns));
     }
 }

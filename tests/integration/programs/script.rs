@@ -14,7 +14,7 @@ pub struct Step {
     pub kernel: f64,
     pub then: Then,
     pub waits_in_a_call: bool,
-    /// Which of three pairs of kernels it launches.
+    /// Which pair of kernels it launches. The first three have names that differ only in a number.
     pub names: u32,
     pub reads: bool,
 }
@@ -28,7 +28,8 @@ pub enum Then {
 pub const USUAL: Step =
     Step { cpu: 3.0, kernel: 6.0, then: Then::NextTick(37.0), waits_in_a_call: true, names: 0, reads: false };
 pub const FLAT_OUT: Step = Step { then: Then::Sleep(0.0), ..USUAL };
-const READ: u32 = 6;
+const KERNELS: [&str; 8] = ["k0", "k1", "k2", "k3", "k4", "k5", "fill", "scan"];
+const READ: u32 = KERNELS.len() as u32;
 
 pub struct Script {
     pub program: ProgramId,
@@ -47,8 +48,9 @@ impl Script {
         let send = |record: Record| pipeline.add_events(self.program, &[record.into()]);
         pipeline.add_events(self.program, &[Event::Started { app: "app".into() }]);
         send(Record::Device { id: 0, name: "GPU".into(), vendor: "".into(), kind: DeviceKind::Gpu, pci: None });
-        (0..READ)
-            .for_each(|id| send(Record::Operation { id, device: 0, kind: OperationKind::Kernel(format!("k{id}")) }));
+        (0..READ).for_each(|id| {
+            send(Record::Operation { id, device: 0, kind: OperationKind::Kernel(KERNELS[id as usize].into()) })
+        });
         send(Record::Operation { id: READ, device: 0, kind: OperationKind::Transfer(Direction::Read) });
         let (mut random, mut now) = (fastrand::Rng::with_seed(self.seed), self.starts_at_milliseconds);
         let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as u64;

@@ -3,27 +3,28 @@
 //! A frame is held up by the waits of the *submitter*, the thread that launched the latest kernel. Another thread may
 //! sit in a wait while the submitter works or sleeps, so of its waits only the CPU time that they burn is of interest.
 
+mod compilation;
 mod polls;
 mod threads;
 mod time;
 mod wait_clock;
 
-use accel_protocol::{Message, Record};
+use accel_protocol::Record;
 
+pub use self::compilation::begin_compile;
 pub use self::polls::note_unfinished_poll;
 use self::threads::Thread;
 use super::outbox;
 use crate::os::clock::{self, MICROSECOND};
 
 const LONG_WAIT: u64 = 500 * MICROSECOND;
-/// A look-up in a cache of programs takes less, and may come with every launch.
-const SHORTEST_COMPILATION: u64 = 200 * MICROSECOND;
 
 /// `stamped_at` is given for the launches whose time was read.
 #[inline(always)]
 pub(super) fn note_kernel_launch(stamped_at: Option<u64>) {
     if (stamped_at.is_some() || threads::are_several()) && Thread::current().become_submitter() {
         time::WAITS.leave(clock::monotonic());
+        compilation::send_held();
     }
     if let Some(at) = stamped_at {
         threads::note_launch(at);
@@ -61,25 +62,6 @@ impl Wait {
             time::send_after_wait(now, counts);
         }
         now
-    }
-}
-
-pub struct Compilation {
-    since: u64,
-}
-
-/// For a call that builds a program, a module or a pipeline.
-pub fn begin_compile() -> Compilation {
-    Compilation { since: clock::monotonic() }
-}
-
-impl Compilation {
-    /// One in the background holds up no frame, and is not reported.
-    pub fn end(self) {
-        let at = clock::monotonic();
-        if at - self.since >= SHORTEST_COMPILATION && threads::held_up_launches(self.since) {
-            outbox::send_or_count(Message::Compilation { at, duration: at - self.since });
-        }
     }
 }
 

@@ -7,9 +7,11 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 use super::wait_clock::WaitClock;
 use crate::os::clock;
 
-/// Past this many, a new thread takes the oldest one's place.
+/// Past this many at once, threads share the last place.
 const PLACES: usize = 16;
 const NO_THREAD: usize = 0;
+/// A thread's clock is negative.
+const VACANT: i32 = 0;
 /// The weight of a new stretch in the running means of waits.
 const SMOOTHING: f64 = 1.0 / 16.0;
 
@@ -20,7 +22,7 @@ struct Place {
 }
 
 static THREADS: [Place; PLACES] =
-    [const { Place { cpu_clock: AtomicI32::new(0), submits: AtomicBool::new(false), waits: WaitClock::new() } };
+    [const { Place { cpu_clock: AtomicI32::new(VACANT), submits: AtomicBool::new(false), waits: WaitClock::new() } };
         PLACES];
 static COUNT: AtomicUsize = AtomicUsize::new(0);
 static SUBMITTER: AtomicUsize = AtomicUsize::new(NO_THREAD);
@@ -30,27 +32,35 @@ thread_local! {
     static OWN: Cell<usize> = const { Cell::new(NO_THREAD) };
 }
 
-/// By its number, from 1.
+/// By a number that no other has had, and that gives its place.
 #[derive(Clone, Copy)]
 pub struct Thread(usize);
 
 impl Thread {
     #[inline(always)]
     pub fn current() -> Self {
-        #[cold]
-        fn add() -> usize {
-            OWN.set(COUNT.fetch_add(1, Relaxed) + 1);
-            let place = Thread(OWN.get()).place();
-            place.cpu_clock.store(clock::of_this_thread(), Relaxed);
-            place.submits.store(false, Relaxed);
-            OWN.get()
-        }
-        Self(Some(OWN.get()).filter(|&own| own != NO_THREAD).unwrap_or_else(add))
+        Self(Some(OWN.get()).filter(|&own| own != NO_THREAD).unwrap_or_else(Self::add))
+    }
+
+    #[cold]
+    fn add() -> usize {
+        let (count, own) = (COUNT.fetch_add(1, Relaxed) + 1, clock::of_this_thread());
+        let take = |place: &Place, holder| place.cpu_clock.compare_exchange(holder, own, Relaxed, Relaxed).is_ok();
+        let of_one_that_ended = |place: &Place| {
+            let holder = place.cpu_clock.load(Relaxed);
+            clock::thread_cpu(holder).is_none() && take(place, holder)
+        };
+        let vacant = THREADS.iter().position(|place| take(place, VACANT));
+        let index = vacant.or_else(|| THREADS.iter().position(of_one_that_ended)).unwrap_or(PLACES - 1);
+        THREADS[index].cpu_clock.store(own, Relaxed);
+        THREADS[index].submits.store(false, Relaxed);
+        OWN.set(count * PLACES + index);
+        OWN.get()
     }
 
     #[inline(always)]
     fn place(self) -> &'static Place {
-        &THREADS[(self.0 - 1) % PLACES]
+        &THREADS[self.0 % PLACES]
     }
 
     #[inline(always)]
@@ -84,9 +94,12 @@ pub fn note_launch(at: u64) {
     LAUNCHED_AT.store(at, Relaxed);
 }
 
-/// Whether the calling thread launches kernels, and no other has done so in its place.
-pub fn held_up_launches(since: u64) -> bool {
-    OWN.get() != NO_THREAD && Thread::current().place().submits.load(Relaxed) && LAUNCHED_AT.load(Relaxed) <= since
+pub fn none_launched_since(time: u64) -> bool {
+    LAUNCHED_AT.load(Relaxed) <= time
+}
+
+pub fn is_the_submitter() -> bool {
+    OWN.get() != NO_THREAD && OWN.get() == SUBMITTER.load(Relaxed)
 }
 
 /// The parent's other threads are not in the child, and its one thread has a new clock.
@@ -94,7 +107,10 @@ pub fn forget() {
     OWN.set(NO_THREAD);
     COUNT.store(0, Relaxed);
     SUBMITTER.store(NO_THREAD, Relaxed);
-    THREADS.iter().for_each(|place| place.waits.leave(clock::monotonic()));
+    for place in &THREADS {
+        place.cpu_clock.store(VACANT, Relaxed);
+        place.waits.leave(clock::monotonic());
+    }
 }
 
 /// The threads' clocks as they were last read.
@@ -125,10 +141,16 @@ impl Readings {
     pub fn advance(&mut self, now: u64) -> CpuUsed {
         let (wall, mut used) = (now.saturating_sub(self.at), CpuUsed::default());
         self.at = self.at.max(now);
-        for (place, last) in THREADS.iter().zip(&mut self.threads).take(COUNT.load(Relaxed)) {
+        for (place, last) in THREADS.iter().zip(&mut self.threads) {
             let (cpu_clock, waited) = (place.cpu_clock.load(Relaxed), place.waits.since(last.waiting, now));
-            let new = Reading { cpu_clock, cpu: clock::read(cpu_clock), waiting: last.waiting + waited };
-            let cpu = if last.cpu_clock == cpu_clock { new.cpu.saturating_sub(last.cpu) } else { 0 };
+            let Some(cpu) = (cpu_clock != VACANT).then(|| clock::thread_cpu(cpu_clock)).flatten() else {
+                let _ = place.cpu_clock.compare_exchange(cpu_clock, VACANT, Relaxed, Relaxed);
+                last.waiting += waited;
+                continue;
+            };
+            let new = Reading { cpu_clock, cpu, waiting: last.waiting + waited };
+            // A new thread may have run before its first call.
+            let cpu = if last.cpu_clock == cpu_clock { cpu.saturating_sub(last.cpu) } else { cpu.min(wall) };
             if waited >= wall && last.cpu_clock == cpu_clock {
                 self.wait_wall += (wall as f64 - self.wait_wall) * SMOOTHING;
                 self.wait_cpu += (cpu as f64 - self.wait_cpu) * SMOOTHING;

@@ -1,0 +1,47 @@
+//! Builds that hold up launches. One in the background does not, and is not reported.
+
+use std::cell::Cell;
+
+use accel_protocol::Message;
+
+use super::threads;
+use crate::core::outbox;
+use crate::os::clock::{self, MICROSECOND};
+
+/// A look-up in a cache of programs takes less, and may come with every launch.
+const SHORTEST: u64 = 200 * MICROSECOND;
+
+thread_local! {
+    /// The start and the end of a build on a thread that may turn out to launch the next kernel.
+    static HELD: Cell<Option<(u64, u64)>> = const { Cell::new(None) };
+}
+
+pub struct Compilation {
+    since: u64,
+}
+
+/// For a call that builds a program, a module or a pipeline.
+pub fn begin_compile() -> Compilation {
+    Compilation { since: clock::monotonic() }
+}
+
+impl Compilation {
+    pub fn end(self) {
+        let at = clock::monotonic();
+        if at - self.since < SHORTEST {
+            return;
+        }
+        let earlier = HELD.get().filter(|&(since, _)| threads::none_launched_since(since));
+        HELD.set(Some((self.since - earlier.map_or(0, |(since, at)| at - since), at)));
+        if threads::is_the_submitter() {
+            send_held();
+        }
+    }
+}
+
+#[cold]
+pub(super) fn send_held() {
+    if let Some((since, at)) = HELD.take().filter(|&(since, _)| threads::none_launched_since(since)) {
+        outbox::send_or_count(Message::Compilation { at, duration: at - since });
+    }
+}

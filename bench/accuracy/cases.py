@@ -71,8 +71,8 @@ PROGRAMS = [
     Program("opencv-motion", True, "vision.py motion", ("range", *IN_PYTHON), 25),
     Program("tinygrad-train", True, "network.py train", ("batch", *IN_PYTHON)),
     Program("pyopencl-solver", True, "solver.py -", ("range", *IN_PYTHON)),
-    Program("pytorch-train", True, "pytorch.py train", ("loader", "batch", "rival", "recompile")),
-    Program("pytorch-decode", True, "pytorch.py decode", ("cpu", "sleep", "rival", "recompile")),
+    Program("pytorch-train", False, "pytorch.py train", ("loader", "batch", "rival", "recompile")),
+    Program("pytorch-decode", False, "pytorch.py decode", ("cpu", "sleep", "rival", "recompile")),
 ]
 
 

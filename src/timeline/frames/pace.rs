@@ -19,6 +19,8 @@ const LEAST_SLACK: f64 = 0.05;
 /// The slack makes up for the work if intervals spread this much less than work that spreads by this share of a frame.
 const STEADIER: f64 = 0.7;
 const LEAST_SPREAD_OF_WORK: f64 = 0.02;
+/// Intervals this many times as steady as the work need nothing else.
+const FAR_STEADIER: f64 = 3.0;
 /// A timer also makes up for a late frame, so runs of frames spread no more than the work does. Without one, their
 /// spread grows with their length. A prime, so that a cycle in the work does not hide that.
 const RUN: usize = 7;
@@ -143,9 +145,11 @@ fn looks_paced(window: &[Frame]) -> bool {
     let makes_up = of_work >= LEAST_SPREAD_OF_WORK * seconds
         && of_intervals <= STEADIER * of_work
         && runs(window, HIGH) - runs(window, LOW) <= of_work;
+    // Where a step comes before a frame's first launch, it shifts the launches once, and so lengthens some runs.
+    let hides_a_step = of_work >= (2.0 * TIMER_JITTER * seconds).max(FAR_STEADIER * of_intervals);
     seconds >= SHORTEST_PACE_SECONDS
         && at(0.5, Frame::surely_not_running) >= LEAST_SLACK * seconds
-        && (makes_up || (is_even(window) && COMMON_RATES.iter().any(is_at)))
+        && (makes_up || hides_a_step || (is_even(window) && COMMON_RATES.iter().any(is_at)))
 }
 
 /// From one frame to the next, since a step between two steady levels has a wide spread too.

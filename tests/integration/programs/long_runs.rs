@@ -118,7 +118,7 @@ fn the_wait_for_the_last_of_the_work_is_no_hitch() {
 fn of_processes_with_one_name_the_report_is_of_the_slow_one() {
     let pipeline = Pipeline::live(None);
     for (program, frames, kernel) in [(1, 900, 6.0), (2, 300, 20.0), (3, 600, 9.0)] {
-        Script { program: ProgramId(program), ..Script::new(frames) }
+        Script { program: ProgramId(program), starts_at_milliseconds: program as f64 * 1e4, ..Script::new(frames) }
             .play(&pipeline, |_, _| Step { kernel, ..FLAT_OUT });
     }
     let launches = |slowed_by: &BTreeMap<_, _>| {

@@ -12,6 +12,7 @@ mod pace;
 mod pipeline;
 mod prometheus;
 mod pytorch;
+mod real_runs;
 mod receiving;
 mod recordings;
 mod run;

@@ -1,0 +1,41 @@
+//! Runs that the analysis was tuned on, most from `bench/accuracy`. Onsets are where each change was planted.
+//! A program that waits by callback leaves its last frame untimed, and so uncounted.
+
+use serde_json::Value;
+
+use super::recordings::{explain, only_slowdown};
+
+#[test]
+fn planted_causes_are_named_in_programs_of_every_shape() {
+    for (name, frames, onset, cause) in [
+        ("v2-pocl-stages-cpu", 1000, 647, "host_work"),
+        ("v2-pocl-double-cpu", 820, 502, "host_work"),
+        ("v2-pocl-paced-callback-build", 145, 121, "compilation"),
+        ("v2-pocl-parked-requests-iterations", 223, 101, "kernel_work"),
+        ("v2-pocl-opencv-edges-sleep", 579, 431, "host_blocked"),
+        ("v2-pocl-ffmpeg-unsharp-quota", 285, 180, "quota"),
+        ("v2-h200-spin-rival", 806, 456, "device_contention"),
+        ("v1-pocl-paced-hot", 227, 120, "thermal"),
+        ("v1-pocl-tg-bigger", 1334, 790, "more_work"),
+    ] {
+        let report = explain(name, frames);
+        let slowdown = only_slowdown(&report);
+        assert_eq!(slowdown["causes"][0]["cause"], cause, "{name}: {slowdown:#}");
+        // The rival takes up to half a second to start.
+        let lateness = slowdown["first_frame"].as_u64().unwrap().abs_diff(onset);
+        assert!(lateness <= if cause == "device_contention" { 55 } else { 8 }, "{name}: {slowdown:#}");
+    }
+}
+
+#[test]
+fn the_stage_that_limits_a_pipeline_is_named() {
+    let report = explain("v2-pocl-stages-cpu", 1000);
+    assert!(only_slowdown(&report)["causes"][0]["evidence"].to_string().contains("The thread loader ("));
+}
+
+#[test]
+fn a_lull_and_a_passing_neighbour_are_no_slowdown() {
+    for (name, frames) in [("v1-pocl-requests-lull", 208), ("v1-pocl-ff-nlmeans-none", 120)] {
+        assert_eq!(explain(name, frames)["slowdowns"], Value::Array(Vec::new()), "{name}");
+    }
+}

@@ -20,7 +20,7 @@ export function readView() {
 
 /** @param {View} view @param {string | null} app Named in the URL too, where the page could come to be of another. */
 export function writeView({ zoom, frame, log }, app) {
-  const fields = new URLSearchParams(zoom ? { from: zoom.from.toFixed(6), to: zoom.to.toFixed(6) } : {});
+  const fields = new URLSearchParams(zoom ? { from: String(zoom.from), to: String(zoom.to) } : {});
   if (frame !== null) fields.set("frame", String(frame));
   if (log) fields.set("scale", "log");
   const query = new URLSearchParams(location.search);

@@ -250,6 +250,8 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<(usize, b
         .filter_map(|other| chosen.takes_turns_with(other))
         .min();
     let takes_turns = || all.iter().any(|other| chosen.takes_turns_with(other) == Some(1));
+    let waits_for_its_only_kernel =
+        all.iter().filter(|other| other.of.is_kernel()).count() == 1 && chosen.launches < MORE_OFTEN * waits;
     match (chosen.evenness, by_transfers) {
         (Evenness::Even, stride) => Some((stride.filter(|&stride| stride <= MOST_EVEN_LAUNCHES).unwrap_or(1), true)),
         (_, Some(stride)) => Some((stride, true)),
@@ -259,7 +261,8 @@ fn stride(chosen: &Recurring, all: &[Recurring], waits: f64) -> Option<(usize, b
         _ => match period_of_gaps(&chosen.intervals).filter(is_even_at) {
             Some(stride) => Some((stride, true)),
             None => {
-                ratio_to(waits).filter(is_even_at).or_else(|| takes_turns().then_some(1)).map(|stride| (stride, false))
+                let each_launch = || (takes_turns() || waits_for_its_only_kernel).then_some(1);
+                ratio_to(waits).filter(is_even_at).or_else(each_launch).map(|stride| (stride, false))
             }
         },
     }
@@ -343,6 +346,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let frame = |_| format!("ar.{}br.", "_".repeat(random.usize(0..4).pow(3)));
         assert_eq!(inferred(&(0..100).map(frame).collect::<String>()), Some(('a', 1)));
+        let lone = |_| format!("a.{}", "_".repeat(random.usize(0..4).pow(3)));
+        assert_eq!(inferred(&format!("{}.{}", "a".repeat(20), (0..100).map(lone).collect::<String>())), Some(('a', 1)));
         let planes = |_| format!("rrr.fafafa.{}", "_".repeat(random.usize(0..4).pow(3)));
         assert_eq!(inferred(&(0..100).map(planes).collect::<String>()), Some(('a', 3)));
         assert_eq!(inferred(&format!("r.{}r._", "a".repeat(18)).repeat(40)), Some(('a', 18)));

@@ -9,7 +9,8 @@ use std::path::Path;
 use elf::abi::{
     DF_1_NODELETE, DT_FLAGS_1, DT_HASH, DT_INIT, DT_NEEDED, DT_NULL, DT_RELA, DT_RELAENT, DT_RELASZ, DT_SONAME,
     DT_STRSZ, DT_STRTAB, DT_SYMENT, DT_SYMTAB, EM_AARCH64, EM_X86_64, ET_DYN, PF_R, PF_W, PF_X, PT_DYNAMIC,
-    PT_GNU_STACK, PT_LOAD, R_AARCH64_GLOB_DAT, R_X86_64_GLOB_DAT, STB_GLOBAL, STT_FUNC, STT_GNU_IFUNC,
+    PT_GNU_STACK, PT_LOAD, R_AARCH64_GLOB_DAT, R_X86_64_GLOB_DAT, SHF_ALLOC, SHF_EXECINSTR, SHT_DYNAMIC, SHT_DYNSYM,
+    SHT_NULL, SHT_PROGBITS, SHT_STRTAB, STB_GLOBAL, STB_WEAK, STT_FUNC, STT_GNU_IFUNC,
 };
 use elf::endian::LittleEndian;
 use elf::file::Class;
@@ -39,6 +40,11 @@ const CHAINS: usize = HASH + 8 + 4 * BUCKETS;
 const SYMBOLS: usize = (CHAINS + 4 * MOST_SYMBOLS).next_multiple_of(8);
 const NAMES: usize = SYMBOLS + SYMBOL_BYTES * MOST_SYMBOLS;
 const END: usize = NAMES + NAME_BYTES;
+
+// The sections' headers and names follow, and are not loaded.
+const SECTIONS: usize = 6;
+const SECTION_BYTES: usize = 64;
+const SECTION_NAMES: &str = "\0.text\0.dynstr\0.dynsym\0.dynamic\0.shstrtab\0";
 
 /// The functions that a library exports; `None` unless it is one for this processor.
 pub fn functions_of(library: &Path) -> Option<Vec<String>> {
@@ -70,19 +76,21 @@ pub fn write(soname: &str, constructor: &str, probe: &str, functions: &[String])
     put(RELOCATIONS, &words(&[CONSTRUCTORS_SLOT, 1 << 32 | RELOCATION as usize, 0]));
     put(HASH, &words(&[BUCKETS | MOST_SYMBOLS << 32]));
     put(NAMES, &names);
-    let symbol = |name: usize, section: usize, address: usize| {
-        words(&[name | usize::from(STB_GLOBAL << 4 | STT_FUNC) << 32 | section << 48, address, 0])
+    let symbol = |name: usize, binding: u8, section: usize, address: usize| {
+        words(&[name | usize::from(binding << 4 | STT_FUNC) << 32 | section << 48, address, 0])
     };
-    put(SYMBOLS + SYMBOL_BYTES, &symbol(offsets[2], 0, 0));
+    // Weak, or `ld` would ask for the probe.
+    put(SYMBOLS + SYMBOL_BYTES, &symbol(offsets[2], STB_WEAK, 0, 0));
     let mut heads = [0_u32; BUCKETS];
     for (slot, (function, name)) in functions.iter().zip(&offsets[3..]).enumerate() {
         let (index, at) = (slot + 2, JUMPS + JUMP_BYTES * slot);
         put(at, &jump(at, SLOTS + 8 * slot));
-        put(SYMBOLS + SYMBOL_BYTES * index, &symbol(*name, 1, at));
+        put(SYMBOLS + SYMBOL_BYTES * index, &symbol(*name, STB_GLOBAL, 1, at));
         let head = &mut heads[elf::hash::sysv_hash(function.as_bytes()) as usize % BUCKETS];
         put(CHAINS + 4 * index, &std::mem::replace(head, index as u32).to_le_bytes());
     }
     put(HASH + 8, heads.map(u32::to_le_bytes).as_flattened());
+    file.extend(sections(functions.len() + 2));
     Some(file)
 }
 
@@ -92,8 +100,10 @@ fn words(values: &[usize]) -> Vec<u8> {
 
 fn headers() -> Vec<u8> {
     let kind = usize::from(ET_DYN) | usize::from(MACHINE) << 16 | 1 << 32;
-    // 64 bits and little-endian, with four program headers of 56 bytes after these 64, and no section.
-    let file = words(&[usize::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 0, kind, 0, 64, 0, 64 << 32 | 56 << 48, 4]);
+    // 64 bits and little-endian, with four program headers of 56 bytes after these 64.
+    let (magic, sizes) = (usize::from_le_bytes(*b"\x7fELF\x02\x01\x01\0"), 64 << 32 | 56 << 48);
+    let counts = 4 | SECTION_BYTES << 16 | SECTIONS << 32 | (SECTIONS - 1) << 48;
+    let file = words(&[magic, 0, kind, 0, 64, END, sizes, counts]);
     let segments = [
         (PT_LOAD, PF_R | PF_X, 0..PAGE, PAGE),
         (PT_LOAD, PF_R | PF_W, PAGE..END, PAGE),
@@ -107,10 +117,31 @@ fn headers() -> Vec<u8> {
     [file, segments.concat()].concat()
 }
 
+/// For `ld`, which reads only these. What a program builds against the drop-in must work without it.
+fn sections(symbols: usize) -> Vec<u8> {
+    let own_names = END + SECTIONS * SECTION_BYTES;
+    // With the section that has its names, its first global symbol, and the size of an entry.
+    let all: [_; SECTIONS] = [
+        (SHT_NULL, 0, 0..0, [0; 3]),
+        (SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, CONSTRUCTOR..PAGE, [0; 3]),
+        (SHT_STRTAB, SHF_ALLOC, NAMES..END, [0; 3]),
+        (SHT_DYNSYM, SHF_ALLOC, SYMBOLS..SYMBOLS + SYMBOL_BYTES * symbols, [2, 1, SYMBOL_BYTES]),
+        // Without the first entry, which names the probe.
+        (SHT_DYNAMIC, SHF_ALLOC, DYNAMIC + 16..RELOCATIONS, [2, 0, 16]),
+        (SHT_STRTAB, 0, own_names..own_names + SECTION_NAMES.len(), [0; 3]),
+    ];
+    let names = std::iter::once(0).chain(SECTION_NAMES.match_indices('.').map(|(at, _)| at));
+    let headers = all.into_iter().zip(names).flat_map(|((kind, flags, at, [link, info, entry]), name)| {
+        let (first, address) = (name | (kind as usize) << 32, if flags == 0 { 0 } else { at.start });
+        words(&[first, flags as usize, address, at.start, at.len(), link | info << 32, 0, entry])
+    });
+    headers.chain(SECTION_NAMES.bytes()).collect()
+}
+
 fn dynamic_section(soname: usize, needed: usize) -> Vec<u8> {
     let entries = [
-        (DT_SONAME, soname),
         (DT_NEEDED, needed),
+        (DT_SONAME, soname),
         (DT_INIT, CONSTRUCTOR),
         (DT_FLAGS_1, DF_1_NODELETE as usize),
         (DT_HASH, HASH),

@@ -29,6 +29,16 @@ fn a_program_may_be_linked_to_functions_that_the_probe_does_not_know() {
     assert_eq!(heard.counts(), [("before", 1, 1)]);
 }
 
+/// Builds take folders from the library path, and Triton keeps what it has built.
+#[test]
+fn what_is_linked_with_the_drop_in_runs_without_it() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let (first, _) = lab.run_after(ON_THE_PATH, ALL, "eval echo ${LD_LIBRARY_PATH%%:*}");
+    assert!(first.text.contains("/driver-"), "{first:?}");
+    lab.build("cuda/linked.c", "linked", &["-Wl,--as-needed,--fatal-warnings", "-L", first.text.trim(), "-lcuda"]);
+    assert_eq!(lab.run_unchanged_after(ON_THE_PATH, "./linked symbols built").counts(), [("built", 1, 1)]);
+}
+
 #[test]
 fn the_driver_is_the_one_where_the_program_runs() {
     let Some(lab) = lab("OLD") else { return };

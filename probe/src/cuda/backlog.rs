@@ -1,5 +1,6 @@
 //! A program that never waits fills the driver's queue, and then spins in each launch. That is waiting, not work.
 
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,12 +14,15 @@ const SLOW_CALL: u64 = 40 * MICROSECOND;
 const SLOW_TIMED_CALL: u64 = 150 * MICROSECOND;
 
 static IS_LONG: AtomicBool = AtomicBool::new(false);
+/// Every launch then returns only after its kernel.
+pub static IS_SYNCHRONOUS: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value != "0" && !value.is_empty()));
 
 /// How long the latest timed command waited for the device.
 pub fn note_wait(wait: u64) {
     IS_LONG.store(wait >= LONG_WAIT, Relaxed);
     if wait < LONG_WAIT {
-        LaunchesBlock.set(false);
+        LaunchesBlock.set(*IS_SYNCHRONOUS);
     }
 }
 

@@ -19,15 +19,19 @@ use crate::core::launch::Launch;
 use crate::core::operations::{self, Operation, Subject};
 use crate::core::panic::catch_panic;
 use crate::core::pending::{self, Awaited};
-use crate::os::clock::{self, MICROSECOND};
+use crate::os::clock::{self, MICROSECOND, MILLISECOND};
 
 /// A copy between host and device that takes longer has waited for its stream. This many more are taken to wait too.
 const SLOW_COPY: u64 = 50 * MICROSECOND;
 const COPIES_WATCHED: u32 = 64;
+/// A step may have more quick ones between its waits. Each wait this long that is missed doubles the number.
+const LONG_COPY: u64 = MILLISECOND;
+const MOST_COPIES_WATCHED: u32 = 1 << 14;
 
 /// By action and device.
 static OPERATION_IDS: KeyCache<512> = KeyCache::new();
 static WATCHED_COPIES: AtomicU32 = AtomicU32::new(COPIES_WATCHED);
+static WATCHED_AFTER_A_WAIT: AtomicU32 = AtomicU32::new(COPIES_WATCHED);
 
 #[derive(Clone, Copy)]
 pub enum Action {
@@ -112,10 +116,18 @@ unsafe fn submit_in_full(stream: Stream, action: Action, work: &dyn Fn() -> u64,
     } else if let now = ended_at.unwrap_or_else(clock::monotonic)
         && (now > since + SLOW_COPY || ended_at.is_some())
     {
-        WATCHED_COPIES.fetch_max(if now > since + SLOW_COPY { COPIES_WATCHED } else { 0 }, Relaxed);
+        if now > since + SLOW_COPY {
+            watch_copies(ended_at.is_none() && now > since + LONG_COPY);
+        }
         collect_after(Awaited::Everything, now);
     }
     status
+}
+
+fn watch_copies(missed_a_wait: bool) {
+    let count = (WATCHED_AFTER_A_WAIT.load(Relaxed) << u8::from(missed_a_wait)).min(MOST_COPIES_WATCHED);
+    WATCHED_AFTER_A_WAIT.store(count, Relaxed);
+    WATCHED_COPIES.store(count, Relaxed);
 }
 
 /// Also says whether it is a kernel's first launch. `None` for a command that runs nothing.

@@ -13,7 +13,7 @@ pub enum Condition {
     Capturing = 2,
     /// The driver has a way to begin a capture that the probe does not see.
     UnseenCaptures = 4,
-    /// The driver's queue is full.
+    /// The driver's queue is full, or it has been told to have none.
     LaunchesBlock = 8,
     /// It times the kernels, in place of events.
     Cupti = 16,

@@ -1,7 +1,7 @@
 //! Times a command with an event on each side of it, on its own stream.
 
 use std::cell::Cell;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::conditions::Condition::Capturing;
 use super::contexts::{self, Context};
@@ -17,10 +17,6 @@ use crate::os::clock::{self, MICROSECOND, MILLISECOND, SECOND};
 const ANCHOR_LIFE: u64 = SECOND;
 /// A launch that took longer was loading its kernel, or was held up.
 const USUAL_CALL: u64 = 20 * MICROSECOND;
-
-/// A launch then returns only after its kernel.
-static LAUNCHES_BLOCK: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value != "0" && !value.is_empty()));
 
 pub struct Timer {
     context: Arc<Context>,
@@ -59,7 +55,7 @@ impl Timer {
         // SAFETY: so the events are alive too.
         let has_fired = |event| driver::relaxed(|| unsafe { driver::query_event(event) }) == SUCCESS;
         let was_awaited = || now < reading.recorded_at + USUAL_CALL || self.events[0].get().is_some_and(has_fired);
-        if is_kernel && !*LAUNCHES_BLOCK && was_awaited() {
+        if is_kernel && !*backlog::IS_SYNCHRONOUS && was_awaited() {
             reading.submitted_at = now;
         }
         self.reading.set(Reading { under_way_at: now, ..reading });

@@ -40,7 +40,7 @@ int cuStreamBeginCapture_v2(Stream, int), cuStreamEndCapture(Stream, Graph *), c
 int cuGraphLaunch(Graph, Stream), cuGraphExecDestroy(Graph), cuGraphGetNodes(Graph, void *, size_t *);
 int cuMemcpyHtoD_v2(void *, const void *, size_t), cuMemcpyDtoHAsync_v2(void *, void *, size_t, Stream);
 int cuMemcpyAsync(void *, void *, size_t, Stream), cuMemcpy2D_v2(const Copy2D *);
-int cuMemsetD32Async(void *, unsigned, size_t, Stream);
+int cuMemsetD32Async(void *, unsigned, size_t, Stream), cuMemFreeHost(void *);
 /* No release has these. The first takes arguments in every kind of register, and on the stack. */
 int cuFutureSum(double *, double, long, long, long, long, long, long, long, long), cuStreamBeginFutureCapture(Stream);
 long fake_live_events(void);

@@ -131,13 +131,15 @@ int cuCtxSynchronize(void) {
     for (int i = 0; i < MOST; i++) if (streams[i].context == current) synchronize(&streams[i], 0);
     return synchronize(NULL, 0);
 }
+int cuMemFreeHost(void *pinned) { return cuCtxSynchronize(); }
 
 static int launch(Function f, unsigned micros, Stream handle, int per_thread) {
     STREAM(handle, per_thread);
     if (!f) return INVALID_HANDLE;
     if (!strcmp(f->name, "faulty")) return stream->context->error = ILLEGAL_ADDRESS, 0;
     if (getenv("FAKE_SHORT_QUEUE")) spin_until(stream->busy_until - QUEUE_NANOSECONDS);
-    return run(stream, micros * 1000LL), 0;
+    int64_t end = run(stream, micros * 1000LL);
+    return getenv("CUDA_LAUNCH_BLOCKING") ? spin_until(end) : 0;
 }
 int cuLaunchKernel(SHAPE, Stream handle, void **parameters, void **extra) { return launch(f, micros, handle, 0); }
 int cuLaunchKernel_ptsz(SHAPE, Stream handle, void **parameters, void **extra) { return launch(f, micros, handle, 1); }

@@ -243,6 +243,9 @@ static void waits(void) {
         OK(launch(step, 2000, NULL));
         if (!strcmp(*arguments, "call")) OK(cuStreamSynchronize(NULL));
         if (!strcmp(*arguments, "copy")) OK(cuMemcpyDtoHAsync_v2(host, ON_DEVICE, 1, NULL));
+        if (!strcmp(*arguments, "free")) OK(cuMemFreeHost(host));
+        /* As a loop that reads each gradient's norm does. Only the first has to wait. */
+        if (!strcmp(*arguments, "copies") && turn % 5 == 4) TIMES(100) OK(cuMemcpyDtoHAsync_v2(host, ON_DEVICE, 1, NULL));
         if (!strcmp(*arguments, "poll")) while (cuStreamQuery(NULL) == NOT_READY) {}
     }
 }

@@ -15,6 +15,7 @@ hooks! {
     fn cuCtxSynchronize_v2(context: Handle) = |next| wait_for_all(next);
     // Freeing waits for all that might use the memory.
     fn cuMemFree_v2(address: usize) = |next| wait_for_all(next);
+    fn cuMemFreeHost(address: usize) = |next| wait_for_all(next);
     fn cuStreamQuery(stream: Handle) = |next| polled(next());
     fn cuEventQuery(event: Handle) = |next| polled(next());
 }

@@ -37,13 +37,15 @@ int cuStreamCreate(Stream *, unsigned), cuStreamDestroy_v2(Stream), cuStreamQuer
 int cuStreamSynchronize(Stream), cuStreamSynchronize_ptsz(Stream), cuStreamWaitEvent(Stream, Event, unsigned);
 int cuEventCreate(Event *, unsigned), cuEventRecord(Event, Stream), cuEventSynchronize(Event);
 int cuStreamBeginCapture_v2(Stream, int), cuStreamEndCapture(Stream, Graph *), cuThreadExchangeStreamCaptureMode(int *);
+int cuStreamBeginRecaptureToGraph(Stream, int, Graph, void *, void *);
+int cuStreamBeginCaptureToCig(Stream, void *), cuStreamEndCaptureToCig(Stream);
 int cuGraphLaunch(Graph, Stream), cuGraphExecDestroy(Graph), cuGraphGetNodes(Graph, void *, size_t *);
 int cuMemcpyHtoD_v2(void *, const void *, size_t), cuMemcpyDtoHAsync_v2(void *, void *, size_t, Stream);
 int cuMemcpyAsync(void *, void *, size_t, Stream), cuMemcpy2D_v2(const Copy2D *);
 int cuMemsetD32Async(void *, unsigned, size_t, Stream), cuMemFreeHost(void *);
 /* No release has these. The first takes arguments in every kind of register, and on the stack. */
 int cuFutureSum(double *, double, long, long, long, long, long, long, long, long), cuStreamBeginFutureCapture(Stream);
-long fake_live_events(void);
+long fake_live_events(void), fake_capture_queries(void);
 /* It runs once, when a context has been destroyed or released and that call is about to return. */
 void fake_after_closing(void (*)(void));
 

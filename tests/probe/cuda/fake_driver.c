@@ -11,7 +11,7 @@
 enum { MOST = 64, QUEUE_NANOSECONDS = 20000000, LOAD_MICROS = 30000 };
 
 struct graph { int is_live, is_spoilt, mode; size_t nodes; int64_t lasts; };
-struct stream { Context context; int64_t busy_until; Graph capture; };
+struct stream { Context context; int64_t busy_until; Graph capture; int feeds_graphics; };
 struct context { int is_live, device, references, error; long life; struct stream legacy; };
 struct event { Context context; long life; int64_t at; Graph capture; };
 struct function { int is_kernel; char *name; };
@@ -21,7 +21,7 @@ static struct context contexts[MOST]; /* The first two are the primary ones. */
 static struct stream streams[MOST];
 static struct graph graphs[MOST];
 static struct function functions[4096];
-static long function_count, live_events, global_captures, owner;
+static long function_count, live_events, capture_queries, global_captures, owner;
 static __thread Context current, pushed;
 static __thread struct stream own_stream;
 static __thread int capture_mode;
@@ -70,6 +70,7 @@ static int is_unsafe(void) {
 
 int cuInit(unsigned flags) { return owner = owner ? owner : getpid(), owner == getpid() ? 0 : NOT_INITIALIZED; }
 long fake_live_events(void) { return live_events; }
+long fake_capture_queries(void) { return capture_queries; }
 
 static int physical(int device) { return getenv("CUDA_VISIBLE_DEVICES") ? getenv("CUDA_VISIBLE_DEVICES")[2 * device] - '0' : device; }
 int cuDeviceGetCount(int *count) { return *count = getenv("CUDA_VISIBLE_DEVICES") ? (strlen(getenv("CUDA_VISIBLE_DEVICES")) + 1) / 2 : 2, 0; }
@@ -168,6 +169,7 @@ int cuEventDestroy_v2(Event event) { EVENT(event); return live_events--, event->
 static int record(Event event, Stream handle) {
     STREAM(handle, 0);
     if (stream->context != event->context) return harm("an event was recorded in another context");
+    if (stream->feeds_graphics) return harm("an event went into a command buffer");
     return event->capture = stream->capture, event->at = run(stream, 0), 0;
 }
 int cuEventRecord(Event event, Stream handle) { EVENT(event); return record(event, handle); }
@@ -186,8 +188,13 @@ static int begin_capture(Stream handle, int mode) {
     return *stream->capture = (struct graph){1, .mode = mode}, global_captures += mode == GLOBAL, 0;
 }
 int cuStreamBeginCapture_v2(Stream handle, int mode) { return begin_capture(handle, mode); }
+#ifndef OLD
+int cuStreamBeginRecaptureToGraph(Stream handle, int mode, Graph graph, void *callback, void *data) { return begin_capture(handle, mode); }
+int cuStreamBeginCaptureToCig(Stream stream, void *parameters) { return stream->feeds_graphics = 1, 0; }
+int cuStreamEndCaptureToCig(Stream stream) { return stream->feeds_graphics = 0; }
+#endif
 int cuStreamWaitEvent(Stream handle, Event event, unsigned flags) { STREAM(handle, 0); return stream->capture = event->capture, 0; }
-int cuStreamIsCapturing(Stream handle, int *status) { STREAM(handle, 0); return *status = stream->capture != NULL, 0; }
+int cuStreamIsCapturing(Stream handle, int *status) { STREAM(handle, 0); return capture_queries++, *status = stream->capture != NULL, 0; }
 int cuStreamEndCapture(Stream handle, Graph *made) {
     STREAM(handle, 0);
     *made = stream->capture;

@@ -116,6 +116,20 @@ static void captures(void) {
     SHOW(mode);
 }
 
+static void later_captures(void) {
+#ifndef OLD
+    Stream stream = new_stream();
+    Graph graph;
+    OK(cuStreamBeginRecaptureToGraph(stream, GLOBAL, NULL, NULL, NULL));
+    OK(launch(kernel("captured"), 100, stream));
+    OK(cuStreamEndCapture(stream, &graph));
+    OK(cuStreamBeginCaptureToCig(stream, NULL));
+    OK(launch(kernel("drawn"), 100, stream));
+    OK(cuStreamEndCaptureToCig(stream));
+    launch_and_wait("afterwards", stream);
+#endif
+}
+
 static void short_lived_graphs(void) {
     Stream stream = new_stream();
     TIMES(500) {
@@ -264,6 +278,7 @@ static void many_launches(void) {
     }
     getrusage(RUSAGE_SELF, &late);
     printf("peak: %ld\ngrowth: %ld\nevents: %ld\n", late.ru_maxrss, late.ru_maxrss - early.ru_maxrss, fake_live_events());
+    printf("capture queries: %ld\n", fake_capture_queries());
 }
 
 /* 120 steps of training on several GPUs. From the 60th, the kernel that the argument names lasts 30 ms longer,
@@ -286,6 +301,7 @@ int main(int argc, char **argv) {
         SCENARIO(commands), SCENARIO(future), SCENARIO(captures), SCENARIO(short_lived_graphs), SCENARIO(two_gpus),
         SCENARIO(threads), SCENARIO(lifetimes), SCENARIO(sticky_error), SCENARIO(forked_loader), SCENARIO(symbols),
         SCENARIO(waits), SCENARIO(long_run), SCENARIO(many_launches), SCENARIO(training), SCENARIO(reborn),
+        SCENARIO(later_captures),
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
     arguments = argv + 2;

@@ -26,7 +26,12 @@ hooks! {
     fn cuStreamBeginCapture_v2(stream: Handle, mode: c_int) = |next, on| begin_capture(on(stream), next());
     fn cuStreamBeginCaptureToGraph(stream: Handle, graph: Handle, nodes: usize, edges: usize, count: usize, mode: c_int) =
         |next, on| begin_capture(on(stream), next());
+    fn cuStreamBeginRecaptureToGraph(stream: Handle, mode: c_int, graph: Handle, callback: usize, data: usize) =
+        |next, on| begin_capture(on(stream), next());
     fn cuStreamEndCapture(stream: Handle, graph: usize) = |next, on| end_capture(on(stream), next());
+    // Into a graphics API's command buffer.
+    fn cuStreamBeginCaptureToCig(stream: Handle, parameters: usize) = |next, on| begin_capture(on(stream), next());
+    fn cuStreamEndCaptureToCig(stream: Handle) = |next, on| end_capture(on(stream), next());
     fn cuStreamDestroy(stream: Handle) = |next| destroy_stream(Stream(stream), next);
     fn cuStreamDestroy_v2(stream: Handle) = |next| destroy_stream(Stream(stream), next);
 

@@ -25,6 +25,12 @@ fn captured_commands_run_nothing_and_each_graph_is_timed_whole() {
 }
 
 #[test]
+fn no_event_goes_into_a_recapture_or_a_graphics_command_buffer() {
+    let Some(heard) = run_unchanged("./linked later_captures") else { return };
+    assert_eq!(heard.counts(), [("afterwards", 1, 1), ("drawn", 1, 0)]);
+}
+
+#[test]
 fn a_program_that_makes_a_graph_for_each_step_does_not_use_up_the_names() {
     let Some(heard) = run_unchanged("./linked short_lived_graphs") else { return };
     assert_eq!((heard.operations.len(), heard.launches("(graph 8)")), (8, 493));

@@ -47,6 +47,7 @@ fn millions_of_launches_are_all_counted_in_little_memory() {
     assert_eq!(heard.launches("tiny"), 2_000_000);
     assert!(outcome.value("peak") < 8 << 10 && outcome.value("growth") < 1 << 10, "{outcome:?}");
     assert!(outcome.value("events") <= 1000, "{outcome:?}");
+    assert!(outcome.value("capture queries") < 200_000, "only a timed launch needs to ask: {outcome:?}");
 }
 
 #[test]

@@ -92,6 +92,7 @@ impl Fields<'_> {
         Ok(Some(match tag {
             wire::COMPILATION => Message::Compilation { at: self.number()?, duration: self.number()? },
             wire::SUBMITTER_CPU => Message::SubmitterCpu { cpu: self.number()? },
+            wire::BETWEEN_DEVICES => Message::BetweenDevices { operation: self.number()? },
             wire::API => Message::Api { device: self.number()?, name: self.name()?, timing_error: self.number()? },
             wire::RANGE => Message::Range {
                 at: self.number()?,

@@ -17,6 +17,10 @@ impl Message {
                 fields.number(cpu);
                 wire::SUBMITTER_CPU
             }
+            Self::BetweenDevices { operation } => {
+                fields.number(operation);
+                wire::BETWEEN_DEVICES
+            }
             Self::Api { device, ref name, timing_error } => {
                 fields.number(device).name(name).number(timing_error);
                 wire::API

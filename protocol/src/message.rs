@@ -40,6 +40,10 @@ pub enum Message {
     Notice {
         text: String,
     },
+    /// This operation, which has just been defined, is a transfer from one device to another.
+    BetweenDevices {
+        operation: u32,
+    },
 }
 
 impl From<Record> for Message {

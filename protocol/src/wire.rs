@@ -20,6 +20,7 @@ pub const TEMPERATURE: u8 = 8;
 pub const LOSSES: u8 = 9;
 pub const COMPILATION: u8 = 10;
 pub const SUBMITTER_CPU: u8 = 11;
+pub const BETWEEN_DEVICES: u8 = 15;
 pub const API: u8 = 16;
 pub const RANGE: u8 = 17;
 pub const RANGE_END: u8 = 18;

@@ -120,6 +120,9 @@ pub enum Evidence {
         operation: OperationKind,
         seconds: Shift,
     },
+    CopiesBetweenDevices {
+        seconds: Shift,
+    },
     Compiling {
         seconds: Shift,
     },

@@ -22,8 +22,8 @@ pub fn summaries(
     let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
     let operations = program.map_or(&[][..], Program::operations);
     let alone = program.filter(|_| apps.is_empty());
-    let of_the_program =
-        alone.iter().flat_map(|program| operations.iter().map(|own| (&program.app, own.totals.clone())));
+    let rows = || operations.iter().filter(|own| !own.is_between_devices);
+    let of_the_program = alone.iter().flat_map(|program| rows().map(|own| (&program.app, own.totals.clone())));
     for (app, series) in
         apps.iter().flat_map(|app| app.series().into_iter().map(move |series| (app, series))).chain(of_the_program)
     {
@@ -34,6 +34,8 @@ pub fn summaries(
                 let method = stats.method;
                 stats = own.clone();
                 stats.method = method;
+                let shares_it = |other: &&Operation| other.is_between_devices && Arc::ptr_eq(&other.totals, &series);
+                operations.iter().filter(shares_it).for_each(|other| stats.absorb(&other.own));
             }
             Some(Operation { own, .. }) => stats.host = own.host.clone(),
             None => {}

@@ -52,7 +52,7 @@ impl Event {
             self,
             Self::Started { .. }
                 | Self::Probe(Message::Record(Record::Device { .. } | Record::Operation { .. }))
-                | Self::Probe(Message::Api { .. } | Message::Notice { .. })
+                | Self::Probe(Message::Api { .. } | Message::Notice { .. } | Message::BetweenDevices { .. })
         )
     }
 }

@@ -51,7 +51,7 @@ pub fn advice(report: &Report, cause: Cause) -> &'static str {
             "Build each program once, before the loop or on another thread, and keep it. A new shape or constant often means a new build."
         }
         Cause::Communication => {
-            "Compare the ranks' reports: the others wait for the one whose collectives are shortest. If all grew alike, look at the network or the links between the GPUs."
+            "With collectives, compare the ranks' reports: the others wait for the one whose collectives are shortest. If all grew alike, or copies did, look at the network or the links between the GPUs."
         }
         Cause::Unexplained => "Run accel-exporter doctor to make more readings available, then record the run again.",
     }

@@ -105,6 +105,7 @@ fn sentence(evidence: &Evidence) -> String {
         Collective { operation, seconds } => {
             each_frame(&subject(operation), seconds) + ", which includes waiting for the slowest peer."
         }
+        CopiesBetweenDevices { seconds } => each_frame("Copies between devices", seconds) + ".",
         Compiling { seconds } => each_frame("Building programs on the thread that launches kernels", seconds) + ".",
         NoPhasesInLog { device_load } => {
             let load = device_load.map(|load| format!(" The device's load went {}.", change(&load, percent)));

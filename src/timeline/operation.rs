@@ -108,7 +108,7 @@ impl Stats {
     }
 
     /// Adds what a scrape shows of `other`.
-    pub(super) fn absorb(&mut self, other: &Self) {
+    pub fn absorb(&mut self, other: &Self) {
         self.launches = self.launches.saturating_add(other.launches);
         self.timed = self.timed.saturating_add(other.timed);
         self.work = self.work.saturating_add(other.work);

@@ -131,6 +131,13 @@ impl Program {
                 Method::new(name, seconds(*timing_error))
                     .inspect(|method| self.set_method(*device, *method, context.devices));
             }
+            Event::Probe(Message::BetweenDevices { operation }) => {
+                if let Some((index, _)) = self.operation_ids.get_mut(operation)
+                    && !self.framing.operations[*index as usize].name().is_kernel()
+                {
+                    *index = self.framing.between_devices(*index);
+                }
+            }
             &Event::Probe(Message::Range { at, ref name, chosen, shared }) => {
                 if let Some(prefix) = self.ranges.begin(at, name, chosen, shared) {
                     self.framing.chooser.range.get_or_insert_with(|| prefix.into());

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use accel_protocol::{Direction, OperationKind, Record, shorten};
+use accel_protocol::{Direction, Message, OperationKind, Record, shorten};
 
 use super::budget::{Sampler, always_timed_duration};
 use super::devices::MAX_DEVICES;
@@ -29,6 +29,7 @@ pub enum Subject {
     Kernel(u16),
     /// Reported as a kernel of this name, whatever the limits.
     Fixed(&'static str),
+    CopyBetweenDevices,
 }
 
 impl Subject {
@@ -38,6 +39,7 @@ impl Subject {
             Self::Transfer(direction) => direction as u64,
             Self::Kernel(number) => Direction::ALL.len() as u64 + u64::from(number),
             Self::Fixed(name) => name.as_ptr().addr() as u64,
+            Self::CopyBetweenDevices => Direction::ALL.len() as u64 + u64::from(NO_NAME) + 1,
         }
     }
 }
@@ -55,12 +57,16 @@ pub struct Operation {
     /// A kernel's; empty for a transfer.
     name: &'static str,
     pub direction: Option<Direction>,
+    is_between_devices: bool,
 }
 
 impl Operation {
-    pub fn definition(&self) -> Record {
+    pub fn define(&self, out: &mut Vec<u8>) {
         let kind = self.direction.map_or_else(|| OperationKind::Kernel(self.name.into()), OperationKind::Transfer);
-        Record::Operation { id: self.id.into(), device: self.device.into(), kind }
+        Record::Operation { id: self.id.into(), device: self.device.into(), kind }.encode(out);
+        if self.is_between_devices {
+            Message::BetweenDevices { operation: self.id.into() }.encode(out);
+        }
     }
 
     pub fn is_always_timed(&self) -> bool {
@@ -155,6 +161,7 @@ impl Registry {
         let id = self.ids.len();
         let (name, direction) = match subject {
             Subject::Transfer(direction) => ("", Some(direction)),
+            Subject::CopyBetweenDevices => ("", Some(Direction::Copy)),
             Subject::Fixed(name) => (name, None),
             Subject::Kernel(number) => match self.names.get(usize::from(number)) {
                 Some(name) if id < MAX_KERNEL_OPERATIONS => (*name, None),
@@ -164,7 +171,19 @@ impl Registry {
         OPERATIONS.get(id)?.get_or_init(|| {
             let (timing, stamping, unsent, mean_duration) = Default::default();
             let (seed, id) = (clock::monotonic().into(), id as u16);
-            Box::new(Operation { timing, stamping, seed, unsent, mean_duration, id, device, name, direction })
+            let is_between_devices = subject == Subject::CopyBetweenDevices;
+            Box::new(Operation {
+                timing,
+                stamping,
+                seed,
+                unsent,
+                mean_duration,
+                id,
+                device,
+                name,
+                direction,
+                is_between_devices,
+            })
         });
         self.ids.insert((subject, device), id as u16);
         Some(id as u16)

@@ -38,6 +38,7 @@ pub enum Action {
     Kernel(Handle),
     Graph(Handle),
     Transfer(Direction),
+    PeerCopy,
 }
 
 impl Action {
@@ -83,6 +84,7 @@ unsafe fn key(stream: Stream, action: Action) -> Option<u64> {
     let handle = match action {
         Action::Kernel(handle) | Action::Graph(handle) => handle,
         Action::Transfer(direction) => direction as Handle + 1,
+        Action::PeerCopy => Direction::ALL.len() + 1,
     };
     // SAFETY: the stream is the program's.
     Some(handles::key_on(if SeveralGpus.holds() { unsafe { devices::of(stream) }? } else { 0 }, handle))
@@ -141,7 +143,7 @@ unsafe fn plan(stream: Stream, action: Action) -> Option<(Launch, bool)> {
             None => look_up(stream, action, key)?,
         }
     };
-    let needs_events = matches!(action, Action::Transfer(_)) || !cupti::takes_launch();
+    let needs_events = matches!(action, Action::Transfer(_) | Action::PeerCopy) || !cupti::takes_launch();
     Some((Launch::plan(operation, needs_events && !Capturing.holds()), is_new))
 }
 
@@ -155,6 +157,7 @@ unsafe fn look_up(stream: Stream, action: Action, key: u64) -> Option<(&'static 
             Action::Kernel(function) => (device, kernels::subject(function)?),
             Action::Graph(graph) => (device, (graphs::subject(graph)?, false)),
             Action::Transfer(direction) => (device, (Subject::Transfer(direction), false)),
+            Action::PeerCopy => (device, (Subject::CopyBetweenDevices, false)),
         }
     };
     let operation = operations::find_or_add(subject, device)?;

@@ -22,6 +22,8 @@ pub struct Operation {
     pub totals: Arc<OperationTotals>,
     /// How many of the host's CPUs its device is; 0 for any other device.
     pub(super) cpus: u32,
+    /// Such transfers share their totals with the device's own, which are an earlier operation.
+    pub is_between_devices: bool,
     pub usage: Vec<Usage>,
     /// This process's part of the totals.
     pub own: Stats,
@@ -39,6 +41,7 @@ impl Operation {
         Self {
             totals,
             cpus,
+            is_between_devices: false,
             usage: Vec::new(),
             own: Stats::new(Time(0)),
             open: None,
@@ -51,7 +54,7 @@ impl Operation {
     /// Without what depends on how frames were cut.
     pub(super) fn uncut(&self) -> Self {
         let own = Stats { host: Histogram::new(COMMAND_BOUNDS), ..self.own.clone() };
-        Self { own, ..Self::new(self.totals.clone(), self.cpus) }
+        Self { own, is_between_devices: self.is_between_devices, ..Self::new(self.totals.clone(), self.cpus) }
     }
 
     pub(in crate::timeline) fn update(&mut self, change: impl Fn(&mut Stats)) {

@@ -70,6 +70,20 @@ impl Framing {
         }) as u32
     }
 
+    /// The operation for those of a transfer's launches that go to or come from another device.
+    pub fn between_devices(&mut self, transfer: u32) -> u32 {
+        let Operation { totals, cpus, .. } = &self.operations[transfer as usize];
+        let (totals, cpus) = (totals.clone(), *cpus);
+        let is_it = |each: &Operation| each.is_between_devices && Arc::ptr_eq(&each.totals, &totals);
+        let known = self.operations.iter().position(is_it);
+        known.unwrap_or_else(|| {
+            let mut new = Operation::new(totals, cpus);
+            new.is_between_devices = true;
+            self.operations.push(new);
+            self.operations.len() - 1
+        }) as u32
+    }
+
     pub fn note(&mut self, activity: Activity) {
         self.chooser.has_marks |= matches!(activity.kind, ActivityKind::Mark);
         (self.newest, self.quiet_since) = (self.newest.max(activity.at), None);

@@ -145,6 +145,11 @@ static int launch(Function f, unsigned micros, Stream handle, int per_thread) {
 int cuLaunchKernel(SHAPE, Stream handle, void **parameters, void **extra) { return launch(f, micros, handle, 0); }
 int cuLaunchKernel_ptsz(SHAPE, Stream handle, void **parameters, void **extra) { return launch(f, micros, handle, 1); }
 int cuLaunchKernelEx(const Config *c, Function f, void **parameters, void **extra) { return c ? launch(f, c->shared, c->stream, 0) : INVALID_VALUE; }
+int cuLaunchGridAsync(Function f, int width, int height, Stream handle) { return launch(f, 100, handle, 0); }
+int cuLaunchCooperativeKernelMultiDevice(OnOneDevice *list, unsigned count, unsigned flags) {
+    for (; count; count--, list++) launch(list->function, list->shared, list->stream, 0);
+    return 0;
+}
 /* Through its own export, which must not be counted again. */
 int cuLaunchCooperativeKernel(SHAPE, Stream handle, void **parameters) { return cuLaunchKernel(f, gx, gy, gz, bx, by, bz, micros, handle, parameters, NULL); }
 
@@ -158,8 +163,21 @@ int cuMemcpyHtoD_v2(void *to, const void *from, size_t bytes) { return transfer(
 int cuMemcpyDtoHAsync_v2(void *to, void *from, size_t bytes, Stream handle) { return transfer(handle, bytes, 1); }
 int cuMemcpyAsync(void *to, void *from, size_t bytes, Stream handle) { return transfer(handle, bytes, 0); }
 int cuMemcpy2D_v2(const Copy2D *copy) { return copy ? transfer(NULL, copy->width * copy->height, 1) : INVALID_VALUE; }
+int cuMemcpyDtoDAsync_v2(void *to, void *from, size_t bytes, Stream handle) { return transfer(handle, bytes, 0); }
+int cuMemcpyWithAttributesAsync(void *to, void *from, size_t bytes, void *attributes, Stream handle) { return transfer(handle, bytes, 0); }
+int cuMemcpy3DAsync_v2(const Copy3D *copy, Stream handle) { return transfer(handle, copy->width, 0); }
+int cuMemcpyBatchAsync_v2(void **to, void **from, size_t *sizes, size_t count, void *attributes, size_t *indices, size_t kinds, Stream handle) {
+    return transfer(handle, *sizes, 0);
+}
+int cuMemcpy3DBatchAsync_v2(size_t count, BatchedCopy3D *copies, uint64_t flags, Stream handle) { return transfer(handle, copies->width, 0); }
+int cuMemPrefetchBatchAsync(void **at, size_t *sizes, size_t count, void *places, size_t *indices, size_t kinds, uint64_t flags, Stream handle) {
+    return transfer(handle, *sizes, 0);
+}
 int cuMemsetD32Async(void *to, unsigned value, size_t count, Stream handle) { return transfer(handle, 4 * count, 0); }
-int cuPointerGetAttribute(int *type, int attribute, void *pointer) { return pointer == ON_DEVICE ? (*type = 2, 0) : INVALID_VALUE; }
+/* Attribute 9 is the device's ordinal, and the other is the type of memory. */
+int cuPointerGetAttribute(int *value, int attribute, void *pointer) {
+    return pointer == ON_DEVICE || pointer == ON_PEER ? (*value = attribute == 9 ? pointer == ON_PEER : 2, 0) : INVALID_VALUE;
+}
 
 int cuEventCreate(Event *made, unsigned flags) {
     STREAM(NULL, 0);

@@ -65,6 +65,25 @@ static void commands(void) {
     SHOW(launch(kernel("refused"), 100, NULL));
 }
 
+static void rarer_commands(void) {
+    char host[1];
+    void *on_host[] = {host, host}, *on_device[] = {ON_DEVICE, ON_DEVICE};
+    size_t sizes[] = {100, 200};
+    BatchedCopy3D solid = {{.kind = 1, .pointer = ON_DEVICE}, {.kind = 1, .pointer = host}, 10, 20, 30, 0, 0};
+    Context second;
+    Stream stream = new_stream();
+    OK(cuLaunchGridAsync(kernel("grid"), 3, 5, stream));
+    OK(cuMemcpy3DAsync_v2(&(Copy3D){{.type = 1}, {.type = 3}, 2, 3, 4}, stream));
+    OK(cuMemcpyBatchAsync_v2(on_device, on_host, sizes, 2, NULL, NULL, 0, stream));
+    OK(cuMemcpy3DBatchAsync_v2(2, (BatchedCopy3D[]){solid, solid}, 0, stream));
+    OK(cuMemcpyWithAttributesAsync(ON_PEER, ON_DEVICE, 7, NULL, stream));
+    OK(cuMemPrefetchBatchAsync(on_device, sizes, 2, NULL, NULL, 0, 0, stream));
+    OK(cuDevicePrimaryCtxRetain(&second, 1));
+    OK(cuCtxSetCurrent(second));
+    OnOneDevice both[] = {{kernel("both"), {2, 1, 1}, {3, 1, 1}, 100, stream, NULL}, {kernel("both"), {4, 1, 1}, {1, 1, 1}, 100, new_stream(), NULL}};
+    OK(cuLaunchCooperativeKernelMultiDevice(both, 2, 0));
+}
+
 static void future(void) {
 #ifdef NEWER
     double sum;
@@ -295,13 +314,26 @@ static void training(void) {
     }
 }
 
+/* 120 steps with a copy on one GPU and a copy to another. From the 60th, the one that the argument names grows. */
+static void pipeline(void) {
+    Function stage = kernel("stage");
+    for (int step = 0; step < 120; step++) {
+        OK(launch(stage, 2000, NULL));
+        TIMES(2) {
+            int grows = step >= 60 && !strcmp(*arguments, turn ? "peer" : "local");
+            OK(cuMemcpyDtoDAsync_v2(turn ? ON_PEER : ON_DEVICE, ON_DEVICE, grows ? 31000000 : 1000000, NULL));
+        }
+        OK(cuCtxSynchronize());
+    }
+}
+
 int main(int argc, char **argv) {
 #define SCENARIO(function) {#function, function}
     const struct { const char *name; void (*run)(void); } scenarios[] = {
         SCENARIO(commands), SCENARIO(future), SCENARIO(captures), SCENARIO(short_lived_graphs), SCENARIO(two_gpus),
         SCENARIO(threads), SCENARIO(lifetimes), SCENARIO(sticky_error), SCENARIO(forked_loader), SCENARIO(symbols),
         SCENARIO(waits), SCENARIO(long_run), SCENARIO(many_launches), SCENARIO(training), SCENARIO(reborn),
-        SCENARIO(later_captures),
+        SCENARIO(later_captures), SCENARIO(rarer_commands), SCENARIO(pipeline),
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
     arguments = argv + 2;

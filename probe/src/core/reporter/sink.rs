@@ -150,11 +150,7 @@ impl Stream {
     fn refill(&mut self, waiting: &mut Vec<u8>, dropped: &mut Dropped, now: u64) -> bool {
         self.outgoing.clear();
         self.sent = 0;
-        while self.outgoing.len() < BUFFER_BYTES / 2
-            && let Some(definition) = self.next_definition()
-        {
-            definition.encode(&mut self.outgoing);
-        }
+        while self.outgoing.len() < BUFFER_BYTES / 2 && self.define_next() {}
         self.measurements = self.outgoing.is_empty();
         if self.measurements {
             dropped.write(now, &mut self.outgoing);
@@ -165,19 +161,23 @@ impl Stream {
         !self.outgoing.is_empty()
     }
 
-    fn next_definition(&mut self) -> Option<Message> {
+    /// False if all is defined.
+    fn define_next(&mut self) -> bool {
         // Looked up first: whatever device they name is then sure to be found below.
         let (operation, notice) = (operations::get(self.operations_defined), notices::get(self.notices_given));
         if let Some(definition) = devices::definition(self.devices_defined) {
             self.devices_defined += 1;
-            return Some(definition.into());
-        }
-        if notice.is_some() {
+            definition.encode(&mut self.outgoing);
+        } else if let Some(notice) = notice {
             self.notices_given += 1;
-            return notice.cloned();
+            notice.encode(&mut self.outgoing);
+        } else if let Some(operation) = operation {
+            self.operations_defined += 1;
+            operation.define(&mut self.outgoing);
+        } else {
+            return false;
         }
-        self.operations_defined += usize::from(operation.is_some());
-        operation.map(|operation| operation.definition().into())
+        true
     }
 }
 

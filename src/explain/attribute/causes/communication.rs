@@ -1,4 +1,4 @@
-//! A collective takes longer. Its time is mostly the links' and the slowest peer's, and says little of this device.
+//! A collective or a copy between devices takes longer. Its time is mostly the links' and the slowest peer's.
 
 use crate::explain::attribute::side::OperationUse;
 use crate::explain::attribute::suspect::Suspect;
@@ -11,6 +11,12 @@ const COLLECTIVES: &str = "nccl";
 pub fn find(of: &Operation, before: &OperationUse, after: &OperationUse) -> Option<Suspect> {
     let name = of.name();
     let seconds = Shift { before: before.seconds(), after: after.seconds() };
-    let evidence = || Evidence::Collective { operation: name.kind.clone(), seconds };
-    name.label().starts_with(COLLECTIVES).then(|| Suspect::new(Cause::Communication, &name.device, evidence()))
+    let evidence = if of.is_between_devices {
+        Evidence::CopiesBetweenDevices { seconds }
+    } else if name.label().starts_with(COLLECTIVES) {
+        Evidence::Collective { operation: name.kind.clone(), seconds }
+    } else {
+        return None;
+    };
+    Some(Suspect::new(Cause::Communication, &name.device, evidence))
 }

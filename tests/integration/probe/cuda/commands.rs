@@ -15,6 +15,15 @@ fn every_kind_of_command_is_counted_with_its_work_unless_it_is_refused() {
 }
 
 #[test]
+fn so_are_the_oldest_launches_and_copies_in_three_dimensions_or_in_batches() {
+    let Some(heard) = run_unchanged("./linked rarer_commands") else { return };
+    let each = heard.operations.iter().map(|(name, total)| (name.as_str(), total.launches, total.work));
+    let transfers = [("[copy]", 1, 7), ("[migrate]", 1, 300), ("[read]", 1, 12_000), ("[write]", 2, 324)];
+    assert_eq!(each.collect::<Vec<_>>(), [&transfers[..], &[("both", 2, 10), ("grid", 1, 15)]].concat());
+    assert_eq!(heard.operations["both"].devices.len(), 2);
+}
+
+#[test]
 fn captured_commands_run_nothing_and_each_graph_is_timed_whole() {
     let Some(heard) = run_unchanged("./linked captures") else { return };
     let graphs = [("(graph 1)", 5, 5), ("(graph 2)", 5, 5), ("(graph 3)", 5, 5)];
@@ -43,6 +52,14 @@ fn a_gpu_is_known_by_its_address_whatever_its_ordinal() {
         assert_eq!(heard.counts(), [("first", 5, 5), ("second", 2, 2)]);
         assert_eq!(["first", "second"].map(|name| heard.operations[name].devices.join(" ")), addresses);
     }
+}
+
+#[test]
+fn each_rank_of_a_job_reports_its_own_gpu() {
+    let line = "for rank in 0 1; do CUDA_VISIBLE_DEVICES=$rank ./linked symbols rank$rank & done; wait";
+    let Some(heard) = run_unchanged(line) else { return };
+    let devices = ["rank0", "rank1"].map(|name| heard.operations[name].devices.join(" "));
+    assert_eq!(devices, ["0000:3a:00.0", "0000:3b:00.0"]);
 }
 
 #[test]

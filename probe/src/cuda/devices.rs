@@ -11,8 +11,6 @@ use crate::core::key_cache::KeyCache;
 use crate::core::{devices, lifecycle, notices, thrift};
 use crate::os::clock::MICROSECOND;
 
-/// `CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID`, `_BUS_ID` and `_DEVICE_ID`.
-const PCI_ATTRIBUTES: [c_int; 3] = [50, 33, 34];
 /// Above any address, which other APIs use as keys.
 const KEYS: u64 = 0xcda << 52;
 const FORGOTTEN: u16 = u16::MAX;
@@ -94,13 +92,10 @@ fn text(get: unsafe fn(*mut u8, c_int, Ordinal) -> Status, device: Ordinal) -> O
     Some(CStr::from_bytes_until_nul(&bytes).ok()?.to_string_lossy().into_owned())
 }
 
-/// Ordinals change with `CUDA_VISIBLE_DEVICES`; this is what NVML goes by. Only the text has the function's number.
+/// Ordinals change with `CUDA_VISIBLE_DEVICES`; this is what NVML goes by. A Jetson's GPU has none, and gives zeros.
 fn pci_address(device: Ordinal) -> Option<PciAddress> {
-    let parse = |text: String| text.split([':', '.']).map(|part| u32::from_str_radix(part, 16).ok()).collect();
-    // SAFETY: the driver checks the attribute and the ordinal.
-    let attribute = |name| ask(|value| unsafe { driver::device_attribute(value, name, device) })?.try_into().ok();
-    let from_attributes = || PCI_ATTRIBUTES.into_iter().map(attribute).chain([Some(0)]).collect();
-    let parts: Vec<u32> = text(driver::device_bus_id, device).and_then(parse).or_else(from_attributes)?;
-    let [domain, bus, device, function] = parts.try_into().ok()?;
+    let text = text(driver::device_bus_id, device)?;
+    let parts: Vec<u32> = text.split([':', '.']).map(|part| u32::from_str_radix(part, 16).ok()).collect::<Option<_>>()?;
+    let [domain, bus, device, function] = <[u32; 4]>::try_from(parts).ok().filter(|parts| *parts != [0; 4])?;
     Some(PciAddress { domain, bus: bus as u8, device: device as u8, function: function as u8 })
 }

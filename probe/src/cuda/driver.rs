@@ -48,7 +48,6 @@ functions! {
     push_context(context: Handle) = "cuCtxPushCurrent_v2";
     pop_context(context: *mut Handle) = "cuCtxPopCurrent_v2";
     primary_state(device: Ordinal, flags: *mut u32, active: *mut c_int) = "cuDevicePrimaryCtxGetState";
-    device_attribute(value: *mut c_int, attribute: c_int, device: Ordinal) = "cuDeviceGetAttribute";
     device_count(count: *mut c_int) = "cuDeviceGetCount";
     device_bus_id(text: *mut u8, size: c_int, device: Ordinal) = "cuDeviceGetPCIBusId";
     device_name(text: *mut u8, size: c_int, device: Ordinal) = "cuDeviceGetName";

@@ -75,7 +75,7 @@ long fake_capture_queries(void) { return capture_queries; }
 static int physical(int device) { return getenv("CUDA_VISIBLE_DEVICES") ? getenv("CUDA_VISIBLE_DEVICES")[2 * device] - '0' : device; }
 int cuDeviceGetCount(int *count) { return *count = getenv("CUDA_VISIBLE_DEVICES") ? (strlen(getenv("CUDA_VISIBLE_DEVICES")) + 1) / 2 : 2, 0; }
 int cuDeviceGetName(char *name, int size, int device) { return snprintf(name, size, "Scripted GPU"), 0; }
-int cuDeviceGetPCIBusId(char *id, int size, int device) { return snprintf(id, size, "0000:%02X:00.0", 0x3a + physical(device)), 0; }
+int cuDeviceGetPCIBusId(char *id, int size, int device) { return snprintf(id, size, "0000:%02X:00.0", getenv("FAKE_JETSON") ? 0 : 0x3a + physical(device)), 0; }
 
 static int open_context(Context *made, Context context, int device) {
     if (!context->is_live) *context = (struct context){1, device, .life = context->life + 1};

@@ -51,6 +51,17 @@ fn without_nvml_a_gpus_load_is_named_for_cuda() {
     assert_eq!(scrape.value("accel_device_info", &[gpu, ("driver", "cuda")]), Some(1.0));
 }
 
+#[test]
+fn a_jetsons_kernels_are_on_the_gpu_that_its_driver_reads() {
+    let (Some(lab), host) = (lab("CURRENT"), FixtureHost::named("jetson")) else { return };
+    let server = host.serve();
+    let gpu = [("device", "17000000.ga10b")];
+    server.scrape_until("the GPU", |scrape| scrape.value("accel_device_info", &gpu).is_some());
+    let program = lab.probed(ON_THE_PATH, ALL, &server.probe_address, "FAKE_JETSON=1 ./linked symbols step");
+    Running::start(program).finish(&mut []);
+    server.scrape_until("its launch", |scrape| scrape.value("accel_kernel_launches_total", &gpu) == Some(1.0));
+}
+
 fn with_ranges() -> Option<Lab> {
     Lab::empty().inspect(|lab| lab.build("cuda/ranges.c", "ranges", &[]))
 }

@@ -1,5 +1,6 @@
 /* A scripted libcupti. Each flush tells of one kernel that the program launched, and of two that a graph did.
- * With FAKE_CUPTI=taken another profiler has it, and with FAKE_CUPTI=silent one takes it over later. */
+ * With FAKE_CUPTI=taken another profiler has it, and with FAKE_CUPTI=silent one takes it over later.
+ * With FAKE_CUPTI=busy the buffer always has an unfinished record. */
 #include "cuda.h"
 
 #include <unistd.h>
@@ -33,7 +34,7 @@ int cuptiActivityFlushAll(int forced) {
     char *buffer, *end;
     size_t size, most;
     if (owner != getpid()) puts("HARM: a flush in a forked child never returns");
-    if (is("silent")) return 0;
+    if (is("silent") || (is("busy") && !forced)) return 0;
     lend(&buffer, &size, &most);
     end = add(buffer, CONCURRENT_KERNEL, "step", 1234, 0);
     end = add(end, MEMCPY, (char *)1, 1, 0);

@@ -77,8 +77,9 @@ pub fn collect(now: u64) {
 pub fn flush() {
     let Some(cupti) = running() else { return };
     let silence = FLUSH_PERIOD * u64::from(LAUNCHED.swap(false, Relaxed));
-    SILENCE.fetch_add(silence, Relaxed);
-    driver::relaxed(|| cupti.flush(false));
+    // A buffer is held back for as long as the device never rests, so the last try takes even that.
+    let is_last_try = SILENCE.fetch_add(silence, Relaxed) + silence > LONGEST_SILENCE;
+    driver::relaxed(|| cupti.flush(is_last_try));
     if SILENCE.load(Relaxed) > LONGEST_SILENCE && Condition::Cupti.set(false) {
         let text = "CUPTI fell silent, as when another profiler takes it, so events timed the later kernels.".into();
         notices::give(Message::Notice { text });

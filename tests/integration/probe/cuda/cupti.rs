@@ -24,6 +24,13 @@ fn kernels_have_its_times_and_those_in_graphs_are_counted_too() {
 }
 
 #[test]
+fn a_buffer_that_is_held_back_is_not_another_profiler() {
+    let Some(lab) = with_cupti() else { return };
+    let (text, json) = report(&lab, "export FAKE_CUPTI=busy", "run --cuda-timing cupti -- ./linked long_run");
+    assert!(!json["notes"].to_string().contains("CUPTI") && text.contains("inside"), "{text}");
+}
+
+#[test]
 fn events_take_over_and_the_report_says_why() {
     let Some(lab) = with_cupti() else { return };
     for (setup, line, why) in [

@@ -95,7 +95,8 @@ fn text(get: unsafe fn(*mut u8, c_int, Ordinal) -> Status, device: Ordinal) -> O
 /// Ordinals change with `CUDA_VISIBLE_DEVICES`; this is what NVML goes by. A Jetson's GPU has none, and gives zeros.
 fn pci_address(device: Ordinal) -> Option<PciAddress> {
     let text = text(driver::device_bus_id, device)?;
-    let parts: Vec<u32> = text.split([':', '.']).map(|part| u32::from_str_radix(part, 16).ok()).collect::<Option<_>>()?;
+    let parts: Vec<u32> =
+        text.split([':', '.']).map(|part| u32::from_str_radix(part, 16).ok()).collect::<Option<_>>()?;
     let [domain, bus, device, function] = <[u32; 4]>::try_from(parts).ok().filter(|parts| *parts != [0; 4])?;
     Some(PciAddress { domain, bus: bus as u8, device: device as u8, function: function as u8 })
 }

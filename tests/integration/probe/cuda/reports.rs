@@ -25,7 +25,8 @@ fn a_slow_collective_is_communication_and_frames_are_called_steps() {
 fn a_copy_is_communication_only_between_gpus() {
     let Some(lab) = lab("CURRENT") else { return };
     for (grows, cause) in [("local", "more_work"), ("peer", "communication")] {
-        for line in [&format!("run --record {grows}.rec -- ./linked pipeline {grows}"), &format!("explain {grows}.rec")] {
+        for line in [&format!("run --record {grows}.rec -- ./linked pipeline {grows}"), &format!("explain {grows}.rec")]
+        {
             let (text, json) = report(&lab, "", line);
             assert_eq!(json["slowdowns"][0]["causes"][0]["cause"], cause, "{text}");
             let [copies] = &json["transfers"].as_array().unwrap()[..] else { panic!("{json}") };

@@ -9,7 +9,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use prometheus_client::encoding::DescriptorEncoder;
 
-use crate::explain::{Cause, OngoingSlowdowns, Subject};
+use crate::explain::{Cause, OngoingSlowdowns, SlowedBy, Subject};
 use crate::incidents::Folder;
 use crate::metrics::{self, Format};
 use crate::model::quantities::THROTTLED;
@@ -27,8 +27,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 #[derive(Default)]
 struct Slowdowns {
     seconds_by_app: BTreeMap<Arc<str>, BTreeMap<Cause, f64>>,
-    /// Of a frame's work now.
-    share_by_program: BTreeMap<ProgramId, f64>,
+    by_program: BTreeMap<ProgramId, SlowedBy>,
 }
 
 /// A scrape takes none of the timeline's lock, so no program and no analysis can delay it.
@@ -102,16 +101,16 @@ impl Exporter {
 
     /// The recent past of the worst process of `app`, or of all. `None` if `app` is not known.
     pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
-        let slowed_by = self.slowdowns.lock().share_by_program.clone();
+        let slowed_by = self.slowdowns.lock().by_program.clone();
         self.pipeline.subject_of_worst(app, &slowed_by)
     }
 
     /// Those that run first, and of those the ones that have slowed by the largest share.
     pub fn apps_worst_first(&self) -> Vec<Arc<str>> {
-        let slowed_by = self.slowdowns.lock().share_by_program.clone();
+        let slowed_by = self.slowdowns.lock().by_program.clone();
         let mut programs: Vec<_> = self.pipeline.with_timeline(|timeline| {
             let rank = |id, program: &Program| {
-                (program.ended.is_none(), slowed_by.get(id).copied().unwrap_or(0.0), program.span().is_some())
+                (program.ended.is_none(), slowed_by.get(id).map_or(0.0, |by| by.share), program.span().is_some())
             };
             timeline.programs().iter().map(|(id, program)| (rank(id, program), program.app.name.clone())).collect()
         });
@@ -149,7 +148,7 @@ fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdow
         let Some(program) = pipeline.with_timeline(|timeline| timeline.programs().get(&id).cloned()) else { continue };
         let slowdowns = ongoing.entry(id).or_default();
         slowdowns.update(&join, &program);
-        found.share_by_program.insert(id, slowdowns.share());
+        found.by_program.insert(id, slowdowns.slowed_by());
         // An app of several processes shows its worst.
         let (own, worst) =
             (slowdowns.seconds_by_cause(), found.seconds_by_app.entry(program.app.name.clone()).or_default());

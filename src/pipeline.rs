@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use crate::explain::{Note, Subject};
+use crate::explain::{Note, SlowedBy, Subject};
 use crate::hardware::{HardwareSettings, Sampler};
 use crate::model::{Event, EventSink, Input, ProgramId, Sample, Time, WallClock};
 use crate::periodic::Periodic;
@@ -178,12 +178,12 @@ impl Pipeline {
     }
 
     /// Of several processes, the running one that has slowed by the largest share, and else the one with the longest frames.
-    pub fn subject_of_worst(&self, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, f64>) -> Option<Subject> {
+    pub fn subject_of_worst(&self, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
         let subject = self.with_timeline(|timeline| Self::copy_of(timeline, app, slowed_by))?;
         Some(Subject { program: subject.program.map(Program::reviewed), ..subject })
     }
 
-    fn copy_of(timeline: &Timeline, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, f64>) -> Option<Subject> {
+    fn copy_of(timeline: &Timeline, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
         let named = timeline.programs().iter().filter(|(_, program)| app.is_none_or(|app| *program.app.name == *app));
         let rank = |id, program: &Program| {
             let work = Frame::mean(program.frames(), |frame| Some(frame.work()));
@@ -191,13 +191,13 @@ impl Pipeline {
                 program.span().is_some(),
                 program.ended.is_none(),
                 program.ended,
-                slowed_by.get(id).copied().unwrap_or(0.0),
+                slowed_by.get(id).map_or(0.0, |by| by.share),
                 work,
             )
         };
-        let ranked = named.map(|(id, program)| (rank(id, program), program));
-        let program =
-            ranked.reduce(|worst, next| if next.0 > worst.0 { next } else { worst }).map(|(_, program)| program);
+        let ranked = named.map(|(id, program)| (rank(id, program), (id, program)));
+        let worst = ranked.reduce(|worst, next| if next.0 > worst.0 { next } else { worst });
+        let (id, program) = worst.map(|(_, worst)| worst).unzip();
         (app.is_none() || program.is_some()).then(|| Subject {
             history: timeline.history().clone(),
             apps: Vec::new(),
@@ -205,7 +205,7 @@ impl Pipeline {
             frame_kernel: program.and(timeline.frame_kernel()).map(String::from),
             // Read anew, since the monotonic clock stands still while a machine is suspended.
             clock: Some(WallClock::now()),
-            notes: Vec::new(),
+            notes: Vec::from_iter(id.and_then(|id| slowed_by.get(id)?.old).map(Note::StillSlower)),
         })
     }
 

@@ -18,10 +18,10 @@ mod throttles;
 
 pub use cause::Cause;
 pub use evidence::{Busy, ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
-pub use ongoing::OngoingSlowdowns;
+pub use ongoing::{OngoingSlowdowns, SlowedBy};
 pub use onsets::{Onset, Trouble, is_bad_hitch, onsets};
 pub use report::{
-    Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace,
+    Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, OldSlowdown, Report, Shape, Slowdown, Spread, SpreadPlace,
     ThrottleSummary, ThrottledClock, TransferSummary,
 };
 pub use subject::Subject;

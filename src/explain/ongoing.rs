@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::detect::spikes::LEAD_UP_FRAMES;
-use super::{Cause, Shape, Slowdown, hitches, slowdowns};
+use super::{Cause, OldSlowdown, Shape, Shift, Slowdown, hitches, slowdowns};
 use crate::model::Time;
 use crate::timeline::{Frame, Join, Program};
 
@@ -25,7 +25,15 @@ pub struct OngoingSlowdowns {
     slowdowns: Vec<Slowdown>,
     /// The mean work of the latest frames; 0 if they have stopped coming.
     recent_seconds: f64,
+    old: Option<OldSlowdown>,
     hitches_counted_to: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SlowedBy {
+    /// Of the latest frames' work, the share that slowdowns add.
+    pub share: f64,
+    pub old: Option<OldSlowdown>,
 }
 
 impl OngoingSlowdowns {
@@ -49,6 +57,11 @@ impl OngoingSlowdowns {
                 && known.at <= fading
                 && is_full
                 && (has_stopped || self.recent_seconds >= halfway(known))
+        });
+        self.old = self.slowdowns.first().filter(|_| !has_stopped).map(|first| OldSlowdown {
+            age_seconds: span.end.seconds_since(first.at),
+            work: Shift { before: first.before_seconds, after: self.recent_seconds },
+            cause: first.causes[0].cause,
         });
         // What is found there again rests on fewer frames, whatever cause it is given now.
         found.retain(|new| {
@@ -79,9 +92,9 @@ impl OngoingSlowdowns {
         }
     }
 
-    /// Of the latest frames' work, the share that slowdowns add.
-    pub fn share(&self) -> f64 {
-        self.seconds_by_cause().values().sum::<f64>() / self.recent_seconds.max(f64::MIN_POSITIVE)
+    pub fn slowed_by(&self) -> SlowedBy {
+        let share = self.seconds_by_cause().values().sum::<f64>() / self.recent_seconds.max(f64::MIN_POSITIVE);
+        SlowedBy { share, old: self.old }
     }
 
     /// Every cause, at zero if it adds nothing. Lasting slowdowns add up to the latest frames less the baseline.

@@ -34,8 +34,36 @@ pub struct Report {
     pub notes: Vec<Note>,
 }
 
+impl Report {
+    /// The largest of those that last to its end.
+    pub fn lasting_slowdown(&self) -> Option<&Slowdown> {
+        self.slowdowns.iter().find(|slowdown| slowdown.ongoing)
+    }
+
+    pub fn old_slowdown(&self) -> Option<&OldSlowdown> {
+        self.notes.iter().find_map(|note| if let Note::StillSlower(old) = note { Some(old) } else { None })
+    }
+
+    /// The largest cause of what lasts to its end.
+    pub fn slowed_by(&self) -> Option<Cause> {
+        let lasting = self.lasting_slowdown().and_then(|slowdown| slowdown.causes.first());
+        lasting.map(|finding| finding.cause).or(self.old_slowdown().map(|old| old.cause))
+    }
+}
+
+/// One that lasts, but began too long ago to be found in the frames that are kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct OldSlowdown {
+    pub age_seconds: f64,
+    /// Of a frame: before it began, and now.
+    pub work: Shift,
+    /// The largest, when it was last found.
+    pub cause: Cause,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
+    StillSlower(OldSlowdown),
     FrameKernelNeverLaunched(String),
     FramesInDoubt,
     RecordingDamaged,

@@ -53,6 +53,10 @@ impl Subject {
         long.truncate(MOST_HITCHES);
         let doubt = program.is_some_and(Program::frames_are_in_doubt).then_some(Note::FramesInDoubt);
         let notices = program.into_iter().flat_map(|program| program.notices.iter().cloned().map(Note::Input));
+        let slowdowns = largest_first(program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default());
+        // For a while, a slowdown is both remembered and found.
+        let is_told = |note: &Note| matches!(note, Note::StillSlower(_)) && slowdowns.iter().any(|each| each.ongoing);
+        let notes: Vec<Note> = self.notes.iter().filter(|note| !is_told(note)).cloned().collect();
         Report {
             app: program.map(|program| program.app.name.to_string()),
             started_at: self.clock.zip(start).map(|(clock, start)| clock.date_of(start)),
@@ -61,9 +65,7 @@ impl Subject {
             frames,
             kernels,
             transfers,
-            slowdowns: largest_first(
-                program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default(),
-            ),
+            slowdowns,
             hitches: program.map(|program| hitches::explain(&join, program, &long)).unwrap_or_default(),
             throttles: program.map(|program| throttles::summaries(&join, program)).unwrap_or_default(),
             unreadable: program.map(|program| hardware::unreadable(&join, program)).unwrap_or_default(),
@@ -73,7 +75,7 @@ impl Subject {
                 .into_iter()
                 .chain(doubt)
                 .chain(notices)
-                .chain(self.notes.clone())
+                .chain(notes)
                 .collect(),
         }
     }

@@ -8,6 +8,7 @@ mod evidence;
 pub mod html;
 pub mod json;
 mod sentences;
+pub mod severity;
 mod steps;
 pub mod text;
 pub mod trace;

@@ -2,7 +2,7 @@
 
 use super::words::{alternatives, count, duration, list, moment, percent};
 use super::{advice, evidence};
-use crate::explain::{Bound, Cause, FrameSummary, Hitch, Measure, Note, Report, Shape, Slowdown, Spread, SpreadPlace};
+use crate::explain::{Bound, Cause, FrameSummary, Hitch, Measure, Note, OldSlowdown, Report, Shape, Slowdown, Spread, SpreadPlace};
 use crate::timeline::{FrameSource, Phase};
 
 /// Intervals within this factor of the pace have lost only the odd frame.
@@ -93,6 +93,11 @@ pub fn wandering(report: &Report) -> Option<String> {
 
 /// The verdict when there is no slowdown to lead with.
 pub fn all_clear(report: &Report) -> String {
+    if let Some(OldSlowdown { age_seconds, work, cause }) = report.old_slowdown() {
+        let (ago, before, after) = (moment(*age_seconds), duration(work.before), duration(work.after));
+        let cause = cause.name();
+        return format!("Frames slowed {ago} ago ({cause}), and are still slow: {after} of work, against {before}.");
+    }
     let throttled = report.throttles.iter().any(|throttle| throttle.throughout);
     let (wandering, thirds) = (wandering(report), report.frames.thirds);
     let hitched = (report.frames.hitch_count > 0).then(|| format!("{} of them hitched", report.frames.hitch_count));
@@ -222,6 +227,9 @@ pub const TOO_SHORT_KEY: &str = "Too short means that CUDA's events, which add a
 
 pub fn notes(report: &Report) -> Vec<String> {
     let sentence = |note: &Note| match note {
+        Note::StillSlower(_) => "A slowdown that still lasts began too long ago for this report. \
+            If incidents are kept, /incidents has its evidence."
+            .into(),
         Note::FrameKernelNeverLaunched(name) => {
             format!("No kernel named {name} was launched, so --frame-kernel had no effect.")
         }

@@ -4,8 +4,10 @@ use super::steps::in_the_users_words;
 use super::{evidence, sentences};
 use crate::explain::{Hitch, Report, Slowdown};
 
+/// What lasts comes before what is over.
 pub fn of_report(report: &Report) -> String {
-    let slower = report.slowdowns.first().map(|slowdown| with_cause(report, slowdown));
+    let largest = report.slowdowns.first().filter(|_| report.old_slowdown().is_none());
+    let slower = report.lasting_slowdown().or(largest).map(|slowdown| with_cause(report, slowdown));
     in_the_users_words(report, slower.unwrap_or_else(|| sentences::all_clear(report)))
 }
 

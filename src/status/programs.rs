@@ -6,6 +6,7 @@ use super::{KernelStatus, ProgramStatus};
 use crate::explain::{KernelSummary, Subject};
 use crate::exporter::Exporter;
 use crate::model::{Span, within};
+use crate::report::severity::Severity;
 use crate::report::verdict;
 use crate::timeline::Frame;
 
@@ -23,10 +24,12 @@ const STOPPED_SECONDS: f64 = 5.0;
 pub fn read(exporter: &Exporter) -> (Vec<ProgramStatus>, usize) {
     let apps = exporter.apps_worst_first();
     let subjects = apps.iter().take(MOST_PROGRAMS).filter_map(|app| exporter.subject(Some(app)));
-    (subjects.filter_map(|subject| of_subject(&subject)).collect(), apps.len().saturating_sub(MOST_PROGRAMS))
+    let mut programs: Vec<_> = subjects.filter_map(|subject| of_subject(&subject)).collect();
+    programs.sort_by(|a, b| a.0.worst_first(&b.0));
+    (programs.into_iter().map(|(_, status)| status).collect(), apps.len().saturating_sub(MOST_PROGRAMS))
 }
 
-fn of_subject(subject: &Subject) -> Option<ProgramStatus> {
+fn of_subject(subject: &Subject) -> Option<(Severity, ProgramStatus)> {
     let (program, report) = (subject.program.as_ref()?, subject.explain());
     let (frames, ended) = (program.frames(), program.ended.is_some());
     let end = frames.last().map(|last| last.span.end).unwrap_or_default();
@@ -34,7 +37,7 @@ fn of_subject(subject: &Subject) -> Option<ProgramStatus> {
     let latest = Frame::mean(between(LATEST, Duration::ZERO), |frame| Some(frame.duration()));
     let quiet = if subject.history.covers(end) { subject.history.newest().seconds_since(end) } else { 0.0 };
     let longest = |step: u32| between(STEP * (step + 1), STEP * step).map(Frame::longest).reduce(f64::max);
-    let lasting = report.slowdowns.iter().find(|slowdown| slowdown.ongoing);
+    let lasting = report.lasting_slowdown();
     let seconds = |kernel: &KernelSummary| Some(kernel.mean_seconds? * kernel.launches as f64);
     let whole: f64 = report.kernels.iter().filter_map(seconds).sum();
     let kernel = |kernel: &KernelSummary| KernelStatus {
@@ -44,16 +47,17 @@ fn of_subject(subject: &Subject) -> Option<ProgramStatus> {
         mean_seconds: kernel.mean_seconds,
         p99_seconds: kernel.p99_seconds,
     };
-    Some(ProgramStatus {
+    let status = ProgramStatus {
         app: program.app.name.to_string(),
         ended,
         frame_seconds: latest.filter(|seconds| !ended && quiet < STOPPED_SECONDS.max(3.0 * seconds)),
         p99_seconds: report.frames.p99_seconds,
         hitches: report.frames.hitch_count,
         recent_seconds: (0..STEPS).rev().filter_map(longest).collect(),
-        slowed_by: lasting.and_then(|slowdown| slowdown.causes.first()).map(|finding| finding.cause.name().into()),
+        slowed_by: report.slowed_by().map(|cause| cause.name().into()),
         verdict: lasting
             .map_or_else(|| verdict::of_report(&report), |slowdown| verdict::of_slowdown(&report, slowdown)),
         kernels: report.kernels.iter().take(MOST_KERNELS).map(kernel).collect(),
-    })
+    };
+    Some((Severity::of(&report, subject), status))
 }

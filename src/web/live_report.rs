@@ -2,7 +2,7 @@
 
 use crate::exporter::Exporter;
 use crate::model::{Time, WallClock};
-use crate::report;
+use crate::report::{self, severity::Severity};
 use crate::ti::report::{TiLog, TiReport};
 
 #[derive(Clone, Copy)]
@@ -18,10 +18,16 @@ pub fn chosen_app(query: Option<&str>) -> Option<String> {
     (!app.is_empty()).then(|| app.into_owned())
 }
 
-/// Slow. `None` if `app` is not known.
+/// Slow. `None` if `app` is not known. Without one, it is of the program that `/` lists first.
 pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyhow::Result<Option<String>> {
-    let Some(subject) = exporter.subject(app) else { return Ok(None) };
-    let report = subject.explain();
+    let explained = |app: Option<&str>| exporter.subject(app).map(|subject| (subject.explain(), subject));
+    let worst = || {
+        let all = exporter.apps().into_iter().filter_map(|app| explained(Some(&app)));
+        all.min_by(|a, b| Severity::of(&a.0, &a.1).worst_first(&Severity::of(&b.0, &b.1)))
+    };
+    let Some((report, subject)) = app.is_none().then(worst).flatten().or_else(|| explained(app)) else {
+        return Ok(None);
+    };
     let board = exporter.pipeline.with_current(|current| TiLog::of_readings(current, Time::now()));
     let ti = board.zip(exporter.ti_goal.get()).and_then(|(board, goal)| board.answer(goal));
     Ok(Some(match form {

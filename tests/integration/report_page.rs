@@ -253,6 +253,56 @@ fn the_slow_program_comes_first_and_ended_ones_stay() {
     browser.wait_for_text("main", "newcomer");
 }
 
+/// What `/`, `top` and a plain `/report` each put first.
+fn first_everywhere(server: &Server) -> Option<String> {
+    let app = report_of(server, "")?["app"].as_str()?.to_owned();
+    let status: Value = serde_json::from_str(&server.get("/status.json")?).ok()?;
+    let is_listed_first = server.get("/")?.split_once("report?app=")?.1.starts_with(&app);
+    (is_listed_first && status["programs"][0]["app"] == app).then_some(app)
+}
+
+#[test]
+fn a_steady_program_displaces_none_that_hitched_recovered_or_ended_slow() {
+    let server = Server::start(["--collector.disable-defaults"]);
+    let comes_first = |app: &str| eventually(app, || first_everywhere(&server).filter(|first| first == app));
+    let _steady = program(&server, "steady", &[100; 100]);
+    comes_first("steady");
+    let _hitched = program(&server, "hitched", &[&[5; 200][..], &[100], &[5; 200]].concat());
+    comes_first("hitched");
+    program(&server, "ended", &[[10; 300], [30; 300]].concat()).end();
+    comes_first("ended");
+    let _recovered = program(&server, "recovered", &[[10; 300], [20; 300], [10; 300]].concat());
+    comes_first("recovered");
+}
+
+#[test]
+fn a_slowdown_that_began_before_the_history_is_no_all_clear() {
+    let server = Server::start(["--collector.disable-defaults"]);
+    let mut client = Client::start(&server.probe_address, "server", &["work"]);
+    let mut at = 1;
+    let mut play = |count, milliseconds: u64| {
+        for _ in 0..count {
+            client.send([Record::FrameMark { at }]);
+            client.launch(0, at + 1000, milliseconds * MILLISECOND - 2000);
+            at += milliseconds * MILLISECOND;
+        }
+    };
+    play(300, 100);
+    play(200, 400);
+    server.scrape_until("the slowdown", |scrape| {
+        scrape.value("accel_slowdown_seconds", &[("cause", "kernel_work")]) > Some(0.2)
+            || scrape.value("accel_slowdown_seconds", &[("cause", "unexplained")]) > Some(0.2)
+    });
+    play(2500, 400);
+    let _steady = program(&server, "ponderous", &[500; 30]);
+    let words = "and are still slow: 400 ms of work, against 100 ms.";
+    eventually("the verdict", || server.get("/report.txt").filter(|text| text.replace('\n', " ").contains(words)));
+    assert_eq!(eventually("one order", || first_everywhere(&server)), "server");
+    assert!(server.get("/status.json").unwrap().contains(words));
+    play(200, 100);
+    eventually("its end", || server.get("/report.txt?app=server").filter(|text| !text.contains("still")));
+}
+
 #[test]
 fn the_words_need_no_script() {
     if !require(&["chromium"]) {

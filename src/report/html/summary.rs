@@ -3,45 +3,22 @@
 use maud::{Markup, html};
 
 use crate::explain::{Report, Slowdown};
+use crate::report::severity::Health;
 use crate::report::words::{capitalized, duration};
 use crate::report::{advice, evidence, sentences};
 
-/// Best first.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Health {
-    Unknown,
-    Steady,
-    Uneven,
-    Slower,
-}
-
-impl Health {
-    pub fn of(report: &Report) -> Self {
-        let throttled_throughout = report.throttles.iter().any(|throttle| throttle.throughout);
-        if !report.slowdowns.is_empty() {
-            Self::Slower
-        } else if throttled_throughout || !report.hitches.is_empty() || sentences::wandering(report).is_some() {
-            Self::Uneven
-        } else if report.frames.count > 0 || !report.kernels.is_empty() {
-            Self::Steady
-        } else {
-            Self::Unknown
-        }
-    }
-
-    pub fn class(self) -> &'static str {
-        match self {
-            Self::Unknown => "unknown",
-            Self::Steady => "steady",
-            Self::Uneven => "uneven",
-            Self::Slower => "slower",
-        }
+pub fn class(health: Health) -> &'static str {
+    match health {
+        Health::Unknown => "unknown",
+        Health::Steady => "steady",
+        Health::Uneven => "uneven",
+        Health::Slower => "slower",
     }
 }
 
 pub fn section(report: &Report) -> Markup {
     html! {
-        section.summary.(Health::of(report).class()) {
+        section.summary.(class(Health::of(report))) {
             @if report.slowdowns.is_empty() { h1 { (sentences::all_clear(report)) } }
             @if report.app.is_none() && report.kernels.is_empty() && report.notes.is_empty() {
                 p { "Frames and kernels show here for programs started with " code { "accel-exporter run" } "." }

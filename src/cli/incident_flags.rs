@@ -13,7 +13,7 @@ pub struct IncidentFlags {
     #[arg(long = "incidents.dir", value_name = "DIR", overrides_with = "dir")]
     dir: Option<OsString>,
 
-    /// The most that they may take, in bytes or with a unit such as MB or GiB. The oldest go, of the app that has most
+    /// The most that they may take, in bytes or with a unit such as MB or GiB. The oldest go, of the app that takes most
     #[arg(long = "incidents.max-bytes", value_name = "SIZE", default_value = "256MiB", value_parser = size, requires = "dir")]
     max_bytes: u64,
 }

@@ -19,7 +19,7 @@ mod throttles;
 pub use cause::Cause;
 pub use evidence::{Busy, ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
 pub use ongoing::{OngoingSlowdowns, SlowedBy};
-pub use onsets::{Onset, Trouble, is_bad_hitch, onsets};
+pub use onsets::{Onset, Trouble, longest_bad_hitch, onsets};
 pub use report::{
     Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, OldSlowdown, Report, Shape, Slowdown, Spread, SpreadPlace,
     ThrottleSummary, ThrottledClock, TransferSummary,

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{hitches, slowdowns};
+use super::hitches::{self, LongFrame};
+use super::{Hitch, slowdowns};
 use crate::model::Time;
 use crate::timeline::{Join, Program};
 
@@ -11,10 +12,6 @@ const BLOCKS: usize = 1024;
 /// A bad hitch is both: a stall that anyone notices, and more than a slow program's jitter.
 const BAD_EXCESS_SECONDS: f64 = 0.1;
 const BAD_FACTOR: f64 = 3.0;
-
-pub fn is_bad_hitch(seconds: f64, usual: f64) -> bool {
-    seconds >= (BAD_FACTOR * usual).max(usual + BAD_EXCESS_SECONDS)
-}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Onset {
@@ -32,13 +29,23 @@ pub enum Trouble {
 
 /// Those later than `after`, in order.
 pub fn onsets(join: &Join, program: &Program, after: Time) -> Vec<Onset> {
-    let frames = program.frames();
-    let long = hitches::find(program, frames.partition_point(|frame| frame.span.start <= after)..frames.len());
-    let bad = long.iter().filter(|long| is_bad_hitch(long.seconds, long.usual));
-    let bad = bad.map(|long| Onset { at: frames[long.index].span.start, trouble: Trouble::Hitch });
+    let onset = |long: LongFrame| Onset { at: program.frames()[long.index].span.start, trouble: Trouble::Hitch };
+    let bad = bad_hitches(program, after).map(onset);
     let slowdowns = slowdowns::find(join, program, BLOCKS).into_iter().filter(|slowdown| slowdown.at > after);
     let mut all: Vec<_> =
         slowdowns.map(|slowdown| Onset { at: slowdown.at, trouble: Trouble::Slowdown }).chain(bad).collect();
     all.sort_by_key(|onset| onset.at);
     all
+}
+
+/// Of those later than `after`. A report may not list it, among longer ones that came before.
+pub fn longest_bad_hitch(join: &Join, program: &Program, after: Time) -> Option<Hitch> {
+    let longest = bad_hitches(program, after).max_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    hitches::explain(join, program, longest.as_slice()).pop()
+}
+
+fn bad_hitches(program: &Program, after: Time) -> impl Iterator<Item = LongFrame> {
+    let frames = program.frames();
+    let long = hitches::find(program, frames.partition_point(|frame| frame.span.start <= after)..frames.len());
+    long.into_iter().filter(|long| long.seconds >= (BAD_FACTOR * long.usual).max(long.usual + BAD_EXCESS_SECONDS))
 }

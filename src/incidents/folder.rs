@@ -126,16 +126,20 @@ impl Folder {
         Ok(())
     }
 
-    /// The oldest goes of the app that has the most, so a program that flaps displaces only its own.
+    /// The oldest goes of the app that takes most room beyond its newest, so a program that flaps displaces its own.
     fn make_room(&self, mut newest_first: Vec<Incident>, new: Option<&Incident>) -> io::Result<()> {
         loop {
-            let all = || newest_first.iter().chain(new);
+            let all = || new.into_iter().chain(&newest_first);
             if all().count() <= MOST_INCIDENTS && all().map(|each| each.bytes).sum::<u64>() <= self.max_bytes {
                 return Ok(());
             }
-            let mut counts = HashMap::<&str, usize>::new();
-            all().for_each(|each| *counts.entry(&each.summary.app).or_default() += 1);
-            let oldest = (0..newest_first.len()).max_by_key(|&index| counts[&*newest_first[index].summary.app]);
+            let mut rooms = HashMap::<&str, u128>::new();
+            for each in all() {
+                // A small one takes up one of the places all the same.
+                let room = u128::from(each.bytes.max(self.max_bytes / MOST_INCIDENTS as u64));
+                rooms.entry(&each.summary.app).and_modify(|older| *older += room).or_default();
+            }
+            let oldest = (0..newest_first.len()).max_by_key(|&index| rooms[&*newest_first[index].summary.app]);
             let Some(oldest) = oldest else { return Ok(()) };
             fs::remove_file(self.file(&newest_first.remove(oldest).id))?;
         }

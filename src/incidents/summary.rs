@@ -4,8 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::explain::{Cause, Onset, Subject, Trouble, is_bad_hitch};
+use crate::explain::{Cause, Onset, Subject, Trouble, longest_bad_hitch};
 use crate::report::verdict;
+use crate::timeline::Join;
 
 /// How far apart two analyses may place one onset.
 pub const TOLERANCE: Duration = Duration::from_secs(5);
@@ -31,13 +32,11 @@ impl Summary {
                 // One that came back is told by its first time.
                 let slowdown =
                     report.slowdowns.iter().find(|slowdown| slowdown.at >= from).or(report.slowdowns.first())?;
-                (&slowdown.causes, verdict::of_slowdown(&report, slowdown))
+                (slowdown.causes.clone(), verdict::of_slowdown(&report, slowdown))
             }
             Trouble::Hitch => {
-                let from = from.seconds_since(subject.program.as_ref()?.span()?.start);
-                let mut bad = report.hitches.iter().filter(|hitch| is_bad_hitch(hitch.seconds, hitch.usual_seconds));
-                bad.find(|hitch| hitch.at_seconds >= from)
-                    .map(|hitch| (&hitch.causes, verdict::of_hitch(&report, hitch)))?
+                let hitch = longest_bad_hitch(&Join::new(&subject.history), subject.program.as_ref()?, from)?;
+                (hitch.causes.clone(), verdict::of_hitch(&report, &hitch))
             }
         };
         Some(Self {

@@ -5,7 +5,7 @@ use maud::html;
 use super::content::{BINARY, Content, HTML, JSON, TEXT};
 use crate::explain::Trouble;
 use crate::incidents::{self, Folder, Incident};
-use crate::report::{self, html::page, words};
+use crate::report::{self, html::dated_page, words};
 
 const STYLE: &str = ":root { color-scheme: light dark }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
@@ -62,7 +62,7 @@ pub fn list_page(folder: Option<&Folder>, app: Option<&str>) -> Content {
             }
         }
     };
-    Content::new(HTML, page("Incidents: accel-exporter", STYLE, body))
+    Content::new(HTML, dated_page("Incidents: accel-exporter", STYLE, body))
 }
 
 /// `name` is an id, for its page, or has `.rec`, `.json` or `.txt` after it.

@@ -13,7 +13,7 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Client, Server, binary, eventually};
+use crate::support::{Browser, Client, Server, binary, eventually, require};
 
 const MILLISECOND: u64 = 1_000_000;
 
@@ -72,6 +72,15 @@ fn an_incident_outlives_a_kill_and_opens_everywhere_with_one_verdict() {
     for path in ["mine.rec", "", &format!("../{name}/{id}.rec"), &format!("{}/{id}", folder.path().display())] {
         assert_eq!(server.get(&format!("/incidents/{path}")), None, "{path}");
     }
+
+    if !require(&["chromium"]) {
+        return;
+    }
+    let mut browser = Browser::phone();
+    browser.call("Emulation.setTimezoneOverride", serde_json::json!({"timezoneId": "Asia/Tokyo"}));
+    browser.load(&format!("http://{}/incidents", server.address));
+    browser.wait_for_text("li time", "GMT+9");
+    browser.open(&format!("http://{}/incidents/{id}", server.address));
 }
 
 #[test]
@@ -200,4 +209,27 @@ fn the_oldest_go_but_a_flapping_program_displaces_only_its_own() {
     let sizes = rig.path.path().read_dir().unwrap().map(|entry| entry.unwrap().metadata().unwrap().len());
     assert!(sizes.sum::<u64>() <= max_bytes);
     assert_eq!(Folder::open(rig.path.path(), max_bytes / 2).unwrap().list().len(), 2);
+}
+
+#[test]
+fn a_flapping_program_with_large_recordings_displaces_no_small_ones() {
+    let long_run = || with_a_hitch(400).chain((0..1200).map(|frame| 19 + frame % 3));
+    let mut measure = Rig::new(u64::MAX);
+    measure.play("large", long_run());
+    measure.play("small", with_a_hitch(400));
+    let [small, large] = [0, 1].map(|index| measure.folder.list()[index].bytes);
+    assert!(large > 4 * small, "{small} {large}");
+    let mut rig = Rig::new(4 * small + large * 5 / 2);
+    (0..4).for_each(|_| rig.play("small", with_a_hitch(400)));
+    (0..5).for_each(|_| rig.play("large", long_run()));
+    assert_eq!(rig.apps(), [&["large"; 2][..], &["small"; 4]].concat());
+}
+
+#[test]
+fn a_bad_hitch_is_kept_after_more_and_longer_ones_than_a_report_lists() {
+    let mut rig = Rig::new(u64::MAX);
+    let storm = (0..1000).map(|frame| if frame % 40 == 39 { 400 } else { 10 });
+    rig.play("game", [10; 300].into_iter().chain(storm).chain([10; 1500]).chain([200]).chain([10; 100]));
+    let listed = rig.folder.list();
+    assert!(listed[0].summary.verdict.contains("took 200 ms"), "{listed:#?}");
 }

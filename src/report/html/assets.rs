@@ -33,4 +33,8 @@ pub fn programs_script() -> String {
     ])
 }
 
+pub fn dates_script() -> String {
+    joined(&[include_str!("script/dom.js"), "localizeDates(document);\n"])
+}
+
 pub const STYLE: &str = concat!(include_str!("uplot/uPlot.min.css"), include_str!("style.css"));

@@ -41,6 +41,11 @@ pub fn render_live(
     compose(verdict, report, subject, apps, Some(now))
 }
 
+/// A page whose only script puts its `time` elements in the reader's zone.
+pub fn dated_page(title: &str, style: &str, body: Markup) -> String {
+    scripted_page(title, style, body, Script { code: &assets::dates_script(), data: "", is_live: false })
+}
+
 fn compose(
     verdict: Option<Markup>,
     report: &Report,

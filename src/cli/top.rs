@@ -65,6 +65,7 @@ pub struct TopFlags {
 struct ThisHost {
     exporter: Arc<Exporter>,
     reader: StatusReader,
+    origin: &'static str,
     _collecting: Box<dyn Send>,
 }
 
@@ -74,16 +75,17 @@ pub fn main(flags: TopFlags) -> Result<ExitCode> {
     // An exporter that has been seen may be restarting, and would find its socket taken.
     let mut may_stand_in = flags.url.is_none();
     let mut fetch = move || {
-        if let Some(status) = client.fetch()? {
+        // One that wants TLS or a password needs the programs' socket all the same.
+        if let Some(answer) = client.fetch().transpose() {
             (this_host, may_stand_in) = (None, false);
-            return Ok(Update { status, origin: client.url.clone() });
+            return Ok(Update { status: answer?, origin: client.url.clone() });
         }
         if may_stand_in && this_host.is_none() {
             this_host = Some(ThisHost::start(&flags)?);
         }
-        let ThisHost { exporter, reader, .. } =
+        let ThisHost { exporter, reader, origin, .. } =
             this_host.as_mut().with_context(|| format!("no exporter answers at {}", client.url))?;
-        Ok(Update { status: reader.read(exporter), origin: "read directly, as no exporter runs".into() })
+        Ok(Update { status: reader.read(exporter), origin: origin.to_string() })
     };
     let first = fetch()?;
     if std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") {
@@ -112,13 +114,18 @@ impl ThisHost {
     fn start(flags: &TopFlags) -> Result<Self> {
         let exporter = Exporter::start(flags.receiver.frame_kernel.clone())?;
         // Whoever holds the socket keeps it, even through a restart.
-        let sockets = flags.receiver.bind()?.into_iter().filter(|socket| socket.fd().is_some()).collect();
+        let sockets: Vec<_> = flags.receiver.bind()?.into_iter().filter(|socket| socket.fd().is_some()).collect();
+        let origin = if sockets.is_empty() {
+            "hardware only; programs report elsewhere: try --port or --url"
+        } else {
+            "read directly, as no exporter runs"
+        };
         let collecting = exporter.pipeline.collect(LiveInputs {
             hardware: flags.hardware.settings(),
             probes: vec![(sockets, AllowedPeers::Anyone)],
             frame_logs: flags.frames.settings(Backlog::Count),
         })?;
         std::thread::sleep(FIRST_SAMPLES);
-        Ok(Self { exporter, reader: StatusReader::default(), _collecting: Box::new(collecting) })
+        Ok(Self { exporter, reader: StatusReader::default(), origin, _collecting: Box::new(collecting) })
     }
 }

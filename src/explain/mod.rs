@@ -21,7 +21,7 @@ pub use evidence::{Busy, ClockFall, Component, CoreSpeed, Evidence, Missing, Par
 pub use ongoing::{OngoingSlowdowns, SlowedBy};
 pub use onsets::{Onset, Trouble, longest_bad_hitch, onsets};
 pub use report::{
-    Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, OldSlowdown, Report, Shape, Slowdown, Spread, SpreadPlace,
-    ThrottleSummary, ThrottledClock, TransferSummary,
+    Bound, Finding, FrameSummary, Hitch, KernelSummary, Measure, Note, OldSlowdown, Report, Shape, Slowdown, Spread,
+    SpreadPlace, ThrottleSummary, ThrottledClock, TransferSummary,
 };
 pub use subject::Subject;

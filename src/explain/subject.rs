@@ -53,7 +53,8 @@ impl Subject {
         long.truncate(MOST_HITCHES);
         let doubt = program.is_some_and(Program::frames_are_in_doubt).then_some(Note::FramesInDoubt);
         let notices = program.into_iter().flat_map(|program| program.notices.iter().cloned().map(Note::Input));
-        let slowdowns = largest_first(program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default());
+        let slowdowns =
+            largest_first(program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default());
         // For a while, a slowdown is both remembered and found.
         let is_told = |note: &Note| matches!(note, Note::StillSlower(_)) && slowdowns.iter().any(|each| each.ongoing);
         let notes: Vec<Note> = self.notes.iter().filter(|note| !is_told(note)).cloned().collect();

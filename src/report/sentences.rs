@@ -2,7 +2,9 @@
 
 use super::words::{alternatives, count, duration, list, moment, percent};
 use super::{advice, evidence};
-use crate::explain::{Bound, Cause, FrameSummary, Hitch, Measure, Note, OldSlowdown, Report, Shape, Slowdown, Spread, SpreadPlace};
+use crate::explain::{
+    Bound, Cause, FrameSummary, Hitch, Measure, Note, OldSlowdown, Report, Shape, Slowdown, Spread, SpreadPlace,
+};
 use crate::timeline::{FrameSource, Phase};
 
 /// Intervals within this factor of the pace have lost only the odd frame.

@@ -39,10 +39,12 @@ impl Screen {
     }
 
     fn footer(&self) -> Line<'static> {
+        let programs = self.update.status.programs.len();
         match &self.trouble {
             _ if self.paused => " Paused. p resumes, q quits ".reversed().into(),
             Some(trouble) => printable(trouble).white().on_red().bold().into(),
-            None => "q quit   ↑↓ program   p pause".dim().into(),
+            None if programs < 2 => "q quit   p pause".dim().into(),
+            None => format!("q quit   p pause   ↑↓ program {} of {programs}", self.chosen_index() + 1).dim().into(),
         }
     }
 }

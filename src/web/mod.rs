@@ -99,23 +99,25 @@ impl Server {
         housekeeping.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                            _ = terminate.recv() => break,
-                            _ = interrupt.recv() => break,
-                            _ = housekeeping.tick() => {
-            if vital::first_death().is_some() { break; }
-                                clients.close_overdue(Instant::now());
-                                if let Some(file) = &mut config_file {
-                                    reload(file, &settings, &routes);
-                                }
-                            }
-                            stream = accept(&mut listeners) => if clients.make_room() {
-                                let progress = PhaseTracker::new();
-                                let task = connection::serve(stream, progress.clone(), settings.subscribe(), Rc::clone(&routes));
-                                clients.add(progress, spawn_local(task));
-                                // Lets a connection that gave way release its descriptor before the next is taken.
-                                yield_now().await;
-                            }
-                        }
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+                _ = housekeeping.tick() => {
+                    if vital::first_death().is_some() {
+                        break;
+                    }
+                    clients.close_overdue(Instant::now());
+                    if let Some(file) = &mut config_file {
+                        reload(file, &settings, &routes);
+                    }
+                }
+                stream = accept(&mut listeners) => if clients.make_room() {
+                    let progress = PhaseTracker::new();
+                    let task = connection::serve(stream, progress.clone(), settings.subscribe(), Rc::clone(&routes));
+                    clients.add(progress, spawn_local(task));
+                    // Lets a connection that gave way release its descriptor before the next is taken.
+                    yield_now().await;
+                }
+            }
         }
 
         tracing::info!("stopping");

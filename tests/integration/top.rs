@@ -27,6 +27,14 @@ fn size(cells: u16) -> NonZero<u16> {
     NonZero::new(cells).unwrap()
 }
 
+/// Bound, so that it is nobody else's, but not listening.
+fn closed_port() -> (Socket, String) {
+    let closed = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+    closed.bind(&std::net::SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
+    let port = closed.local_addr().unwrap().as_socket().unwrap().port().to_string();
+    (closed, port)
+}
+
 struct Terminal {
     child: Child,
     master: File,
@@ -109,6 +117,7 @@ fn a_terminal_shows_the_hardware_and_each_program_and_is_given_back() {
     terminal.shows(&["Frame time"]);
     terminal.press("\u{1b}[B");
     terminal.shows(&["a\\u{1b}[2Jb: No kernel"]);
+    terminal.shows(&["program 2 of 2"]);
     terminal.resize(3, 20);
     terminal.shows(&["q quit"]);
     terminal.resize(50, 160);
@@ -146,10 +155,7 @@ fn piped_it_prints_one_snapshot() {
 
 #[test]
 fn with_no_exporter_it_reads_this_host_unless_given_a_url() {
-    // Bound, so that it is nobody else's, but not listening.
-    let closed = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-    closed.bind(&std::net::SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
-    let port = closed.local_addr().unwrap().as_socket().unwrap().port().to_string();
+    let (_closed, port) = closed_port();
     let host = FixtureHost::named("amdgpu");
     let run = |more: &[&str]| {
         let probes = format!("--probe.listen-address=@accel-test-{:x}", fastrand::u64(..));
@@ -164,4 +170,26 @@ fn with_no_exporter_it_reads_this_host_unless_given_a_url() {
         let output = run(&["--url", url]);
         assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(message), "{output:?}");
     }
+}
+
+#[test]
+fn it_leaves_the_programs_even_to_an_exporter_that_will_not_answer_it() {
+    if !support::require(&["setsid"]) {
+        return;
+    }
+    let ((exporter, port), folder) = (closed_port(), tempfile::TempDir::new().unwrap());
+    let probes = folder.path().join("probes").display().to_string();
+    let mut command = binary();
+    command.args(["top", "--collector.disable-defaults", "--port", &port, "--probe.listen-address", &probes]);
+    let mut terminal = Terminal::start(&command);
+    terminal.shows(&["no exporter runs"]);
+    let _program = Client::start(&probes, "camera", &["blur"]);
+    terminal.shows(&["camera", "running"]);
+
+    exporter.listen(1).unwrap();
+    let (mut connection, _) = exporter.accept().unwrap();
+    assert!(connection.read(&mut [0; 1024]).unwrap() > 0);
+    connection.write_all(b"HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n").unwrap();
+    terminal.shows(&["it wants a right --user"]);
+    assert!(std::os::unix::net::UnixStream::connect(&probes).is_err());
 }

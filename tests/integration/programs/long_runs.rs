@@ -124,7 +124,10 @@ fn of_processes_with_one_name_the_report_is_of_the_slow_one() {
     let launches = |slowed_by: &BTreeMap<_, _>| {
         pipeline.subject_of_worst(Some("app"), slowed_by).unwrap().explain().kernels[0].launches
     };
-    assert_eq!((launches(&BTreeMap::new()), launches(&[(ProgramId(3), SlowedBy { share: 0.3, old: None })].into())), (300, 600));
+    assert_eq!(
+        (launches(&BTreeMap::new()), launches(&[(ProgramId(3), SlowedBy { share: 0.3, old: None })].into())),
+        (300, 600)
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ from promql import CPU_CLOCK, DEVICE_CLOCK, averaged, mean, over_range, per, qua
 NO_FRAMES = "No program is reporting frames: start one with accel-exporter run"
 FRAME = "accel_frame_duration_seconds"
 PHASES = ["host_work", "host_blocked", "kernels", "transfers", "queueing", "compilation", "idle"]
-CAUSES = [*REASONS, "governor", "migration", "host_work", "host_blocked", "unexplained"]
+CAUSES = [*REASONS, "governor", "firmware", "migration", "host_work", "host_blocked", "unexplained"]
 APP = "instance, app"
 OF_APP = " ({{app}})" + HOST
 

@@ -21,6 +21,7 @@ COLOURS = {
     "quota": "blue",
     "cap": "yellow",
     "governor": "light-blue",
+    "firmware": "dark-orange",
     "migration": "light-purple",
     "unexplained": "gray",
     "host_work": "semi-dark-blue",

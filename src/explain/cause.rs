@@ -6,6 +6,7 @@ use crate::model::ThrottleReason;
 pub enum Cause {
     Throttle(ThrottleReason),
     Governor,
+    Firmware,
     Migration,
     CpuContention,
     DeviceContention,
@@ -20,7 +21,7 @@ pub enum Cause {
 
 impl Cause {
     pub fn all() -> impl Iterator<Item = Self> {
-        let hardware = [Self::Governor, Self::Migration, Self::CpuContention, Self::DeviceContention];
+        let hardware = [Self::Governor, Self::Firmware, Self::Migration, Self::CpuContention, Self::DeviceContention];
         let others = [
             Self::MoreWork,
             Self::KernelWork,
@@ -37,6 +38,7 @@ impl Cause {
         match self {
             Self::Throttle(reason) => reason.name(),
             Self::Governor => "governor",
+            Self::Firmware => "firmware",
             Self::Migration => "migration",
             Self::CpuContention => "cpu_contention",
             Self::DeviceContention => "device_contention",

@@ -37,6 +37,7 @@ pub enum Evidence {
     CapFarFromTrips,
     CapWithTripsUnread,
     PeakPower(Watts),
+    AtPowerLimit(Watts),
     Governor {
         component: Component,
         fall: ClockFall,
@@ -46,6 +47,12 @@ pub enum Evidence {
         component: Component,
         fall: ClockFall,
     },
+    /// `load` is given where the governor asks for less of an idle core.
+    FullSpeedAsked {
+        governor: String,
+        load: Option<f64>,
+    },
+    CpuPowerUnread,
     LimitsUnread,
     Temperature {
         celsius: Shift,

@@ -7,6 +7,8 @@ use crate::model::{Readings, Signal, ThrottleReason};
 
 /// A measured clock wanders a little below the limit that holds it.
 const AT_LIMIT: f64 = 0.97;
+/// A clock further above a limit is not held by it: some firmware ignores the limit.
+const ABOVE_LIMIT: f64 = 1.1;
 /// Limits and maxima are rounded differently.
 const LOWERED: f64 = 0.995;
 
@@ -39,14 +41,18 @@ impl ClockState {
         Some(limit?.0 < max?.0 * LOWERED)
     }
 
+    pub fn is_at_limit(self) -> Option<bool> {
+        let Self { now, limit, .. } = self.checked();
+        Some((AT_LIMIT..=ABOVE_LIMIT).contains(&(now?.0 / limit?.0)))
+    }
+
     /// The limit is below the maximum, and the clock sits at it.
     pub fn is_held_back(self) -> Option<bool> {
-        let Self { now, limit, .. } = self.checked();
-        Some(self.is_limited()? && now?.0 >= limit?.0 * AT_LIMIT)
+        Some(self.is_limited()? && self.is_at_limit()?)
     }
 
     /// `stated` is the reason that the driver or a cooling device gives for a limit. It counts unless the clock is
-    /// seen to idle below that limit. A limit with no stated reason is a cap.
+    /// seen away from that limit. A limit with no stated reason is a cap.
     pub fn throttle_state(self, stated: Option<ThrottleReason>) -> ThrottleState {
         match (self.is_held_back(), stated) {
             (Some(true), _) => ThrottleState::Throttled(stated.unwrap_or(ThrottleReason::Cap)),
@@ -56,6 +62,14 @@ impl ClockState {
             (None, None) => ThrottleState::Unknown,
         }
     }
+}
+
+pub fn highest(steps: &[Hertz]) -> Option<Hertz> {
+    steps.iter().map(|step| step.0).reduce(f64::max).map(Hertz)
+}
+
+pub fn lowest(limits: impl IntoIterator<Item = Option<Hertz>>) -> Option<Hertz> {
+    limits.into_iter().flatten().map(|limit| limit.0).filter(|limit| *limit > 0.0).reduce(f64::min).map(Hertz)
 }
 
 /// The three signals of one clock.
@@ -97,6 +111,7 @@ mod tests {
         assert_eq!(megahertz(400.0, 3000.0, 3000.0).throttle_state(None), Unthrottled);
         assert_eq!(megahertz(3000.0, 3000.0, 3000.0).throttle_state(None), Unthrottled);
         assert_eq!(megahertz(400.0, 1300.0, 3000.0).throttle_state(Some(Thermal)), Unthrottled);
+        assert_eq!(megahertz(2000.0, 1300.0, 3000.0).throttle_state(None), Unthrottled);
         assert_eq!(megahertz(1290.0, 1300.0, 3000.0).throttle_state(None), Throttled(Cap));
         assert_eq!(megahertz(1300.0, 1300.0, 3000.0).throttle_state(Some(Thermal)), Throttled(Thermal));
     }

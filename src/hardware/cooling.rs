@@ -38,9 +38,10 @@ impl CoolingDevice {
         nodes.into_iter().filter_map(describe).collect()
     }
 
-    /// ACPI has a device for each CPU, which are too many to read in every sample.
+    /// ACPI has a device for each CPU, which are too many to read in every sample. A Dell's fans are asked of the BIOS.
     pub fn state(&self) -> Attribute {
-        let period = if self.kind == "Processor" { Duration::from_secs(2) } else { Duration::ZERO };
+        let is_costly = self.kind == "Processor" || self.kind.starts_with("dell-smm");
+        let period = if is_costly { Duration::from_secs(2) } else { Duration::ZERO };
         self.node.open("cur_state").every(period)
     }
 

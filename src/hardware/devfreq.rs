@@ -1,5 +1,6 @@
 //! Devices whose clock the kernel's devfreq scales: GPUs and NPUs, but also memory controllers and codecs.
 
+use super::clock::highest;
 use super::{
     Attribute, Clock, ClockState, Cooling, Driver, Engine, Host, Node, SleepGuard, SleepState, Source, Sources,
     ThrottleState, Throttles, sources,
@@ -49,7 +50,7 @@ impl Devfreq {
     }
 
     pub fn read(&mut self) -> ClockState {
-        let max = self.steps.iter().map(|step| step.0).reduce(f64::max).map(Hertz);
+        let max = highest(&self.steps);
         ClockState { now: self.current.scaled(1.0).map(Hertz), limit: self.limit.scaled(1.0).map(Hertz), max }
     }
 

@@ -1,6 +1,7 @@
 //! The plain data that every other part speaks. It imports none of them.
 
 mod event;
+mod governor;
 pub mod quantities;
 mod reading;
 pub mod statistics;
@@ -9,6 +10,7 @@ mod time;
 pub mod units;
 
 pub use event::{BusyThread, Event, EventSink, FrameLog, Input, ProgramId, ThreadUsage};
+pub use governor::Slows;
 pub use reading::{Definition, Key, Kind, Quantity, Reading, Readings, Sample, Signal};
 pub use throttle::{SYSTEM, ThrottleReason, quota_component};
 pub use time::{Span, Time, Timed, WallClock, nanoseconds, thread_cpu_time, within};

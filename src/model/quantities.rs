@@ -25,6 +25,8 @@ quantities! {
     CPU_FREQUENCY: Level Hertz ["cpu"];
     CPU_FREQUENCY_LIMIT: Level Hertz ["cpu"];
     CPU_FREQUENCY_MAX: Level Hertz ["cpu"];
+    /// `preference` is the energy preference, if there is one; `slows` is the name of a `Slows`.
+    CPU_GOVERNOR: Level Present ["policy", "governor", "preference", "slows"];
     CPU_CYCLES: Increase Count ["cpu"];
     CPU_BUSY: Increase Seconds ["cpu"];
     CPU_OFFLINE: Level Present ["cpu"];

@@ -30,6 +30,9 @@ pub fn advice(report: &Report, cause: Cause) -> &'static str {
         Cause::Governor => {
             "Keep that part busy by overlapping one frame's work with the next, or choose the performance governor."
         }
+        Cause::Firmware => {
+            "Check the power mode, the charger, the cooling and the BIOS's power limits; turbostat shows more. Turbo also falls as more cores get busy."
+        }
         Cause::Migration => {
             "Pin the busy threads to the fast cores (sched_setaffinity, or a performance hint session on Android), with no more threads than those cores."
         }

@@ -34,12 +34,22 @@ fn sentence(evidence: &Evidence) -> String {
         }
         CapWithTripsUnread => "The driver gave no reason, and no trip point could be read to rule out heat.".into(),
         PeakPower(watts) => format!("It drew up to {:.0} W.", watts.0),
+        AtPowerLimit(watts) => format!("Its power stayed at its limit of {:.0} W.", watts.0),
         Governor { component, fall, idle_share } => {
             let why = idle_share.map(|share| format!("as it is idle {} of the time", percent(share)));
             let why = why.as_deref().unwrap_or("with no limit in force");
             format!("The governor lowered {}{}, {why}.", name(component), clock_fall(fall))
         }
         ClockFell { component, fall } => format!("The clock of {} fell{}.", name(component), clock_fall(fall)),
+        FullSpeedAsked { governor, load } => {
+            let why = load.map_or(String::new(), |load| format!(" of a core that was {} busy", percent(load)));
+            format!(
+                "Linux ({governor}) asked for full speed{why} and set no limit that low, so the firmware lowered it."
+            )
+        }
+        CpuPowerUnread => {
+            "Could not read the CPU's power, which needs root, to tell whether it was at its limit.".into()
+        }
         LimitsUnread => {
             "Could not read its clock limits, which would tell heat from a power limit or the governor.".into()
         }

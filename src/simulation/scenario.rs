@@ -265,8 +265,8 @@ fn planted(cause: Cause, app: &CameraApp, added: f64, on_gpu: bool) -> Condition
         Cause::HostWork => slow.extra_host_work = added,
         Cause::HostBlocked => slow.extra_sleep = added,
         Cause::Compilation => slow.compiling = added,
-        // The simulated phone has no peer.
-        Cause::Communication => {}
+        // The simulated phone has no peer, and shows the clocks that it asks for.
+        Cause::Communication | Cause::Firmware => {}
         Cause::Unexplained => slow.hidden_drag = 1.0 + added / app.kernels,
     }
     slow

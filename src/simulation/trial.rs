@@ -34,7 +34,7 @@ impl Fault {
         let spikes =
             [Cause::HostBlocked, Cause::HostWork, Cause::MoreWork].map(|cause| Self::One(cause, Shape::Spikes));
         Cause::all()
-            .filter(|cause| *cause != Cause::Communication)
+            .filter(|cause| !matches!(cause, Cause::Communication | Cause::Firmware))
             .map(|cause| Self::One(cause, Shape::Step))
             .chain([Self::PhoneStory])
             .chain(drifts)

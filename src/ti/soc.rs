@@ -127,8 +127,14 @@ const J784S4: Soc = Soc {
     ..J721E
 };
 
-const J742S2: Soc =
-    Soc { name: "J742S2", other_names: &[], mma_cores: &["c7x_1", "c7x_2", "c7x_3"], peak_tops: 24.0, ..J784S4 };
+const J742S2: Soc = Soc {
+    name: "J742S2",
+    other_names: &[],
+    mma_cores: &["c7x_1", "c7x_2", "c7x_3"],
+    peak_tops: 24.0,
+    ddr_max: PerSecond(34_128e6),
+    ..J784S4
+};
 
 const J722S: Soc = Soc {
     name: "J722S",
@@ -184,6 +190,16 @@ impl Soc {
             () if has("c7x_1") && has("mcu1_0") && !has("mcu2_0") && !has("mcu2_1") => &AM62A,
             () => return None,
         })
+    }
+
+    /// Which SoC of this family a board has: the kernel calls a J742S2 a J784S4. `board` is its description.
+    pub fn member(&'static self, board: &str, cores: &[TiCore]) -> &'static Self {
+        if *self != J784S4 {
+            return self;
+        }
+        let board = board.to_ascii_uppercase();
+        let named = [&J742S2, &J784S4].into_iter().find(|soc| board.contains(soc.name));
+        named.or_else(|| Self::from_cores(cores.iter().copied()).filter(|soc| **soc == J742S2)).unwrap_or(self)
     }
 
     pub fn core_at(&self, platform_device: &str) -> Option<TiCore> {

@@ -3,10 +3,12 @@
 mod busy;
 mod cores;
 mod cpuinfo;
+mod governor;
 mod policy;
 pub mod pressure;
 pub mod rapl;
 pub mod topology;
+mod turbo;
 pub mod x86_throttle;
 
 use self::busy::BusyTimes;

@@ -12,8 +12,7 @@ pub static DRIVER: Driver =
     Driver::new("rapl", "Energy and power limits of x86 processors", discover).every(Duration::from_secs(1));
 
 fn discover(host: &Host) -> Sources {
-    // `intel-rapl-mmio:0` repeats the package.
-    let zones = host.sys("class/powercap").children().into_iter().filter(|zone| zone.name().starts_with("intel-rapl:"));
+    let zones = host.sys("class/powercap").children().into_iter().filter(|zone| zone.name().starts_with("intel-rapl"));
     sources(zones.filter_map(|zone| RaplZone::new(&zone)))
 }
 
@@ -30,10 +29,12 @@ impl RaplZone {
         let limit = |index: u32| {
             let file = folder.open(format!("constraint_{index}_power_limit_uw")).found()?;
             let constraint = folder.text(format!("constraint_{index}_name")).unwrap_or_else(|| index.to_string());
-            Some((file.every(Duration::from_secs(5)), CPU_POWER_LIMIT.of([folder.name(), &name, &constraint])))
+            Some((file.every(Duration::from_secs(2)), CPU_POWER_LIMIT.of([folder.name(), &name, &constraint])))
         };
+        // This one repeats the package's energy. Its limits are its own, and on a laptop often the lower.
+        let repeats = folder.name().starts_with("intel-rapl-mmio");
         let zone = Self {
-            energy: folder.open("energy_uj"),
+            energy: if repeats { Attribute::default() } else { folder.open("energy_uj") },
             counter: folder.number("max_energy_range_uj").map(Counter::wrapping_at).unwrap_or_default(),
             signal: CPU_ENERGY.of([folder.name(), &name]),
             limits: (0..8).map_while(limit).collect(),

@@ -30,8 +30,8 @@ pub enum Throttling {
     Residency { power: u32, thermal: u32 },
 }
 
-/// Power limits (0 to 7) and current limits (16 to 23).
-const POWER_BITS: u64 = 0x00ff_00ff;
+/// Power limits (0 to 7) and current limits (16 to 23), but for bit 21, the peak current of an APU's CPU cores.
+const POWER_BITS: u64 = 0x00ff_00ff & !(1 << 21);
 const HOTSPOT_BIT: u64 = 1 << 36;
 /// Bit 33 is an APU's CPU cores and bit 46 their PROCHOT, neither of which slows the GPU.
 const THERMAL_BITS: u64 = (0xffff << 32) & !(HOTSPOT_BIT | 1 << 33 | 1 << 46);
@@ -164,13 +164,13 @@ mod tests {
     fn each_status_bit_has_its_reason() {
         let status = |bit: u32| parse(&table([1, 3], 120, &[(112, &(1u64 << bit).to_le_bytes())])).unwrap().throttling;
         let now = |power, thermal, hotspot| Some(Throttling::Now { power, thermal, hotspot });
-        for bit in [0, 7, 16, 23] {
+        for bit in [0, 7, 16, 22, 23] {
             assert_eq!(status(bit), now(true, false, false), "bit {bit}");
         }
         for bit in [32, 34, 35, 45, 47] {
             assert_eq!(status(bit), now(false, true, false), "bit {bit}");
         }
-        for bit in [33, 46, 56, 57] {
+        for bit in [21, 33, 46, 56, 57] {
             assert_eq!(status(bit), now(false, false, false), "bit {bit}");
         }
         assert_eq!(status(36), now(false, false, true));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::ThrottleReason;
-use crate::model::units::Hertz;
+use crate::model::units::{Hertz, Seconds};
 
 /// The number after `key`, as in `freq: 981000,` or `freq = 886000,`.
 fn number_after(line: &str, key: &str) -> Option<u32> {
@@ -64,15 +64,25 @@ pub fn parse_current_frequency(text: &str) -> Option<Hertz> {
     text.split_whitespace().nth(1)?.parse().ok().map(kilohertz)
 }
 
-/// Seconds in one unit of `opp_logs`, which the file calls a millisecond.
-pub const OPP_LOG_UNIT: f64 = (1 << 20) as f64 / 1e9;
+/// From Linux 6.1, `opp_logs` has a heading with this, and rows of megahertz and true milliseconds.
+const NEWER_OPP_LOG: &str = "Freq(MHz)";
 
-/// The sum of the busy times in GED's `opp_logs`. Each of them wraps at 32 bits, so the sum does too.
+/// One unit of `opp_logs`. The older file calls 2^20 ns a millisecond.
+pub fn opp_log_unit(text: &str) -> Seconds {
+    Seconds(if text.contains(NEWER_OPP_LOG) { 1e-3 } else { f64::from(1 << 20) / 1e9 })
+}
+
+/// The sum of the busy times in GED's `opp_logs`. Older ones wrap at 32 bits, so the sum does too.
 pub fn parse_busy_total(text: &str) -> Option<u32> {
-    // After a flag come two columns of ten characters, which touch when they are full.
+    let is_newer = text.contains(NEWER_OPP_LOG);
     let time = |line: &str| {
-        line.get(1..11)?.trim().parse::<u64>().ok()?;
-        line.get(11..)?.trim().parse::<u32>().ok()
+        // After a flag, the older file has two columns of ten characters, which touch when they are full.
+        let (clock, time) = match is_newer {
+            true => line.trim_start_matches(['*', ' ']).split_once(' ')?,
+            false => line.get(1..)?.split_at_checked(10)?,
+        };
+        clock.trim().parse::<u64>().ok()?;
+        time.trim().parse::<u64>().ok().map(|time| time as u32)
     };
     text.lines().filter_map(time).reduce(u32::wrapping_add)
 }
@@ -114,6 +124,10 @@ mod tests {
     #[test]
     fn busy_columns_may_touch_and_wrap() {
         assert_eq!(parse_busy_total("   time(ms)\n*10000000004294967295\n  300000000        11\n"), Some(10));
+        assert_eq!(
+            parse_busy_total("Last TS: 17\nGPU Freq(MHz)  Time(ms)\n 1300    4294967295\n* 265    11\n"),
+            Some(10)
+        );
         assert_eq!(parse_busy_total("Not Supported.\n"), None);
     }
 }

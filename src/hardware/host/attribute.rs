@@ -106,7 +106,7 @@ pub(super) fn trim(text: &str) -> &str {
 
 impl AttributeFile {
     fn refresh(&mut self) -> Result<()> {
-        if let Some(latest) = self.files.slow.latest(&self.path) {
+        if let Some(latest) = self.files.slow.latest(&self.path, self.period) {
             self.kept = None;
             return latest.map(|content| self.content = content);
         }

@@ -55,7 +55,8 @@ impl Files {
     }
 
     pub fn read_once(&self, path: &Arc<Path>) -> Result<Vec<u8>> {
-        let content = self.slow.latest(path).unwrap_or_else(|| self.watched(path, || read_whole(path)).0);
+        let content =
+            self.slow.latest(path, Duration::ZERO).unwrap_or_else(|| self.watched(path, || read_whole(path)).0);
         self.write_journal(path, || content.clone());
         content
     }

@@ -74,7 +74,8 @@ impl SlowFiles {
     }
 
     /// The last content while it is fresh, starting the next read if one is due. `None` for an ordinary file.
-    pub fn latest(&self, path: &Arc<Path>) -> Option<Result<Vec<u8>>> {
+    /// A caller that asks only once in `period` gets what its last call began to read.
+    pub fn latest(&self, path: &Arc<Path>, period: Duration) -> Option<Result<Vec<u8>>> {
         let shared = self.get(path)?;
         let mut file = shared.lock();
         if file.quick_reads >= STREAK || file.inode != inode(path) {
@@ -94,7 +95,7 @@ impl SlowFiles {
             };
             file.reading = std::thread::Builder::new().name("slow-file".into()).spawn(read).is_ok();
         }
-        Some(if now < file.expires { file.content.clone() } else { Err(Errno::TIMEDOUT) })
+        Some(if now < file.expires + period { file.content.clone() } else { Err(Errno::TIMEDOUT) })
     }
 
     fn get(&self, path: &Path) -> Option<Arc<Mutex<SlowFile>>> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::tcc::TccOffset;
 use super::{Sensor, Trip, TripKind, zones};
 use crate::hardware::{Attribute, Driver, Host, Node, SleepGuard, SleepState, Source, Sources, sources};
 use crate::model::units::Celsius;
@@ -10,6 +11,19 @@ use crate::model::{Readings, Time};
 pub static DRIVER: Driver = Driver::new("hwmon", "Temperatures of CPUs, GPUs, drives and boards", discover).unhurried();
 
 const LIMIT_PERIOD: Duration = Duration::from_secs(60);
+/// Read through the BIOS or the embedded controller.
+const FIRMWARE_CHIPS: [&str; 10] = [
+    zones::ACPI,
+    "applesmc",
+    "asus_wmi_sensors",
+    "asusec",
+    "cros_ec",
+    "dell_ddv",
+    "dell_smm",
+    "gigabyte_wmi",
+    "hp_wmi_sensors",
+    "thinkpad",
+];
 
 fn discover(host: &Host) -> Sources {
     let folders = host.sys("class/hwmon").numbered("hwmon", "name");
@@ -21,6 +35,7 @@ fn discover(host: &Host) -> Sources {
 
 struct Chip {
     sleep: Option<SleepGuard>,
+    offset: TccOffset,
     inputs: Vec<TemperatureInput>,
 }
 
@@ -28,6 +43,8 @@ struct TemperatureInput {
     file: Attribute,
     fault: Attribute,
     sensor: Sensor,
+    is_acpi: bool,
+    is_dummy: bool,
     /// Read with the input and not at discovery, since they can wake a device too.
     limits: Vec<(TripKind, Attribute, Option<i32>)>,
 }
@@ -48,7 +65,7 @@ impl Chip {
         let accelerator = accelerator.or_else(fpga);
         let inputs = channels.into_iter().filter_map(|channel| {
             let file = folder.open(format!("temp{channel}_input")).found()?;
-            let name = folder.text(format!("temp{channel}_label")).unwrap_or_else(|| chip.clone());
+            let name = label(folder, &chip, channel).unwrap_or_else(|| chip.clone());
             let package = name.strip_prefix("Package id ").map(|id| format!("package{id}"));
             let id = format!("{chip}/{}/temp{channel}", folder.name());
             let limit = |&(ending, kind): &(&str, TripKind)| {
@@ -58,12 +75,21 @@ impl Chip {
                 file: file.every(period(&chip)),
                 fault: folder.open(format!("temp{channel}_fault")).every(period(&chip)),
                 sensor: Sensor::new(&id, &name, accelerator.clone().or(package)),
+                is_acpi: chip == zones::ACPI,
+                is_dummy: false,
                 limits: limits(&chip).iter().filter_map(limit).collect(),
             })
         });
         let inputs: Vec<_> = inputs.collect();
-        (!inputs.is_empty()).then(|| Self { sleep: device.as_ref().map(SleepGuard::new), inputs })
+        let offset = if chip == "coretemp" { TccOffset::new(folder.host()) } else { TccOffset::default() };
+        (!inputs.is_empty()).then(|| Self { sleep: device.as_ref().map(SleepGuard::new), offset, inputs })
     }
+}
+
+fn label(folder: &Node, chip: &str, channel: u32) -> Option<String> {
+    let file = format!("temp{channel}_label");
+    // A label can come from the firmware too, and a fact would be read again every few seconds.
+    if FIRMWARE_CHIPS.contains(&chip) { folder.open(file).text().map(str::to_owned) } else { folder.text(file) }
 }
 
 fn pci_function_above(device: &Node) -> Option<String> {
@@ -86,6 +112,7 @@ fn period(chip: &str) -> Duration {
         "nvme" => Duration::from_secs(10),
         // A message to the GPU's firmware.
         "amdgpu" | "i915" | "xe" | "nouveau" => Duration::from_millis(450),
+        _ if FIRMWARE_CHIPS.contains(&chip) => zones::FIRMWARE_PERIOD,
         _ => Duration::ZERO,
     }
 }
@@ -105,24 +132,28 @@ fn limits(chip: &str) -> &'static [(&'static str, TripKind)] {
 impl Source for Chip {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         if self.sleep.as_mut().is_none_or(|sleep| sleep.check(now) == SleepState::Awake) {
-            self.inputs.iter_mut().for_each(|input| input.put(out));
+            let offset = self.offset.millidegrees();
+            self.inputs.iter_mut().for_each(|input| input.put(out, offset));
         }
         Ok(())
     }
 }
 
 impl TemperatureInput {
-    fn put(&mut self, out: &mut Readings) {
+    /// The chip slows `offset` millidegrees before its limit.
+    fn put(&mut self, out: &mut Readings, offset: i32) {
         let mut changed = false;
         for (_, file, last) in &mut self.limits {
-            let millidegrees = file.number();
+            let millidegrees = file.number().map(|limit: i32| limit.saturating_sub(offset));
             changed |= std::mem::replace(last, millidegrees) != millidegrees;
         }
         if changed {
             let trips = self.limits.iter().filter_map(|(kind, _, at)| Trip::new(*kind, f64::from((*at)?) / 1e3));
-            self.sensor.set_trips(&trips.collect::<Vec<_>>());
+            let trips: Vec<_> = trips.collect();
+            self.is_dummy = self.is_acpi && trips.iter().any(Trip::is_of_dummy_zone);
+            self.sensor.set_trips(&trips);
         }
-        let millidegrees = self.file.number().filter(|_| self.fault.flag() != Some(true));
+        let millidegrees = self.file.number().filter(|_| !self.is_dummy && self.fault.flag() != Some(true));
         self.sensor.put(out, millidegrees.and_then(Celsius::from_millidegrees));
     }
 }

@@ -3,6 +3,8 @@
 mod coolers;
 pub mod hwmon;
 mod sensor;
+mod tcc;
 pub mod zones;
 
 pub use sensor::{Sensor, Trip, TripKind};
+pub use tcc::PackageSensor;

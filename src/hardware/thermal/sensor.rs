@@ -21,6 +21,9 @@ impl TripKind {
     }
 }
 
+/// No machine is meant to slow or stop in a warm room.
+const ROOM: Celsius = Celsius(35.0);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Trip {
     pub kind: TripKind,
@@ -33,6 +36,16 @@ impl Trip {
     pub fn new(kind: TripKind, degrees: f64) -> Option<Self> {
         let at = Celsius::sensed(degrees).filter(|at| at.0 > 0.0)?;
         Some(Self { kind, at, slows_or_stops: kind != TripKind::Active })
+    }
+
+    /// For an ACPI zone: whether the firmware made this trip up.
+    pub fn is_dummy(&self) -> bool {
+        self.slows_or_stops && self.at < ROOM
+    }
+
+    /// The same for the whole zone, whose temperature is then a constant just below its trips.
+    pub fn is_of_dummy_zone(&self) -> bool {
+        self.kind == TripKind::Critical && self.is_dummy()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Thermal zones.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::{Sensor, Trip, TripKind, coolers};
 use crate::hardware::cooling::{CoolingDevice, CoolingTarget};
@@ -10,6 +11,9 @@ use crate::model::{Readings, Time};
 
 const MOST_TRIPS: u32 = 32;
 const MOST_BINDINGS: u32 = 64;
+pub(super) const ACPI: &str = "acpitz";
+/// For a sensor whose read runs the machine's firmware, which can stop every CPU meanwhile.
+pub(super) const FIRMWARE_PERIOD: Duration = Duration::from_secs(1);
 
 pub static DRIVER: Driver =
     Driver::new("thermal", "Thermal zones, their trip points, and cooling devices", discover).unhurried();
@@ -50,10 +54,16 @@ fn zones(host: &Host, coolers: &[CoolingDevice]) -> Vec<ThermalZone> {
         if repeats || !is_temperature(name, is_qualcomm) {
             return None;
         }
-        let file = folder.open("temp").found()?;
+        let file = folder.open("temp").found()?.every(if name == ACPI { FIRMWARE_PERIOD } else { Duration::ZERO });
         let (mut trips, mut components) = (Vec::new(), BTreeSet::new());
         for folder in [Some(folder), twin(name, "-usr", "-step")].into_iter().flatten() {
             read_trips(folder, coolers, &mut trips, &mut components);
+        }
+        if name == ACPI {
+            if trips.iter().any(Trip::is_of_dummy_zone) {
+                return None;
+            }
+            trips.retain(|trip| !trip.is_dummy());
         }
         let mut sensor = Sensor::new(folder.name(), name, components);
         if !name.ends_with("-lowf") && !name.ends_with("-lowc") {
@@ -64,9 +74,10 @@ fn zones(host: &Host, coolers: &[CoolingDevice]) -> Vec<ThermalZone> {
     zones.iter().filter_map(zone).collect()
 }
 
-/// Qualcomm's currents, voltages, charge levels, flags and thresholds can only be told by name.
+/// Qualcomm's currents, voltages, charge levels, flags and thresholds can only be told by name, as can Intel's
+/// INT3400, which is a switch for thermal policies.
 fn is_temperature(name: &str, is_qualcomm: bool) -> bool {
-    let others = ["ibat", "vbat", "-vph-", "bcl-lvl", "zeroc", "-hw-trip"];
+    let others = ["ibat", "vbat", "-vph-", "bcl-lvl", "zeroc", "-hw-trip", "INT3400"];
     let is_charge = matches!(name, "socd" | "soc_usr") || (name == "soc" && is_qualcomm);
     !is_charge && !others.iter().any(|mark| name.contains(mark))
 }

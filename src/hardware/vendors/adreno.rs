@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::drm::msm_gpu;
-use super::soc::{ScaledDevice, Scaling, SocDevice, highest, lowest, parse_percent};
+use super::soc::{ScaledDevice, Scaling, SocDevice, parse_percent};
+use crate::hardware::clock::{highest, lowest};
 use crate::hardware::{Attribute, ClockState, Counter, Driver, Host, Node, Sensor, Source, Sources, sources};
 use crate::model::quantities::DEVICE_MEMORY_USED;
 use crate::model::units::{Bytes, Celsius, Hertz, Ratio, Seconds};

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::drm::Card;
-use super::soc::{highest, parse_percent};
+use super::soc::parse_percent;
+use crate::hardware::clock::highest;
 use crate::hardware::formats::gpu_metrics::{self, GpuMetrics, Throttling};
 use crate::hardware::{
     Attribute, Clock, ClockState, Counter, Driver, Engine, Host, Sensor, SleepGuard, SleepState, Source, Sources,

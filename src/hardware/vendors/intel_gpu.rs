@@ -33,6 +33,7 @@ fn reason_named(name: &str) -> ThrottleReason {
 struct GtFiles {
     actual: &'static str,
     limit: &'static str,
+    limit_period: Duration,
     max: &'static str,
     idle: &'static str,
     throttle_folder: &'static str,
@@ -43,6 +44,7 @@ struct GtFiles {
 const I915: GtFiles = GtFiles {
     actual: "rps_act_freq_mhz",
     limit: "rps_max_freq_mhz",
+    limit_period: Duration::ZERO,
     max: "rps_RP0_freq_mhz",
     idle: "rc6_residency_ms",
     throttle_folder: "",
@@ -59,6 +61,8 @@ const OLD_I915: GtFiles = GtFiles {
 const XE: GtFiles = GtFiles {
     actual: "freq0/act_freq",
     limit: "freq0/max_freq",
+    // Each read is a query to the GPU's firmware.
+    limit_period: SLOW_PERIOD,
     max: "freq0/rp0_freq",
     idle: "gtidle/idle_residency_ms",
     throttle_folder: "freq0/throttle",
@@ -95,19 +99,23 @@ impl Gt {
         Self {
             clock: Clock::new(device, &if number == 0 { "core".to_owned() } else { format!("gt{number}") }),
             actual: folder.open(layout.actual),
-            limit: folder.open(layout.limit),
+            limit: folder.open(layout.limit).every(layout.limit_period),
             max: folder.open(layout.max).every(SLOW_PERIOD),
             status: throttle.open(layout.throttle_status),
             reasons: names.into_iter().filter_map(reason).collect(),
         }
     }
 
-    /// Adds the reasons in force to `active`. Gives the clock, and whether it could tell the reasons.
-    fn sample(&mut self, out: &mut Readings, active: &mut Vec<ThrottleReason>) -> (Option<Hertz>, bool) {
+    /// Adds the reasons in force to `active`. Gives whether it is running, and whether it could tell the reasons.
+    fn sample(&mut self, out: &mut Readings, mostly_idle: bool, active: &mut Vec<ThrottleReason>) -> (bool, bool) {
         let [now, limit, max] =
             [&mut self.actual, &mut self.limit, &mut self.max].map(|file| file.scaled(1e6).map(Hertz));
         let state = ClockState { now, limit, max };
         self.clock.put(out, state);
+        // The flags are the package's: they stay set for the CPU's sake while the GPU rests.
+        if mostly_idle || now == Some(Hertz(0.0)) {
+            return (false, self.status.exists() || state.is_limited().is_some());
+        }
         let (status, before) = (self.status.flag(), active.len());
         if status != Some(false) {
             active.extend(self.reasons.iter_mut().filter_map(|(reason, file)| file.flag()?.then_some(*reason)));
@@ -115,7 +123,7 @@ impl Gt {
         if active.len() == before && (status == Some(true) || state.is_held_back() == Some(true)) {
             active.push(Cap);
         }
-        (now, status.is_some() || state.is_held_back().is_some())
+        (now.is_some(), status.is_some() || state.is_held_back().is_some())
     }
 }
 
@@ -217,14 +225,16 @@ impl Source for IntelGpu {
             return Ok(());
         }
         let (mut active, mut known, mut running) = (Vec::new(), false, false);
-        for gt in &mut self.gts {
-            let (clock, tells) = gt.sample(out, &mut active);
+        // Only the first GT's idle time is read.
+        let first_is_idle = self.awake.sample(out, now).is_some_and(|share| share <= IDLE);
+        for (index, gt) in self.gts.iter_mut().enumerate() {
+            let (runs, tells) = gt.sample(out, first_is_idle && index == 0, &mut active);
             known |= tells;
-            running |= clock > Some(Hertz(0.0));
+            running |= runs;
         }
         self.throttles.put_each(out, |reason| known.then(|| active.contains(&reason)));
         self.meter.sample(out, now);
-        if self.awake.sample(out, now).is_none_or(|share| share > IDLE) && running {
+        if running && !first_is_idle {
             self.sleep.note_busy(now);
         }
         Ok(())

@@ -16,6 +16,7 @@ fn discover(host: &Host) -> Sources {
         let model = device.uevent("OF_COMPATIBLE_0").unwrap_or_else(|| "Tegra".into());
         let mut gpu = SocDevice::new(&device, "gpu", "nvgpu", &model);
         gpu.gauge_file(device.open("load"), parse_per_mille);
+        gpu.pause_when_idle(&device);
         gpu
     }));
     found.extend(sources(OverCurrent::new(host)));

@@ -14,11 +14,13 @@ const SOFT_TEMPERATURE_LIMIT: u32 = 1 << 3;
 fn discover(host: &Host) -> Sources {
     let bound = host.sys("bus/platform/drivers/raspberrypi-firmware").children();
     let mut devices = bound.into_iter().chain([host.sys("devices/platform/soc/soc:firmware")]);
-    let word = devices.find_map(|device| device.open("get_throttled").found()).unwrap_or_default();
+    let word = devices.find_map(|device| device.open("get_throttled").found());
+    let is_shown = word.is_some();
+    let word = word.filter(|_| may_cause_a_warning(host)).unwrap_or_default();
     let chips = host.sys("class/hwmon").numbered("hwmon", "name");
     let chip = chips.iter().find(|(_, chip)| chip.text("name").as_deref() == Some("rpi_volt"));
     let alarm = chip.map(|(_, chip)| chip.open("in0_lcrit_alarm")).unwrap_or_default();
-    if alarm.exists() && !word.exists() {
+    if alarm.exists() && !is_shown {
         host.advise(
             "this kernel shows the firmware's under-voltage alarm, but not its other throttles",
             "use a Raspberry Pi OS kernel that has get_throttled in sysfs",
@@ -26,6 +28,23 @@ fn discover(host: &Host) -> Sources {
     }
     let throttles = Throttles::new("system", &[Thermal, Voltage, Cap]);
     sources((word.exists() || alarm.exists()).then_some(Firmware { word, alarm, throttles }))
+}
+
+/// The kernel answers the first read of `get_throttled` after a boot with a warning that it is deprecated.
+fn may_cause_a_warning(host: &Host) -> bool {
+    let would_panic = host.proc("sys/kernel").number::<u8>("panic_on_warn").is_some_and(|on| on > 0);
+    let (problem, fix) = match would_panic {
+        true => (
+            "the firmware's throttles are not read, since the warning that this logs would panic the kernel",
+            "sysctl kernel.panic_on_warn=0",
+        ),
+        false => (
+            "reading get_throttled logs one harmless kernel warning a boot, and marks the kernel as tainted",
+            "none is needed; --no-collector.raspberrypi avoids it, and loses the firmware's throttles",
+        ),
+    };
+    host.advise(problem, fix);
+    !would_panic
 }
 
 /// Whether the throttle word says that `reason` is in force. Bits 16 and up tell of the past, and are ignored.

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use crate::hardware::clock::lowest;
 use crate::hardware::{
     Attribute, Clock, ClockState, Devfreq, Engine, Host, Node, SleepGuard, SleepState, Source, ThrottleState, Throttles,
 };
@@ -25,14 +26,6 @@ pub fn parse_per_mille(text: &str) -> Option<Ratio> {
 
 fn share(text: &str, whole: u16) -> Option<Ratio> {
     text.parse::<u16>().ok().filter(|part| *part <= whole).map(|part| Ratio(f64::from(part) / f64::from(whole)))
-}
-
-pub fn highest(steps: &[Hertz]) -> Option<Hertz> {
-    steps.iter().map(|step| step.0).reduce(f64::max).map(Hertz)
-}
-
-pub fn lowest(limits: impl IntoIterator<Item = Option<Hertz>>) -> Option<Hertz> {
-    limits.into_iter().flatten().map(|limit| limit.0).filter(|limit| *limit > 0.0).reduce(f64::min).map(Hertz)
 }
 
 /// A node under devfreq, and the device that it scales.
@@ -117,6 +110,11 @@ impl SocDevice {
         }
     }
 
+    /// For a gauge whose read restarts the device's idle timer.
+    pub fn pause_when_idle(&mut self, device: &Node) {
+        self.sleep = SleepGuard::new(device);
+    }
+
     pub fn has_load(&self) -> bool {
         self.gauge.is_some() || self.busy_time.is_some()
     }
@@ -143,8 +141,12 @@ impl SocDevice {
     }
 
     /// Also tells whether the device is known to be idle.
-    fn put_load(&mut self, out: &mut Readings, now: Time, asleep: bool) -> bool {
-        let share = self.gauge.as_mut().and_then(|read| if asleep { Some(Ratio(0.0)) } else { read() });
+    fn put_load(&mut self, out: &mut Readings, now: Time, asleep: bool, paused: bool) -> bool {
+        let gauge = self.gauge.as_mut().filter(|_| !paused);
+        let share = gauge.and_then(|read| if asleep { Some(Ratio(0.0)) } else { read() });
+        if share > Some(Ratio(0.0)) {
+            self.sleep.note_busy(now);
+        }
         match (share, self.busy_time.as_mut().and_then(|read| read())) {
             (Some(share), Some(busy)) => {
                 out.put(&self.utilization, share);
@@ -171,11 +173,12 @@ impl SocDevice {
 impl Source for SocDevice {
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()> {
         out.put(&self.info, Present);
-        if self.sleep.put(out, now) != SleepState::Asleep {
+        let sleep = self.sleep.put(out, now);
+        if sleep != SleepState::Asleep {
             self.last_awake = Some(now);
         }
         let asleep = self.last_awake.is_none_or(|last| now.since(last) >= LONGEST_NAP);
-        let idle = self.put_load(out, now, asleep);
+        let idle = self.put_load(out, now, asleep, sleep == SleepState::Idle);
         let (state, throttle) = self.read_clock(idle);
         self.clock.put(out, state);
         self.throttles.put(out, throttle.unless_asleep(asleep));

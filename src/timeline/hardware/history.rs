@@ -19,7 +19,7 @@ const MAX_LAYOUTS: usize = 64;
 /// Throttles change far less often than readings do.
 const STEPS_FOR_AN_EPISODE: usize = 4;
 
-static KEPT: [&Definition; 20] = [
+static KEPT: &[&Definition] = &[
     &q::CPU_FREQUENCY.definition,
     &q::CPU_BUSY.definition,
     &q::CPU_FREQUENCY_LIMIT.definition,
@@ -27,7 +27,10 @@ static KEPT: [&Definition; 20] = [
     &q::CPU_INFO.definition,
     &q::CPU_PACKAGE.definition,
     &q::CPU_CAPACITY.definition,
+    &q::CPU_GOVERNOR.definition,
     &q::CPU_ENERGY.definition,
+    &q::CPU_POWER_LIMIT.definition,
+    &q::SENSOR_COMPONENT.definition,
     &q::TEMPERATURE.definition,
     &q::TEMPERATURE_HEADROOM.definition,
     &q::DEVICE_INFO.definition,

@@ -92,8 +92,14 @@ fn files_that_block_from_the_start_stop_neither_the_start_nor_the_stop() {
 
 #[test]
 fn a_slow_file_is_still_read_and_its_last_value_expires() {
+    // The second is read once a second.
+    ["gpu", "acpitz"].into_iter().for_each(read_a_slow_zone);
+}
+
+fn read_a_slow_zone(name: &str) {
     let host = FixtureHost::named("phone");
     let file = format!("{ZONES}/thermal_zone1/temp");
+    host.change(&format!("{ZONES}/thermal_zone1/type = {name}"));
     block(&host, &file);
     let server = host.serve();
     let answer = || {

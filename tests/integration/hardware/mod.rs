@@ -6,11 +6,13 @@ mod doctor;
 mod faults;
 mod fdinfo;
 mod golden;
+mod lookalikes;
 mod no_harm;
 mod nvml;
 mod parsers;
 mod sleep;
 mod vendor_access;
+mod x86;
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;

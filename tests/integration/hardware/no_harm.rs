@@ -176,3 +176,47 @@ fn no_process_is_looked_at_on_a_host_without_usage_statistics() {
     host.change("[proc/8]\nfdinfo/3 = pos: 0");
     assert!(!Watched::new(&host, HardwareSettings::under(host.root()), "proc", &["8/fdinfo"]).run(3).contains(&true));
 }
+
+#[test]
+fn a_jetsons_gpu_is_left_to_suspend_unless_it_has_work() {
+    let (host, device) = (FixtureHost::named("jetson"), "sys/devices/17000000.ga10b");
+    host.change(&power(device, "active"));
+    let mut watched = Watched::new(&host, HardwareSettings::under(host.root()), device, &["load"]);
+    assert!(!watched.run(4).contains(&false));
+    // In place, since the watch is on this file.
+    std::fs::write(host.path(device).join("load"), "0").unwrap();
+    let reads = watched.run(10);
+    assert!(longest_silence(&reads) > Duration::from_secs(5) && reads[reads.len() - 1], "{reads:?}");
+}
+
+#[test]
+fn files_that_run_firmware_are_read_once_a_second_at_most() {
+    let host = FixtureHost::named("intel-gpu");
+    host.change(
+        "[sys/class]\nhwmon/hwmon8/name = dell_smm\nhwmon/hwmon8/temp1_input = 50000\nhwmon/hwmon8/temp1_label = CPU\n\
+         thermal/cooling_device0/type = dell-smm-fan1\nthermal/cooling_device0/cur_state = 1\n\
+         thermal/thermal_zone0/type = acpitz\nthermal/thermal_zone0/temp = 50000",
+    );
+    let files = [
+        ("sys/class/hwmon/hwmon8", "temp1_input", 5),
+        ("sys/class/hwmon/hwmon8", "temp1_label", 1),
+        ("sys/class/thermal", "cooling_device0/cur_state", 3),
+        ("sys/class/thermal", "thermal_zone0/temp", 5),
+        (XE, "tile0/gt0/freq0/max_freq", 5),
+    ];
+    for (folder, file, count) in files {
+        let reads = Watched::new(&host, HardwareSettings::under(host.root()), folder, &[file]).run(5);
+        assert_eq!(reads.iter().filter(|read| **read).count(), count, "{file}");
+    }
+}
+
+#[test]
+fn a_raspberry_pi_that_panics_on_a_warning_is_not_given_one() {
+    for panics in [false, true] {
+        let host = FixtureHost::named("raspberry-pi");
+        host.change(&format!("proc/sys/kernel/panic_on_warn = {}", u8::from(panics)));
+        let folder = "sys/devices/platform/soc/soc:firmware";
+        let reads = Watched::new(&host, HardwareSettings::under(host.root()), folder, &["get_throttled"]).run(3);
+        assert_eq!(reads.contains(&true), !panics);
+    }
+}

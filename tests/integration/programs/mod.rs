@@ -5,6 +5,7 @@ mod compare;
 mod expansion;
 mod explain;
 mod exports;
+mod firmware;
 mod frames;
 mod limits;
 mod long_runs;

@@ -1,8 +1,9 @@
-//! A throttle or the governor lowered the clocks of the program's cores.
+//! A throttle, the firmware or the governor lowered the clocks of the program's cores.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cores::UsedCore;
+use super::firmware;
 use crate::explain::attribute::Comparison;
 use crate::explain::attribute::suspect::{CPU, Suspect};
 use crate::explain::{ClockFall, hardware};
@@ -20,7 +21,7 @@ const MOST_CLUSTERS: usize = 4;
 
 /// Cores that were slowed for one reason.
 struct Slowed<'a> {
-    /// `None` if it was the governor.
+    /// `None` if none was seen.
     throttle: Option<&'a Throttle>,
     cores: Vec<&'a UsedCore<'a>>,
 }
@@ -65,7 +66,10 @@ fn suspect(comparison: &Comparison, group: &Slowed) -> Option<Suspect> {
     let policy = if main.core.policy.is_empty() { CPU } else { main.core.policy };
     let fall = main.clock.map(|hertz| ClockFall { hertz, clock: None });
     let Some(throttle) = group.throttle else {
-        return Some(Suspect::unthrottled(comparison, policy, fall?, main.core.limit.is_some()));
+        let fall = fall?;
+        let below_the_kernel = firmware::find(comparison, main, policy, &fall);
+        return below_the_kernel
+            .or_else(|| Some(Suspect::unthrottled(comparison, policy, fall, main.core.limit.is_some())));
     };
     let id = if fall.is_some() && policy != CPU { policy } else { &throttle.component };
     Some(Suspect::throttle(comparison, throttle, hardware::component(comparison.join, id), fall))

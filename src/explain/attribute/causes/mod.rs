@@ -7,6 +7,7 @@ mod cpu_clock;
 mod cpu_contention;
 mod device_clock;
 mod device_contention;
+mod firmware;
 mod host_thread;
 pub mod kernel_work;
 mod migration;

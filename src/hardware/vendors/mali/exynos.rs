@@ -1,6 +1,7 @@
 //! Samsung Exynos. Other makers have a `/sys/kernel/gpu` too, so it counts only where the GPU is known to be a Mali.
 
-use crate::hardware::vendors::soc::{Scaling, SocDevice, highest, parse_percent};
+use crate::hardware::clock::highest;
+use crate::hardware::vendors::soc::{Scaling, SocDevice, parse_percent};
 use crate::hardware::{Attribute, ClockState, Host, Node};
 use crate::model::ThrottleReason;
 use crate::model::units::Hertz;

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::hardware::clock::highest;
 use crate::hardware::formats::gpufreq;
-use crate::hardware::vendors::soc::{Scaling, SocDevice, highest, parse_percent};
+use crate::hardware::vendors::soc::{Scaling, SocDevice, parse_percent};
 use crate::hardware::{Attribute, ClockState, Counter, Host, Node};
 use crate::model::ThrottleReason;
 use crate::model::units::{Hertz, Seconds};
@@ -45,11 +46,14 @@ pub fn adapt(device: &Node, gpu: &mut SocDevice) -> bool {
     } else {
         gpu.gauge_file(open_load(host), parse_percent);
     }
-    if let Some(mut log) = open_hal(host, "opp_logs").found() {
+    // Where there is this switch, the log stands still while it is off.
+    let is_logging = |_: &Attribute| parameters.number("gpu_opp_logs_enable") != Some(0);
+    if let Some(mut log) = open_hal(host, "opp_logs").found().filter(is_logging) {
         let mut total = Counter::wrapping_at(1 << 32);
         gpu.busy_time(move || {
-            let increase = total.increase(gpufreq::parse_busy_total(log.text()?).map(u64::from))?;
-            Some(Seconds(increase as f64 * gpufreq::OPP_LOG_UNIT))
+            let text = log.text()?;
+            let increase = total.increase(gpufreq::parse_busy_total(text).map(u64::from))?;
+            Some(Seconds(increase as f64 * gpufreq::opp_log_unit(text).0))
         });
     }
     gpu.scaling(Gpufreq::new(host));

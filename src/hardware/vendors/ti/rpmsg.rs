@@ -27,7 +27,7 @@ fn discover(host: &Host) -> Sources {
     }
     // Firmware may have registered an SoC of its own first.
     let families = host.sys("devices").numbered("soc", "family");
-    let Some(soc) = families.iter().find_map(|(_, node)| Soc::from_name(&node.text("family")?)) else {
+    let Some(soc) = families.iter().find_map(|(_, node)| identify(node, &processors)) else {
         return Vec::new();
     };
     let cores: Vec<_> = processors.iter().filter_map(|processor| RemoteCore::find(soc, processor)).collect();
@@ -41,6 +41,16 @@ fn discover(host: &Host) -> Sources {
     let mut found = sources(cores);
     found.extend(sources((!fed).then_some(soc)));
     found
+}
+
+fn identify(node: &Node, processors: &[Node]) -> Option<&'static Soc> {
+    let family = Soc::from_name(&node.text("family")?)?;
+    // A container hides the device tree, but `machine` repeats its model.
+    let tree = node.host().sys("firmware/devicetree/base");
+    let board: String =
+        [tree.text("compatible"), tree.text("model"), node.text("machine")].into_iter().flatten().collect();
+    let cores: Vec<_> = processors.iter().filter_map(|processor| family.core_at(&processor.text("name")?)).collect();
+    Some(family.member(&board, &cores))
 }
 
 impl Source for &'static Soc {

@@ -2,6 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Panel
 
+import health
 from page import FLEET, REASONS, Page
 from panels import About, Column, Query, coloured, lines, ranking, tile
 
@@ -84,4 +85,4 @@ TRENDS = [
     ),
 ]
 
-PAGE = Page(FLEET, "The hosts that lose most time to throttling.", {"Now": NOW, "Trends": TRENDS})
+PAGE = Page(FLEET, "The hosts that lose most time to throttling.", {"Now": NOW, "Trends": TRENDS, "GPU health": health.fleet_row(HOST_LINK.replace("throttling", "kernels"))})

@@ -1,5 +1,6 @@
 """How busy the accelerators are, and with what."""
 
+import health
 import ti
 from page import HOST, Page, Variable, origin_tile
 from panels import About, Column, Query, bars, histogram_heatmap, lines, ranking, tile
@@ -102,8 +103,8 @@ MEMORY = [
 
 PAGE = Page(
     "accel-kernels",
-    "Load by device and engine, the costliest kernels, their latency and jitter, transfers, and TI's C7x.",
-    {"Now": NOW, "Kernels": KERNELS, "Transfers and memory": MEMORY, "TI Jacinto": ti.ROW},
+    "Load by device and engine, the costliest kernels, their latency and jitter, transfers, GPU health, and TI's C7x.",
+    {"Now": NOW, "Kernels": KERNELS, "Transfers and memory": MEMORY, "GPU health": health.ROW, "TI Jacinto": ti.ROW},
     [
         Variable("device", "accel_device_info", "Device"),
         Variable("app", "accel_kernel_launches_total", "Program"),

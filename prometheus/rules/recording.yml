@@ -35,6 +35,24 @@ groups:
       - record: job:accel_exporters:count
         expr: count by (job) (instance:accel_sources_failing:count unless on (job, instance) accel_simulated == 1)
 
+  - name: accel-gpu-health
+    rules:
+      - record: instance:accel_devices_down:count
+        expr: sum without (device) (1 - accel_device_up)
+      - record: instance:accel_devices_to_reset:count
+        expr: sum without (device) (accel_device_reset_required)
+      - record: instance:accel_devices_with_memory_errors:count
+        expr: sum without (device, kind) (accel_device_ecc_errors_total{kind="uncorrectable"} > bool 0)
+      - record: instance:accel_device_links_narrowed:count
+        expr: sum without (device) (accel_device_pcie_width < bool accel_device_pcie_width_max)
+      # A GPU that is down, or has no ECC, lacks some of these.
+      - record: instance:accel_device_faults:count
+        expr: |
+          instance:accel_devices_down:count
+          + (instance:accel_devices_to_reset:count or 0 * instance:accel_devices_down:count)
+          + (instance:accel_devices_with_memory_errors:count or 0 * instance:accel_devices_down:count)
+          + (instance:accel_device_links_narrowed:count or 0 * instance:accel_devices_down:count)
+
   - name: accel-workload
     rules:
       - record: instance:accel_throttle_slowdown_seconds:max

@@ -53,6 +53,7 @@ impl HardwareFlags {
             clearing_reads: self.allow_clearing_reads,
             dumpsys: self.dumpsys.clone(),
             collectors: self.collectors.0.clone(),
+            nvml_release: defaults.nvml_release,
             ti: self.ti.settings(),
         }
     }

@@ -61,6 +61,8 @@ impl WebFlags {
 
 pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     descriptors::raise_limit();
+    let hardware = flags.hardware.settings();
+    signal_hook::flag::register(signal_hook::consts::SIGUSR1, hardware.nvml_release.requested.clone())?;
     let server = flags.web.bind()?;
     let sockets = flags.receiver.bind()?;
     let bound = || sockets.iter().filter(|socket| socket.fd().is_some());
@@ -70,7 +72,6 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let first_address = bound().next().map(|socket| socket.address().clone());
     // Only the default address is ever awaited, and it comes alone.
     let _ = sockets.first().map(|socket| exporter.probe_listening.set(socket.listening()));
-    let hardware = flags.hardware.settings();
     let _ = exporter.ti_goal.set(hardware.ti.goal.clone());
     let _collecting = exporter.pipeline.collect(LiveInputs {
         hardware,

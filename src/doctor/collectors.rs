@@ -9,7 +9,7 @@ use rustix::io::Errno;
 use super::{Diagnosis, Status};
 use crate::hardware::inspection::{DriverRun, Inspection, Outcome};
 use crate::hardware::{Access, AccessKind, Advice, Driver};
-use crate::model::quantities::{CPU_INFO, DEVICE_ASLEEP, DEVICE_INFO, TEMPERATURE, THROTTLED};
+use crate::model::quantities::{CPU_INFO, DEVICE_ASLEEP, DEVICE_INFO, DEVICE_RESET_REQUIRED, TEMPERATURE, THROTTLED};
 use crate::model::{Reading, Sample};
 
 /// Those that need attention or found something come first.
@@ -159,6 +159,8 @@ fn describe(sample: &Sample) -> Vec<String> {
             *cores.entry(if core.is_empty() { "CPU" } else { core }).or_default() += 1;
         } else if let Some([device]) = key.labels_as(&DEVICE_ASLEEP).filter(|_| *value > 0.0) {
             lines.push(format!("{device} is asleep, so most of its readings are left out"));
+        } else if let Some([device]) = key.labels_as(&DEVICE_RESET_REQUIRED).filter(|_| *value > 0.0) {
+            lines.push(format!("{device} needs a reset: end its programs, then nvidia-smi --gpu-reset -i {device}"));
         } else if let Some([component, reason]) = key.labels_as(&THROTTLED).filter(|_| *value > 0.0) {
             lines.push(format!("{component} is throttled now: {reason}"));
         }

@@ -80,6 +80,14 @@ pub enum Evidence {
         load: Shift,
         own_share: Shift,
     },
+    MemoryBound {
+        device: Component,
+        bandwidth: Shift,
+    },
+    SmsIdle {
+        device: Component,
+        idle: Shift,
+    },
     NewOperation {
         operation: OperationKind,
         seconds: f64,

@@ -10,6 +10,7 @@ use crate::timeline::{History, Join, Method, Program};
 const SHARE_OF_HIGHEST_CLOCK: f64 = 0.985;
 /// Where a process is known by its `comm`, as in recordings of format 1, its name is cut to this.
 const COMM_BYTES: usize = 15;
+const RUN_NO_KERNELS: [&str; 3] = ["memory", "encoder", "decoder"];
 
 /// Whether a driver means `program` by `app`.
 pub fn is_own_app(program: &Program, app: &str) -> bool {
@@ -43,9 +44,9 @@ pub fn component(join: &Join, id: &str) -> Component {
 /// Its busiest engine's.
 pub fn load(history: &History, device: &str, spans: &[Span]) -> Option<f64> {
     let tracks = [history.tracks(&q::DEVICE_BUSY), history.tracks(&q::DEVICE_UTILIZATION)].concat();
-    let own = tracks
-        .into_iter()
-        .filter(|([id, engine], _)| *id == device && *engine != "memory" && !Method::APIS.contains(engine));
+    let own = tracks.into_iter().filter(|([id, engine], _)| {
+        *id == device && !RUN_NO_KERNELS.contains(engine) && !Method::APIS.contains(engine)
+    });
     own.filter_map(|(_, track)| track.mean(spans)).reduce(f64::max).map(|load| load.min(1.0))
 }
 

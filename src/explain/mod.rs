@@ -1,5 +1,6 @@
 //! Pure functions from a timeline to slowdowns and their causes. All of it is data: the words are in `crate::report`.
 
+mod activity;
 mod attribute;
 mod cause;
 pub mod compare;
@@ -16,6 +17,7 @@ mod slowdowns;
 mod subject;
 mod throttles;
 
+pub use activity::{Activity, ActivityLimit};
 pub use cause::Cause;
 pub use evidence::{Busy, ClockFall, Component, CoreSpeed, Evidence, Missing, Part, SensorPeak, Shift};
 pub use ongoing::{OngoingSlowdowns, SlowedBy};

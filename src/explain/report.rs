@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use accel_protocol::OperationKind;
 use serde::Serialize;
 
-use super::{Cause, Component, Evidence, Missing, Part, Shift};
+use super::{Activity, Cause, Component, Evidence, Missing, Part, Shift};
 use crate::model::units::Hertz;
 use crate::model::{ThrottleReason, Time};
 use crate::timeline::{FrameSource, Histogram};
@@ -29,6 +29,7 @@ pub struct Report {
     pub hitches: Vec<Hitch>,
     /// Those on hardware that the program used, whether or not they cost anything.
     pub throttles: Vec<ThrottleSummary>,
+    pub activity: Vec<Activity>,
     pub unreadable: Vec<Missing>,
     pub lost_records: BTreeMap<&'static str, u64>,
     pub notes: Vec<Note>,

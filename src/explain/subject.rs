@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Bound, FrameSummary, Note, Report, Shift, Slowdown, hardware, hitches, kernels, slowdowns, throttles};
+use super::{
+    Activity, Bound, FrameSummary, Note, Report, Shift, Slowdown, hardware, hitches, kernels, slowdowns, throttles,
+};
 use crate::model::WallClock;
 use crate::timeline::{App, Frame, History, Join, Pace, Phase, Program, frame_kernels};
 
@@ -69,6 +71,7 @@ impl Subject {
             slowdowns,
             hitches: program.map(|program| hitches::explain(&join, program, &long)).unwrap_or_default(),
             throttles: program.map(|program| throttles::summaries(&join, program)).unwrap_or_default(),
+            activity: program.map(|program| Activity::of_run(&join, program)).unwrap_or_default(),
             unreadable: program.map(|program| hardware::unreadable(&join, program)).unwrap_or_default(),
             lost_records,
             notes: unused

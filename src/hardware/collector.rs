@@ -101,7 +101,8 @@ impl Collector {
     /// The least recent cost counts, since a busy machine makes any one sample look slow.
     fn period(&self) -> Duration {
         let cost = self.recent_costs.iter().min().copied().unwrap_or_default();
-        self.host.settings().interval.max(self.driver.period).max((cost * self.driver.duty).min(LONGEST_STRETCH))
+        let least = self.sources.iter().map(|source| source.period()).fold(self.driver.period, Duration::max);
+        self.host.settings().interval.max(least).max((cost * self.driver.duty).min(LONGEST_STRETCH))
     }
 }
 

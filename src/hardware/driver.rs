@@ -10,6 +10,11 @@ pub trait Source: Send {
     /// Puts all that is known now; what is left out is absent. A file that fails is no error, only a missing
     /// value. An error marks the collector as failed, and keeps what was put before it.
     fn sample(&mut self, now: Time, out: &mut Readings) -> anyhow::Result<()>;
+
+    /// The shortest time until the next sample, where that depends on the device. It holds for the whole driver.
+    fn period(&self) -> Duration {
+        Duration::ZERO
+    }
 }
 
 pub type Sources = Vec<Box<dyn Source>>;

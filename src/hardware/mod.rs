@@ -29,6 +29,7 @@ pub use counter::{Counter, Engine, Stopwatch};
 pub use devfreq::{Devfreq, parse_load as parse_devfreq_load};
 pub use driver::{Driver, Source, Sources, sources};
 pub use host::{Access, AccessKind, Advice, Attribute, Host, Journal, Node};
+pub use nvml::NvmlRelease;
 pub use registry::DRIVERS;
 pub use sampler::Sampler;
 pub use settings::HardwareSettings;

@@ -15,6 +15,7 @@ pub struct HardwareSettings {
     pub dumpsys: Option<PathBuf>,
     /// Whether to run each driver, by name. One that is not here runs.
     pub collectors: BTreeMap<&'static str, bool>,
+    pub nvml_release: super::NvmlRelease,
     pub ti: crate::ti::TiSettings,
 }
 
@@ -27,6 +28,7 @@ impl Default for HardwareSettings {
             clearing_reads: false,
             dumpsys: None,
             collectors: BTreeMap::new(),
+            nvml_release: super::NvmlRelease::default(),
             ti: crate::ti::TiSettings::default(),
         }
     }

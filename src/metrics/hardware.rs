@@ -10,15 +10,20 @@ use super::{Family, Section};
 use crate::model::{Definition, Kind, Quantity, Time, quantities as q};
 use crate::timeline::Current;
 
-/// A metric has the labels of its quantity, and is a counter if the quantity is an increase.
+/// A metric has the labels of its quantity, and is a counter if the quantity is an increase or a driver's own total.
 struct Row {
     quantity: &'static Definition,
     name: &'static str,
     help: &'static str,
+    is_counter: bool,
 }
 
 const fn row<U, const N: usize>(quantity: &'static Quantity<U, N>, name: &'static str, help: &'static str) -> Row {
-    Row { quantity: &quantity.definition, name, help }
+    Row { quantity: &quantity.definition, name, help, is_counter: matches!(quantity.definition.kind, Kind::Increase) }
+}
+
+const fn total<U, const N: usize>(quantity: &'static Quantity<U, N>, name: &'static str, help: &'static str) -> Row {
+    Row { is_counter: true, ..row(quantity, name, help) }
 }
 
 struct Table {
@@ -26,7 +31,7 @@ struct Table {
     rows: &'static [Row],
 }
 
-static TABLES: &[&Table] = &[&DEVICES, &CPUS, &SENSORS, &TI];
+static TABLES: &[&Table] = &[&DEVICES, &NVIDIA, &CPUS, &SENSORS, &TI];
 
 #[rustfmt::skip]
 static DEVICES: Table = Table { title: "Accelerators", rows: &[
@@ -48,6 +53,23 @@ static DEVICES: Table = Table { title: "Accelerators", rows: &[
     row(&q::DEVICE_ALARM, "accel_device_alarm", "1 while an FPGA card is at or above this threshold"),
     row(&q::FPGA_STATE, "accel_fpga_state_info", "State of an FPGA's manager; operating once it is programmed"),
     row(&q::FPGA_ERROR, "accel_fpga_error_info", "An error from the last programming of an FPGA"),
+]};
+
+#[rustfmt::skip]
+static NVIDIA: Table = Table { title: "NVIDIA health and activity", rows: &[
+    row(&q::NVIDIA_INFO, "accel_nvidia_info", "The UUID of a GPU or MIG instance, and the driver's version"),
+    row(&q::DEVICE_UP, "accel_device_up", "0 for a device that is present, but lost or hung"),
+    row(&q::DEVICE_RESET_REQUIRED, "accel_device_reset_required", "1 while the driver asks for the device to be reset"),
+    row(&q::DEVICE_XID_ERRORS, "accel_device_xid_errors_total", "Xid errors by code, 999 if unknown; a code has no series before its first error"),
+    total(&q::DEVICE_ECC_ERRORS, "accel_device_ecc_errors_total", "Memory errors, correctable or uncorrectable, since the driver last started the device"),
+    row(&q::DEVICE_REMAPPED_ROWS, "accel_device_remapped_rows", "Memory rows replaced for correctable or uncorrectable errors; pending is 1 while one awaits a reset, and failure if one could not be"),
+    total(&q::DEVICE_PCIE_REPLAYS, "accel_device_pcie_replays_total", "PCIe packets sent again, since the device was last reset"),
+    row(&q::DEVICE_PCIE_WIDTH, "accel_device_pcie_width", "PCIe lanes in use"),
+    row(&q::DEVICE_PCIE_WIDTH_MAX, "accel_device_pcie_width_max", "Most PCIe lanes that the device can use"),
+    row(&q::DEVICE_PCIE_GENERATION, "accel_device_pcie_generation", "PCIe generation now; an idle device lowers it"),
+    row(&q::DEVICE_PCIE_GENERATION_MAX, "accel_device_pcie_generation_max", "Highest PCIe generation that both the device and the host have"),
+    row(&q::DEVICE_ACTIVITY, "accel_device_activity_ratio", "Share of the last half second in which a unit was active: graphics (any work), sm, tensor, fp16, fp32 or fp64; occupancy is of the SMs' warps, and dram of the peak bandwidth"),
+    row(&q::DEVICE_LINK_BYTES, "accel_device_link_bytes_total", "Traffic over pcie or nvlink; transmit is from the device, and receive to it"),
 ]};
 
 #[rustfmt::skip]
@@ -130,7 +152,7 @@ const AGE: Family = Family::gauge("accel_collector_age_seconds", COLLECTOR, "Tim
 
 impl Row {
     fn family(&self) -> Family {
-        let kind = if self.quantity.kind == Kind::Increase { MetricType::Counter } else { MetricType::Gauge };
+        let kind = if self.is_counter { MetricType::Counter } else { MetricType::Gauge };
         Family { name: self.name, kind, labels: self.quantity.labels, help: self.help }
     }
 

@@ -56,6 +56,21 @@ quantities! {
     /// Time out of deep idle, which is an upper bound on busy time.
     DEVICE_AWAKE: Increase Seconds ["device"];
     DEVICE_ALARM: Level bool ["device", "alarm"];
+    /// False for a device that is present, but lost or hung.
+    DEVICE_UP: Level bool ["device"];
+    DEVICE_RESET_REQUIRED: Level bool ["device"];
+    DEVICE_XID_ERRORS: Increase Count ["device", "xid"];
+    /// The driver's own totals, so that errors from before the exporter's start show.
+    DEVICE_ECC_ERRORS: Level Count ["device", "kind"];
+    DEVICE_PCIE_REPLAYS: Level Count ["device"];
+    DEVICE_REMAPPED_ROWS: Level Count ["device", "kind"];
+    DEVICE_PCIE_WIDTH: Level Count ["device"];
+    DEVICE_PCIE_WIDTH_MAX: Level Count ["device"];
+    DEVICE_PCIE_GENERATION: Level Count ["device"];
+    DEVICE_PCIE_GENERATION_MAX: Level Count ["device"];
+    DEVICE_ACTIVITY: Level Ratio ["device", "unit"];
+    DEVICE_LINK_BYTES: Increase Bytes ["device", "link", "direction"];
+    NVIDIA_INFO: Level Present ["device", "uuid", "driver_version"];
     FPGA_STATE: Level Present ["device", "state"];
     FPGA_ERROR: Level Present ["device", "error"];
 

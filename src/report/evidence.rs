@@ -73,6 +73,14 @@ fn sentence(evidence: &Evidence) -> String {
             let [load, own] = [load, own_share].map(|share| change(share, percent));
             format!("The load on {} went {load}, while this program's share went {own}.", name(device))
         }
+        MemoryBound { device, bandwidth } => {
+            let (device, share) = (capitalized(&name(device)), change(bandwidth, percent));
+            format!("{device} is memory-bound: while it had work, its use of its peak bandwidth went {share}.")
+        }
+        SmsIdle { device, idle } => {
+            let (before, after) = (percent(idle.before), percent(idle.after));
+            format!("The SMs of {} are idle {after} of the time, against {before} before.", name(device))
+        }
         NewOperation { operation, seconds } => {
             format!("{} had not run before, and adds {} a frame.", subject(operation), duration(*seconds))
         }

@@ -44,6 +44,7 @@ pub fn render(report: &Report) -> String {
         "slowdowns": report.slowdowns.iter().map(slowdown).collect::<Value>(),
         "hitches": report.hitches.iter().map(hitch).collect::<Value>(),
         "throttles": report.throttles.iter().map(throttle).collect::<Value>(),
+        "activity": report.activity,
         "unreadable": evidence::missing(&report.unreadable),
         "lost_records": report.lost_records,
         "notes": sentences::notes(report),

@@ -1,5 +1,6 @@
 //! Puts a report into words, and into each output format.
 
+mod activity;
 mod advice;
 mod busy_times;
 pub mod compare;

@@ -1,7 +1,7 @@
 //! The report for a terminal.
 
 use super::words::{bytes, duration};
-use super::{advice, evidence, sentences, steps};
+use super::{activity, advice, evidence, sentences, steps};
 use crate::explain::{Report, Slowdown};
 
 const WIDTH: usize = 110;
@@ -30,6 +30,7 @@ pub fn render(report: &Report) -> String {
         out.push('\n');
         paragraph(&mut out, "", &sentences::frames(&report.frames));
         sentences::mean_frame(&report.frames).inspect(|sentence| paragraph(&mut out, "", sentence));
+        report.activity.iter().for_each(|device| paragraph(&mut out, "", &activity::sentence(device)));
     }
     kernels(&mut out, report);
     transfers(&mut out, report);

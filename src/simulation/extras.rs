@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::phone::GPU;
 use super::sensors::PERIOD;
-use crate::model::units::{Bytes, Joules, PerSecond, Ratio, Seconds, Watts};
+use crate::model::units::{Bytes, Count, Joules, PerSecond, Ratio, Seconds, Watts};
 use crate::model::{Readings, Sample, quantities as q};
 use crate::ti::capacity::{Goal, Model, NodeWork, Placement, Work};
 use crate::ti::{Soc, TiCore, publish};
@@ -22,6 +22,30 @@ pub fn add_extras(sample: &mut Sample, random: &mut Rng) {
     out.put(&q::DEVICE_MEMORY.of([GPU]), Bytes(4e9));
     out.put(&q::DEVICE_MEMORY_USED.of([GPU]), Bytes(610e6 + 20e6 * random.f64()));
     add_jacinto(out, random);
+    add_gpu_health(out, random);
+}
+
+/// Of a server's GPU that is well, and that the story's program does not use.
+fn add_gpu_health(out: &mut Readings, random: &mut Rng) {
+    let id = "0000:3b:00.0";
+    out.put(&q::DEVICE_UP.of([id]), true);
+    out.put(&q::DEVICE_RESET_REQUIRED.of([id]), false);
+    out.put(&q::DEVICE_XID_ERRORS.of([id, "13"]), Count(0.0));
+    for (kind, count) in [("correctable", 1.0), ("uncorrectable", 0.0)] {
+        out.put(&q::DEVICE_ECC_ERRORS.of([id, kind]), Count(12.0 * count));
+        out.put(&q::DEVICE_REMAPPED_ROWS.of([id, kind]), Count(count));
+    }
+    out.put(&q::DEVICE_PCIE_REPLAYS.of([id]), Count(0.0));
+    out.put(&q::DEVICE_PCIE_WIDTH.of([id]), Count(16.0));
+    out.put(&q::DEVICE_PCIE_WIDTH_MAX.of([id]), Count(16.0));
+    out.put(&q::DEVICE_PCIE_GENERATION.of([id]), Count(5.0));
+    let mut about = |value: f64| value * (0.97 + 0.06 * random.f64());
+    for (unit, share) in [("sm", 0.9), ("occupancy", 0.4), ("tensor", 0.15), ("dram", 0.75)] {
+        out.put(&q::DEVICE_ACTIVITY.of([id, unit]), Ratio(about(share)));
+    }
+    for (link, direction, rate) in [("pcie", "receive", 3e9), ("nvlink", "transmit", 4e10)] {
+        out.put(&q::DEVICE_LINK_BYTES.of([id, link, direction]), Bytes(about(rate) * PERIOD.as_secs_f64()));
+    }
 }
 
 /// A TDA4AL that runs one model at 60 frames a second. No phone has one; its headroom is worked out as a real one's is.

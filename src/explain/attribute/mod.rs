@@ -1,5 +1,6 @@
 //! Why a frame got slower. `causes/` finds the suspects, and `phases` gives each phase's growth to them.
 
+mod activity;
 mod busy_times;
 mod causes;
 mod comparison;

@@ -6,7 +6,7 @@ use super::causes::{CpuSuspects, DeviceSuspects, communication, compilation, ker
 use super::comparison::Comparison;
 use super::side::{OperationUse, Phases};
 use super::suspect::{CPU, Findings, Suspect, reach};
-use super::{busy_times, host};
+use super::{activity, busy_times, host};
 use crate::explain::{Cause, Evidence, Finding, Part, Shift, hardware};
 use crate::model::{SYSTEM, ThrottleReason, quantities as q};
 use crate::timeline::Operation;
@@ -56,7 +56,9 @@ pub fn attribute(comparison: &Comparison) -> Vec<Finding> {
             busy_times::attribute(comparison, &state.cpu, &mut state.findings).unwrap_or_else(|| state.logged_frame())
         }
     }
-    state.findings.merge(comparison.of(|side| side.seconds).rise())
+    let mut findings = state.findings.merge(comparison.of(|side| side.seconds).rise());
+    activity::add_evidence(comparison, &mut findings);
+    findings
 }
 
 /// Outside the device's calls, a wait is inferred frame by frame. Both sides together show where that went wrong.

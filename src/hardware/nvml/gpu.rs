@@ -1,28 +1,28 @@
-//! One GPU. Calls cost from microseconds to milliseconds, so each is made as often as it is worth.
+//! One GPU's load, clocks, heat, power and memory. Calls cost from microseconds to milliseconds, so each is made as
+//! often as it is worth.
 
 use std::time::Duration;
 
+use nvml_wrapper::Device;
 use nvml_wrapper::enum_wrappers::device::{Clock as Domain, TemperatureSensor, TemperatureThreshold};
 use nvml_wrapper::error::NvmlError;
-use nvml_wrapper::{Device, Nvml};
 
 use super::apps::Apps;
-use super::throttle::NvmlThrottles;
+use super::cached::Cached;
+use super::identity::Identity;
+use super::throttle::{Effort, NvmlThrottles};
 use crate::hardware::{Clock, ClockState, Engine, Host, Sensor, Stopwatch, Trip, TripKind};
-use crate::model::quantities::{
-    DEVICE_ENERGY, DEVICE_INFO, DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT,
-};
-use crate::model::units::{Bytes, Celsius, Hertz, Joules, Present, Ratio, Watts};
+use crate::model::quantities::{DEVICE_ENERGY, DEVICE_MEMORY, DEVICE_MEMORY_USED, DEVICE_POWER, DEVICE_POWER_LIMIT};
+use crate::model::units::{Bytes, Celsius, Hertz, Joules, Ratio, Watts};
 use crate::model::{Readings, Signal, Time};
 
-const SLOW_PERIOD: Duration = Duration::from_millis(950);
+pub const SLOW_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct NvmlGpu {
-    pub id: String,
-    pub info: Signal<Present>,
-    index: u32,
+    pub identity: Identity,
     core: Engine,
     memory_traffic: Engine,
+    codecs: [(Engine, Option<Ratio>); 2],
     clocks: [(Domain, Clock, Option<Hertz>); 2],
     sensor: Sensor,
     power: Signal<Watts>,
@@ -30,10 +30,8 @@ pub struct NvmlGpu {
     stopwatch: Stopwatch,
     slowdowns: NvmlThrottles,
     apps: Apps,
-    slow_due: Time,
-    memory_used: (Signal<Bytes>, Option<Bytes>),
-    memory: (Signal<Bytes>, Option<Bytes>),
-    power_limit: (Signal<Watts>, Option<Watts>),
+    slow: Cached,
+    power_limit: Option<Watts>,
 }
 
 fn hertz(megahertz: Result<u32, NvmlError>) -> Option<Hertz> {
@@ -44,25 +42,19 @@ fn watts(milliwatts: Result<u32, NvmlError>) -> Option<Watts> {
     milliwatts.ok().map(|milliwatts| Watts(f64::from(milliwatts) / 1e3))
 }
 
-/// NVML writes `00000000:3B:00.0`; sysfs and OpenCL have `0000:3b:00.0`.
-fn address(device: &Device) -> Option<String> {
-    let bus_id = device.pci_info().ok()?.bus_id.to_lowercase();
-    let (domain, rest) = bus_id.split_once(':')?;
-    Some(format!("{:04x}:{rest}", u32::from_str_radix(domain, 16).ok()?))
+fn share(percent: u32) -> Ratio {
+    Ratio(f64::from(percent) / 100.0)
+}
+
+pub fn put_memory(device: &Device, id: &str, out: &mut Readings) {
+    if let Ok(memory) = device.memory_info() {
+        out.put(&DEVICE_MEMORY_USED.of([id]), Bytes(memory.used as f64));
+        out.put(&DEVICE_MEMORY.of([id]), Bytes(memory.total as f64));
+    }
 }
 
 impl NvmlGpu {
-    /// Takes the GPU out of `known` if it is there. One that NVML has lost stays, so that it shows as a failure.
-    pub fn find(library: &Nvml, index: u32, known: &mut Vec<Self>, host: &Host) -> Option<Self> {
-        let device = library.device_by_index(index).ok();
-        let id = device.as_ref().and_then(address);
-        match known.iter().position(|gpu| id.as_ref().map_or(gpu.index == index, |id| gpu.id == *id)) {
-            Some(position) => Some(Self { index, ..known.swap_remove(position) }),
-            None => Some(Self::new(&device?, index, id?, host)),
-        }
-    }
-
-    fn new(device: &Device, index: u32, id: String, host: &Host) -> Self {
+    pub fn new(device: &Device, id: String, host: &Host) -> Self {
         let thresholds = [
             (TemperatureThreshold::GpuMax, TripKind::Passive),
             (TemperatureThreshold::Slowdown, TripKind::Passive),
@@ -73,10 +65,9 @@ impl NvmlGpu {
         sensor.set_trips(&thresholds.into_iter().filter_map(trip).collect::<Vec<_>>());
         let clock = |domain, name| (domain, Clock::new(&id, name), hertz(device.max_clock_info(domain)));
         Self {
-            info: DEVICE_INFO.of([&id, "gpu", "nvidia", &device.name().unwrap_or_default()]),
-            index,
             core: Engine::new(&id, "core"),
             memory_traffic: Engine::new(&id, "memory"),
+            codecs: ["encoder", "decoder"].map(|engine| (Engine::new(&id, engine), None)),
             clocks: [clock(Domain::SM, "core"), clock(Domain::Memory, "memory")],
             sensor,
             power: DEVICE_POWER.of([&id]),
@@ -84,11 +75,9 @@ impl NvmlGpu {
             stopwatch: Stopwatch::default(),
             slowdowns: NvmlThrottles::new(&id),
             apps: Apps::new(&id, host),
-            slow_due: Time(0),
-            memory_used: (DEVICE_MEMORY_USED.of([&id]), None),
-            memory: (DEVICE_MEMORY.of([&id]), None),
-            power_limit: (DEVICE_POWER_LIMIT.of([&id]), None),
-            id,
+            slow: Cached::default(),
+            power_limit: None,
+            identity: Identity::read(device, id),
         }
     }
 
@@ -98,41 +87,44 @@ impl NvmlGpu {
         self.stopwatch.lap(now);
     }
 
-    /// Says whether the GPU has work.
-    pub fn put(&mut self, library: &Nvml, out: &mut Readings, now: Time) -> Result<bool, NvmlError> {
-        let device = library.device_by_index(self.index)?;
-        let load = match device.utilization_rates() {
-            Err(error @ (NvmlError::GpuLost | NvmlError::ResetRequired)) => return Err(error),
-            load => load.ok(),
-        };
-        let share = |percent: u32| Ratio(f64::from(percent) / 100.0);
-        self.core.put_utilization(out, now, load.as_ref().map(|load| share(load.gpu)));
-        self.memory_traffic.put_utilization(out, now, load.as_ref().map(|load| share(load.memory)));
-        for (domain, clock, max) in &self.clocks {
-            clock.put(out, ClockState { now: hertz(device.clock_info(*domain)), limit: None, max: *max });
-        }
+    /// Says whether the GPU has work. It fails if the GPU is lost, or answers nothing.
+    pub fn put(&mut self, device: &Device, out: &mut Readings, now: Time) -> Result<bool, NvmlError> {
+        let rates = device.utilization_rates();
         let degrees = device.temperature(TemperatureSensor::Gpu).ok();
-        self.sensor.put(out, degrees.and_then(|degrees| Celsius::sensed(degrees.into())));
-
+        let clocks = self.clocks.each_ref().map(|&(domain, _, max)| ClockState {
+            now: hertz(device.clock_info(domain)),
+            limit: None,
+            max,
+        });
         // The driver's own energy counter takes 3 ms to read.
-        let (elapsed, power) = (self.stopwatch.lap(now), watts(device.power_usage()).filter(|power| power.0 < 1e4));
+        let power = watts(device.power_usage()).filter(|power| power.0 < 1e4);
+        let answers = degrees.is_some() || power.is_some() || clocks.iter().any(|clock| clock.now.is_some());
+        let rates = match rates {
+            Err(error @ (NvmlError::GpuLost | NvmlError::ResetRequired)) => return Err(error),
+            Err(error) if !answers => return Err(error),
+            rates => rates.ok(),
+        };
+
+        let (elapsed, load) = (self.stopwatch.lap(now), rates.as_ref().map(|rates| share(rates.gpu)));
+        self.core.put_utilization(out, now, load);
+        self.memory_traffic.put_utilization(out, now, rates.map(|rates| share(rates.memory)));
+        self.clocks.iter().zip(clocks).for_each(|((_, clock, _), state)| clock.put(out, state));
+        self.sensor.put(out, degrees.and_then(|degrees| Celsius::sensed(degrees.into())));
         out.put(&self.power, power);
         out.put(&self.energy, power.map(|power| Joules(power.0 * elapsed)));
 
-        let is_slow_turn = now >= self.slow_due;
-        if is_slow_turn {
-            self.slow_due = now + SLOW_PERIOD;
-            let memory = device.memory_info().ok();
-            self.memory_used.1 = memory.as_ref().map(|memory| Bytes(memory.used as f64));
-            self.memory.1 = memory.map(|memory| Bytes(memory.total as f64));
-            self.power_limit.1 = watts(device.enforced_power_limit());
-            self.apps.refresh(&device);
-        }
-        out.put(&self.memory_used.0, self.memory_used.1);
-        out.put(&self.memory.0, self.memory.1);
-        out.put(&self.power_limit.0, self.power_limit.1);
+        let is_slow_turn = self.slow.put(out, now, SLOW_PERIOD, |out| {
+            put_memory(device, &self.identity.id, out);
+            self.power_limit = watts(device.enforced_power_limit());
+            out.put(&DEVICE_POWER_LIMIT.of([&self.identity.id]), self.power_limit);
+            self.codecs[0].1 = device.encoder_utilization().ok().map(|encoder| share(encoder.utilization));
+            self.codecs[1].1 = device.decoder_utilization().ok().map(|decoder| share(decoder.utilization));
+            self.apps.refresh(device);
+        });
+        self.codecs.iter_mut().for_each(|(engine, load)| engine.put_utilization(out, now, *load));
         self.apps.put(out, elapsed);
-        self.slowdowns.put(&device, out, elapsed, is_slow_turn);
-        Ok(load.is_some_and(|load| load.gpu > 0))
+        let effort = Effort { load, power, power_limit: self.power_limit, clocks };
+        self.slowdowns.put(device, out, &effort, elapsed, is_slow_turn);
+        Ok(load.is_some_and(|load| load.0 > 0.0))
     }
 }

@@ -12,6 +12,7 @@ use super::summary::unbroken;
 use super::throttles::ThrottleChart;
 use crate::explain::{Report, Slowdown, Subject};
 use crate::model::{Span, Time, quantities as q};
+use crate::report::activity;
 use crate::report::sentences;
 use crate::report::steps::in_the_users_words;
 use crate::report::words::duration;
@@ -118,6 +119,7 @@ fn introduction(report: &Report) -> Markup {
                 @if word.starts_with("--") { code.flag { (word.trim_end()) } " " } @else { (word) }
             }
             @if let Some(mean) = sentences::mean_frame(&report.frames) { " " (unbroken(&mean)) }
+            @for device in &report.activity { " " (unbroken(&activity::sentence(device))) }
         }
         @if !report.hitches.is_empty() {
             p.note.hitches {

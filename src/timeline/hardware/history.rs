@@ -36,6 +36,7 @@ static KEPT: &[&Definition] = &[
     &q::DEVICE_INFO.definition,
     &q::DEVICE_UTILIZATION.definition,
     &q::DEVICE_BUSY.definition,
+    &q::DEVICE_ACTIVITY.definition,
     &q::DEVICE_APP_BUSY.definition,
     &q::DEVICE_FREQUENCY.definition,
     &q::DEVICE_FREQUENCY_LIMIT.definition,

@@ -9,6 +9,7 @@ mod golden;
 mod lookalikes;
 mod no_harm;
 mod nvml;
+mod nvml_health;
 mod parsers;
 mod sleep;
 mod vendor_access;

@@ -1,11 +1,13 @@
 //! NVIDIA GPUs, against a stand-in for the library.
 
 use std::process::Command;
+use std::time::Instant;
 
 use crate::support::{FixtureHost, Process, Scrape, Server, binary, eventually, project_file, require, require_native};
 
 const STATE: &str = "
 [nvml]
+gpus = 1
 mhz = 1980
 memory_mhz = 2619
 degrees = 60
@@ -16,8 +18,8 @@ power_ns = 5000000000
 thermal_ns = 0
 calls =
 ";
-const SLOT: &str = "sys/bus/pci/drivers/nvidia/0000:3b:00.0";
-const DEVICE: [(&str, &str); 1] = [("device", "0000:3b:00.0")];
+pub const SLOT: &str = "sys/bus/pci/drivers/nvidia/0000:3b:00.0";
+pub const DEVICE: [(&str, &str); 1] = [("device", "0000:3b:00.0")];
 
 fn with_fake_library(changes: &str) -> Option<(FixtureHost, Command)> {
     if !require_native() || !require(&["cc"]) {
@@ -34,18 +36,28 @@ fn with_fake_library(changes: &str) -> Option<(FixtureHost, Command)> {
     Some((host, exporter))
 }
 
-fn start(changes: &str) -> Option<(FixtureHost, Server)> {
+pub fn start(changes: &str) -> Option<(FixtureHost, Server)> {
     let (host, mut exporter) = with_fake_library(changes)?;
     let server = Server::launch(exporter.args(host.flags()));
     Some((host, server))
 }
 
-fn power(scrape: &Scrape) -> Option<f64> {
+pub fn power(scrape: &Scrape) -> Option<f64> {
     scrape.value("accel_device_power_watts", &DEVICE)
 }
 
-fn success(scrape: &Scrape) -> Option<f64> {
+pub fn success(scrape: &Scrape) -> Option<f64> {
     scrape.value("accel_collector_success", &[("collector", "nvml")])
+}
+
+pub fn calls(host: &FixtureHost) -> String {
+    std::fs::read_to_string(host.path("nvml/calls")).unwrap()
+}
+
+pub fn doctor(changes: &str) -> Option<String> {
+    let (host, mut exporter) = with_fake_library(changes)?;
+    exporter.args(["doctor", "--exporter-address=@accel-test-nobody"]);
+    Some(String::from_utf8(exporter.args(host.flags()).output().unwrap().stdout).unwrap())
 }
 
 fn throttle(scrape: &Scrape, name: &str, reason: &str) -> Option<f64> {
@@ -114,6 +126,47 @@ fn flags_become_reasons_and_idling_is_none() {
 }
 
 #[test]
+fn a_flag_counts_only_if_it_holds_work_back() {
+    let Some((host, server)) = start("") else { return };
+    for (degrees, (flags, percent, watts, mhz, expected)) in (40..).zip([
+        // An RTX 2080 at rest, and under a desktop.
+        (0x4, 0, 39, 765, ""),
+        (0x4, 20, 45, 300, ""),
+        (0x4, 20, 690, 1500, "power"),
+        (0x24, 0, 10, 300, ""),
+        (0x2, 99, 300, 1200, "cap"),
+        (0x2, 0, 70, 1200, ""),
+        (0x2, 99, 300, 1980, ""),
+        (0x6, 99, 700, 1100, "power"),
+    ]) {
+        host.change(&format!("[nvml]\nreasons = {flags}\npercent = {percent}\nmilliwatts = {watts}000\nmhz = {mhz}"));
+        // A sample with the second temperature began after the change.
+        let shown = [degrees, degrees + 20].map(|degrees| {
+            host.change(&format!("nvml/degrees = {degrees}"));
+            let is_new =
+                |now: &Scrape| now.value("accel_temperature_celsius", &[("name", "GPU")]) == Some(degrees.into());
+            server.scrape_until("a new sample", is_new)
+        });
+        for reason in ["power", "thermal", "cap"] {
+            let is_on = throttle(&shown[1], "accel_throttled", reason);
+            assert_eq!(is_on, Some(f64::from(reason == expected)), "{reason} with {flags:#x} at {percent} %");
+        }
+    }
+}
+
+#[test]
+fn a_geforce_is_read_once_a_second_and_its_counter_is_ignored_at_rest() {
+    let began = Instant::now();
+    let Some((host, server)) = start("geforce = 1\nreasons = 4\npercent = 0\nmilliwatts = 40000") else { return };
+    server.scrape_until("the GPU", |now| power(now).is_some());
+    host.change("nvml/power_ns = 6000000000");
+    let scrape = server.scrape_until("4 s", |now| now.value("accel_device_energy_joules_total", &[]) > Some(160.0));
+    assert_eq!(throttle(&scrape, "accel_throttled_seconds_total", "power"), Some(0.0));
+    let polls = std::fs::read(host.path("nvml/polls")).unwrap().len() as u64;
+    assert!(polls <= began.elapsed().as_secs() + 2, "{polls} in {:?}", began.elapsed());
+}
+
+#[test]
 fn the_drivers_counter_adds_time_that_no_sample_saw() {
     let Some((host, server)) = start("") else { return };
     server.scrape_until("the GPU", |now| power(now).is_some());
@@ -140,19 +193,16 @@ fn a_gpu_that_hangs_or_is_lost_fails_alone() {
 fn the_library_stays_closed_while_the_gpu_sleeps_or_idles() {
     let asleep = format!("[{SLOT}/power]\ncontrol = auto\nruntime_status = suspended");
     let Some((host, server)) = start(&asleep) else { return };
-    let calls = || std::fs::read_to_string(host.path("nvml/calls")).unwrap();
     let scrape = server.scrape_until("sleep", |now| now.value("accel_device_asleep", &DEVICE) == Some(1.0));
-    assert_eq!((&*calls(), scrape.value("accel_device_info", &DEVICE)), ("", Some(1.0)));
+    assert_eq!((&*calls(&host), scrape.value("accel_device_info", &DEVICE)), ("", Some(1.0)));
     host.change(&format!("{SLOT}/power/runtime_status = active"));
     server.scrape_until("readings", |now| power(now).is_some());
     host.change("nvml/percent = 0");
-    eventually("the library to be closed", || calls().ends_with("shutdown\n").then_some(()));
+    eventually("the library to be closed", || calls(&host).ends_with("shutdown\n").then_some(()));
 }
 
 #[test]
 fn doctor_says_why_the_library_does_not_start() {
-    let Some((host, mut exporter)) = with_fake_library(&format!("init_error = 18\n[{SLOT}]")) else { return };
-    exporter.args(["doctor", "--exporter-address=@accel-test-nobody"]);
-    let report = String::from_utf8(exporter.args(host.flags()).output().unwrap().stdout).unwrap();
+    let Some(report) = doctor(&format!("init_error = 18\n[{SLOT}]")) else { return };
     assert!(report.contains("nvml          failed") && report.contains("fix: reboot"), "{report}");
 }

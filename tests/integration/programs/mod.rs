@@ -1,5 +1,6 @@
 //! What programs report, from the socket to the scrape and the report.
 
+mod activity;
 mod causes;
 mod compare;
 mod expansion;

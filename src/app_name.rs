@@ -1,4 +1,4 @@
-//! The name of another process, as its probe would report it.
+//! The name of another process, as its probe would report it, and its owner.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,6 +8,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use accel_protocol::{app_name, shorten};
+
+use crate::model::{AppId, Owner};
+use crate::owner::{Owners, Placement};
 
 /// Long enough for a thread to get its turn on a busy host, and short enough that readings do not go stale.
 const PATIENCE: Duration = Duration::from_millis(250);
@@ -22,6 +25,8 @@ const MOST_BYTES: u64 = 1 << 20;
 pub struct AppName {
     comm: String,
     lookup: Lookup,
+    owner: Owner,
+    has_its_owner: bool,
 }
 
 #[derive(Default)]
@@ -40,7 +45,7 @@ impl AppName {
         let comm = comm.trim_end_matches('\n');
         // `comm` takes no lock, and changes when the process runs another program.
         if comm != self.comm {
-            *self = Self { comm: comm.to_owned(), lookup: Lookup::Due };
+            *self = Self { comm: comm.to_owned(), ..Self::default() };
         }
         let mut patience = Duration::ZERO;
         if let Lookup::Due = self.lookup
@@ -55,6 +60,20 @@ impl AppName {
         }
     }
 
+    /// Also learns its owner. A pod's name may come a moment after its process.
+    pub fn refresh_with_owner(&mut self, process: &Path, owners: &Owners) {
+        self.refresh(process);
+        if !self.has_its_owner
+            && let Some((owner, unnamed)) = Placement::read(process).map(|placement| owners.of(&placement))
+        {
+            (self.owner, self.has_its_owner) = (owner, unnamed.is_none());
+        }
+    }
+
+    pub fn owner(&self) -> &Owner {
+        &self.owner
+    }
+
     /// `None` for a process outside this PID namespace.
     pub fn known(&self) -> Option<&str> {
         match &self.lookup {
@@ -65,6 +84,10 @@ impl AppName {
 
     pub fn label(&self) -> &str {
         self.known().unwrap_or(app_name::UNKNOWN)
+    }
+
+    pub fn id(&self) -> AppId {
+        AppId::new(self.label(), &self.owner)
     }
 }
 

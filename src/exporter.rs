@@ -13,7 +13,7 @@ use crate::explain::{Cause, OngoingSlowdowns, SlowedBy, Subject};
 use crate::incidents::Folder;
 use crate::metrics::{self, Format};
 use crate::model::quantities::THROTTLED;
-use crate::model::{ProgramId, ThrottleReason, Time};
+use crate::model::{AppId, ProgramId, Selector, ThrottleReason, Time};
 use crate::periodic::Periodic;
 use crate::pipeline::Pipeline;
 use crate::ti::capacity::Goal;
@@ -26,7 +26,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 struct Slowdowns {
-    seconds_by_app: BTreeMap<Arc<str>, BTreeMap<Cause, f64>>,
+    seconds_by_app: BTreeMap<AppId, BTreeMap<Cause, f64>>,
     by_program: BTreeMap<ProgramId, SlowedBy>,
 }
 
@@ -46,8 +46,9 @@ pub struct Exporter {
 }
 
 impl Exporter {
-    pub fn start(frame_kernel: Option<String>) -> std::io::Result<Arc<Self>> {
-        let (pipeline, slowdowns) = (Arc::new(Pipeline::live(frame_kernel)), Arc::<Mutex<_>>::default());
+    /// `pipeline` is a live one.
+    pub fn start(pipeline: Pipeline) -> std::io::Result<Arc<Self>> {
+        let (pipeline, slowdowns) = (Arc::new(pipeline), Arc::<Mutex<_>>::default());
         let (analysed, results, mut ongoing) = (pipeline.clone(), slowdowns.clone(), BTreeMap::new());
         let _analysis = Periodic::start("analysis", move |last| {
             let began = Time::now();
@@ -99,20 +100,20 @@ impl Exporter {
         })
     }
 
-    /// The recent past of the worst process of `app`, or of all. `None` if `app` is not known.
-    pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
+    /// The recent past of the worst process of those `chosen`. `None` if it names some and there is none.
+    pub fn subject(&self, chosen: &Selector) -> Option<Subject> {
         let slowed_by = self.slowdowns.lock().by_program.clone();
-        self.pipeline.subject_of_worst(app, &slowed_by)
+        self.pipeline.subject_of_worst(chosen, &slowed_by)
     }
 
     /// Those that run first, and of those the ones that have slowed by the largest share.
-    pub fn apps_worst_first(&self) -> Vec<Arc<str>> {
+    pub fn apps_worst_first(&self) -> Vec<AppId> {
         let slowed_by = self.slowdowns.lock().by_program.clone();
         let mut programs: Vec<_> = self.pipeline.with_timeline(|timeline| {
             let rank = |id, program: &Program| {
                 (program.ended.is_none(), slowed_by.get(id).map_or(0.0, |by| by.share), program.span().is_some())
             };
-            timeline.programs().iter().map(|(id, program)| (rank(id, program), program.app.name.clone())).collect()
+            timeline.programs().iter().map(|(id, program)| (rank(id, program), program.app_id())).collect()
         });
         programs.sort_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(std::cmp::Ordering::Equal));
         let mut seen = BTreeSet::new();
@@ -120,8 +121,9 @@ impl Exporter {
     }
 
     /// The apps that have a recent past.
-    pub fn apps(&self) -> BTreeSet<Arc<str>> {
-        self.pipeline.with_timeline(|timeline| timeline.programs().values().map(|each| each.app.name.clone()).collect())
+    pub fn apps(&self) -> Vec<AppId> {
+        let apps = self.pipeline.with_timeline(|timeline| BTreeSet::from_iter(timeline.programs().values().map(Program::app_id)));
+        apps.into_iter().collect()
     }
 }
 
@@ -151,7 +153,7 @@ fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdow
         found.by_program.insert(id, slowdowns.slowed_by());
         // An app of several processes shows its worst.
         let (own, worst) =
-            (slowdowns.seconds_by_cause(), found.seconds_by_app.entry(program.app.name.clone()).or_default());
+            (slowdowns.seconds_by_cause(), found.seconds_by_app.entry(program.app.id()).or_default());
         if own.values().sum::<f64>() >= worst.values().sum() {
             *worst = own;
         }

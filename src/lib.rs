@@ -16,6 +16,7 @@ pub mod launcher;
 pub mod limits;
 pub mod metrics;
 pub mod model;
+pub mod owner;
 mod periodic;
 pub mod pipeline;
 pub mod recording;

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 
 use crate::explain::{Note, SlowedBy, Subject};
 use crate::hardware::{HardwareSettings, Sampler};
-use crate::model::{Event, EventSink, Input, ProgramId, Sample, Time, WallClock};
+use crate::model::quantities::THROTTLED;
+use crate::model::{Event, EventSink, Input, Key, ProgramId, Sample, Selector, Time, WallClock};
 use crate::periodic::Periodic;
 use crate::recording::{Chunk, Excerpt, Header, Reader, Recorder, Ring};
 use crate::timeline::{
@@ -26,6 +27,7 @@ pub struct Pipeline {
     ring: OnceLock<Mutex<Ring>>,
     start: Option<WallClock>,
     commands: Option<CommandSink>,
+    labels_owners: bool,
 }
 
 /// Where live inputs come from.
@@ -50,6 +52,7 @@ impl Pipeline {
             current: None,
             state: Mutex::new((Timeline::new(retention, frame_kernel), None)),
             commands: None,
+            labels_owners: false,
             ring: OnceLock::new(),
             start: None,
         }
@@ -60,6 +63,12 @@ impl Pipeline {
         let (timeline, recorder) = self.state.get_mut();
         *recorder = recorded.then(|| Recorder::new(Header::new(start), timeline.frame_kernel()));
         Self { start: Some(start), ..self }
+    }
+
+    /// Whether a scrape tells an app's owners apart. Reports always do.
+    pub fn labelling_owners(mut self, labels_owners: bool) -> Self {
+        self.state.get_mut().0.totals_by_owner = labels_owners;
+        Self { labels_owners, ..self }
     }
 
     /// Also gives each timed command to `commands`.
@@ -100,7 +109,7 @@ impl Pipeline {
     pub fn collect(self: &Arc<Self>, inputs: LiveInputs) -> anyhow::Result<impl Sized + use<>> {
         let pipeline = self.clone();
         let events: EventSink = Arc::new(move |program, events| pipeline.add_events(program, events));
-        let processes = ProcessSampler::start(&inputs.hardware.sysfs, events.clone(), self.sample_sink())?;
+        let processes = ProcessSampler::start(&inputs.hardware.sysfs, inputs.hardware.owners.clone(), events.clone(), self.sample_sink())?;
         // The hardware comes first, so that a program's devices can be matched to it.
         let sampler = Sampler::start(inputs.hardware, self.sample_sink())?;
         let ticker = self.tick()?;
@@ -132,11 +141,18 @@ impl Pipeline {
     }
 
     pub fn add_sample(&self, sample: &Sample) {
-        self.with_current(|current| current.apply(sample));
+        self.with_current(|current| current.apply(self.as_scraped(sample).as_ref().unwrap_or(sample)));
         let (timeline, recorder) = &mut *self.state.lock();
         timeline.add_sample(sample);
         recorder.iter_mut().for_each(|recorder| recorder.add_sample(sample));
         self.ring.get().inspect(|ring| ring.lock().add_sample(sample));
+    }
+
+    /// Without the owners that are to be no labels, if it has any. A throttle is one series for its component.
+    fn as_scraped(&self, sample: &Sample) -> Option<Sample> {
+        let join = |key: &Key, a: f64, b: f64| if key.is(&THROTTLED) { a.max(b) } else { a + b };
+        let readings = sample.readings.pooled(|key| !self.labels_owners || key.is(&THROTTLED), join)?;
+        Some(Sample { source: sample.source.clone(), readings, ..*sample })
     }
 
     pub fn add_events(&self, program: ProgramId, events: &[Event]) {
@@ -174,17 +190,17 @@ impl Pipeline {
 
     /// The recent past of `app`, or of any. `None` if `app` is not known.
     pub fn subject(&self, app: Option<&str>) -> Option<Subject> {
-        self.subject_of_worst(app, &BTreeMap::new())
+        self.subject_of_worst(&app.map(Selector::named).unwrap_or_default(), &BTreeMap::new())
     }
 
     /// Of several processes, the running one that has slowed by the largest share, and else the one with the longest frames.
-    pub fn subject_of_worst(&self, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
-        let subject = self.with_timeline(|timeline| Self::copy_of(timeline, app, slowed_by))?;
+    pub fn subject_of_worst(&self, chosen: &Selector, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
+        let subject = self.with_timeline(|timeline| Self::copy_of(timeline, chosen, slowed_by))?;
         Some(Subject { program: subject.program.map(Program::reviewed), ..subject })
     }
 
-    fn copy_of(timeline: &Timeline, app: Option<&str>, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
-        let named = timeline.programs().iter().filter(|(_, program)| app.is_none_or(|app| *program.app.name == *app));
+    fn copy_of(timeline: &Timeline, chosen: &Selector, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
+        let named = timeline.programs().iter().filter(|(_, program)| chosen.matches(&program.app.name, &program.owner));
         let rank = |id, program: &Program| {
             let work = Frame::mean(program.frames(), |frame| Some(frame.work()));
             (
@@ -198,7 +214,7 @@ impl Pipeline {
         let ranked = named.map(|(id, program)| (rank(id, program), (id, program)));
         let worst = ranked.reduce(|worst, next| if next.0 > worst.0 { next } else { worst });
         let (id, program) = worst.map(|(_, worst)| worst).unzip();
-        (app.is_none() || program.is_some()).then(|| Subject {
+        (chosen.chooses_all() || program.is_some()).then(|| Subject {
             history: timeline.history().clone(),
             apps: Vec::new(),
             program: program.cloned(),

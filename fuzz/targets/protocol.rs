@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(init: seed("protocol", simulated_runs().map(stream_o
     let (mut decoder, mut rest) = (Decoder::default(), bytes);
     let mut records = std::iter::from_fn(|| decoder.next_message(&mut rest).ok().flatten());
     if let Some(Message::Record(Record::Hello { app, .. })) = records.next() {
-        play(&[Event::Started { app }].into_iter().chain(records.map(Event::Probe)).collect::<Vec<_>>());
+        play(&[Event::Started { app: app.into() }].into_iter().chain(records.map(Event::Probe)).collect::<Vec<_>>());
     }
 });
 
@@ -43,7 +43,7 @@ fn stream_of(run: impl Iterator<Item = Input>) -> Vec<u8> {
         let Input::Program(_, events) = input else { continue };
         for event in events {
             match event {
-                Event::Started { app } => Record::Hello { pid: 1, app }.encode(&mut bytes),
+                Event::Started { app } => Record::Hello { pid: 1, app: app.name.to_string() }.encode(&mut bytes),
                 Event::Probe(record) => record.encode(&mut bytes),
                 _ => {}
             }

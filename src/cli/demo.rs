@@ -7,6 +7,7 @@ use super::incident_flags::IncidentFlags;
 use super::serve::WebFlags;
 use crate::exporter::Exporter;
 use crate::model::{Input, Time};
+use crate::pipeline::Pipeline;
 use crate::simulation::{Scenario, Simulation, add_extras};
 
 /// About a minute of each, so that both outlast a dashboard's rate window.
@@ -26,7 +27,7 @@ pub struct DemoFlags {
 
 pub fn main(flags: &DemoFlags) -> anyhow::Result<ExitCode> {
     let server = flags.web.bind()?;
-    let exporter = Exporter::start(None)?;
+    let exporter = Exporter::start(Pipeline::live(None))?;
     let _keeping = flags.incidents.start(&exporter)?;
     let mut scenario = Scenario::phone_story(FAST_FRAMES, FAST_FRAMES + SLOW_FRAMES);
     scenario.looping = true;

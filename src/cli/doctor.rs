@@ -9,7 +9,7 @@ use accel_protocol::Address;
 use anyhow::Context;
 
 use super::hardware_flags::HardwareFlags;
-use crate::doctor::{self, Diagnosis, capture, cuda, opencl, probe_socket};
+use crate::doctor::{self, Diagnosis, capture, containers, cuda, opencl, probe_socket};
 use crate::hardware::inspection::inspect;
 
 const OPENCL_PATIENCE: Duration = Duration::from_secs(15);
@@ -43,6 +43,7 @@ pub fn main(flags: &DoctorFlags) -> anyhow::Result<ExitCode> {
     child.args(["doctor", "--list-opencl"]);
     let mut findings = vec![opencl::examine(child, OPENCL_PATIENCE), cuda::examine()];
     findings.extend(doctor::collectors(&inspection));
+    findings.extend(containers::examine(&inspection.settings));
 
     let mut report: String = findings.iter().map(Diagnosis::to_string).collect();
     // A library's path can name the user, as the socket's holder does.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::hardware::{DRIVERS, Driver, HardwareSettings};
+use crate::owner::Owners;
 
 const DISABLE_DEFAULTS: &str = "collector.disable-defaults";
 
@@ -19,6 +20,10 @@ pub struct HardwareFlags {
     /// Where procfs is mounted [default: /proc]
     #[arg(long = "path.procfs", value_name = "FOLDER", value_parser = folder, help_heading = "Hardware")]
     procfs: Option<PathBuf>,
+
+    /// Where pods' names are found, in the names of their logs [default: /var/log/containers]
+    #[arg(long = "path.container-logs", value_name = "FOLDER", value_parser = folder, help_heading = "Programs")]
+    container_logs: Option<PathBuf>,
 
     /// Time between samples, from 1ms to 5s
     #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = interval, help_heading = "Hardware")]
@@ -49,6 +54,7 @@ impl HardwareFlags {
         HardwareSettings {
             sysfs: self.sysfs.clone().unwrap_or(defaults.sysfs),
             procfs: self.procfs.clone().unwrap_or(defaults.procfs),
+            owners: self.container_logs.clone().map_or(defaults.owners, |logs| Owners::new(logs).into()),
             interval: self.sample_interval,
             clearing_reads: self.allow_clearing_reads,
             dumpsys: self.dumpsys.clone(),

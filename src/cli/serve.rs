@@ -10,7 +10,7 @@ use super::incident_flags::IncidentFlags;
 use super::receiver_flags::ReceiverFlags;
 use crate::descriptors;
 use crate::exporter::Exporter;
-use crate::pipeline::LiveInputs;
+use crate::pipeline::{LiveInputs, Pipeline};
 use crate::web::{ListenAddress, Server, TelemetryPath};
 use crate::workload::AllowedPeers;
 use crate::workload::frame_logs::Backlog;
@@ -22,6 +22,10 @@ pub struct ServeFlags {
 
     #[command(flatten)]
     receiver: ReceiverFlags,
+
+    /// Label each app's series with its namespace, pod, container and hpc_job, where those are known
+    #[arg(long, help_heading = "Programs")]
+    workload_labels: bool,
 
     #[command(flatten)]
     incidents: IncidentFlags,
@@ -67,7 +71,7 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let sockets = flags.receiver.bind()?;
     let bound = || sockets.iter().filter(|socket| socket.fd().is_some());
     bound().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
-    let exporter = Exporter::start(flags.receiver.frame_kernel)?;
+    let exporter = Exporter::start(Pipeline::live(flags.receiver.frame_kernel).labelling_owners(flags.workload_labels))?;
     let _keeping = flags.incidents.start(&exporter)?;
     let first_address = bound().next().map(|socket| socket.address().clone());
     // Only the default address is ever awaited, and it comes alone.

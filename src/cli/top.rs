@@ -12,7 +12,7 @@ use super::frame_flags::FrameFlags;
 use super::hardware_flags::HardwareFlags;
 use super::receiver_flags::ReceiverFlags;
 use crate::exporter::Exporter;
-use crate::pipeline::LiveInputs;
+use crate::pipeline::{LiveInputs, Pipeline};
 use crate::status::StatusReader;
 use crate::top::{self, Client, Credentials, Update};
 use crate::workload::AllowedPeers;
@@ -112,7 +112,7 @@ impl TopFlags {
 
 impl ThisHost {
     fn start(flags: &TopFlags) -> Result<Self> {
-        let exporter = Exporter::start(flags.receiver.frame_kernel.clone())?;
+        let exporter = Exporter::start(Pipeline::live(flags.receiver.frame_kernel.clone()))?;
         // Whoever holds the socket keeps it, even through a restart.
         let sockets: Vec<_> = flags.receiver.bind()?.into_iter().filter(|socket| socket.fd().is_some()).collect();
         let origin = if sockets.is_empty() {

@@ -2,6 +2,7 @@
 
 pub mod capture;
 mod collectors;
+pub mod containers;
 pub mod cuda;
 pub mod opencl;
 pub mod probe_socket;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Component, Missing};
-use crate::model::{SYSTEM, Span, quantities as q};
+use crate::model::{AppId, SYSTEM, Span, quantities as q};
 use crate::timeline::{History, Join, Method, Program};
 
 /// Boost clocks dither by a step of 15 MHz or so.
@@ -12,9 +12,10 @@ const SHARE_OF_HIGHEST_CLOCK: f64 = 0.985;
 const COMM_BYTES: usize = 15;
 const RUN_NO_KERNELS: [&str; 3] = ["memory", "encoder", "decoder"];
 
-/// Whether a driver means `program` by `app`.
-pub fn is_own_app(program: &Program, app: &str) -> bool {
-    *app == *program.app.name || (app.len() == COMM_BYTES && program.app.name.starts_with(app))
+/// Whether a driver means `program` by this app. Either may have failed to learn its owner, as over TCP.
+pub fn is_own_app(program: &Program, AppId { name, owner }: &AppId) -> bool {
+    (*name == program.app.name || (name.len() == COMM_BYTES && program.app.name.starts_with(&**name)))
+        && (*owner == program.owner || !owner.is_known() || !program.owner.is_known())
 }
 
 pub fn is_at_its_highest(clock: f64, max: f64) -> bool {

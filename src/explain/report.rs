@@ -8,13 +8,14 @@ use serde::Serialize;
 
 use super::{Activity, Cause, Component, Evidence, Missing, Part, Shift};
 use crate::model::units::Hertz;
-use crate::model::{ThrottleReason, Time};
+use crate::model::{Owner, ThrottleReason, Time};
 use crate::timeline::{FrameSource, Histogram};
 
 #[derive(Clone, Debug)]
 pub struct Report {
     /// The program whose frames were analysed.
     pub app: Option<String>,
+    pub owner: Owner,
     /// Of the first frame, which the times in the report count from.
     pub started_at: Option<SystemTime>,
     pub simulated: bool,

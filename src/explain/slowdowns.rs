@@ -87,7 +87,8 @@ impl Search<'_> {
 
     fn under_quota(&self) -> Option<Slowdown> {
         let component = quota_component(&self.program.app.name);
-        let throttle = self.join.history.throttles().find(|throttle| *throttle.component == *component)?;
+        let mut throttles = self.join.history.throttles().filter(|throttle| throttle.may_concern(&self.program.owner));
+        let throttle = throttles.find(|throttle| *throttle.component == *component)?;
         let (before, after) = onset::of_quota(&self.points, &throttle.episodes)?;
         self.explain(Shape::Step, &[before], std::slice::from_ref(&after), after.clone()).filter(significance::of_quota)
     }

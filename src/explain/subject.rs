@@ -62,6 +62,7 @@ impl Subject {
         let notes: Vec<Note> = self.notes.iter().filter(|note| !is_told(note)).cloned().collect();
         Report {
             app: program.map(|program| program.app.name.to_string()),
+            owner: program.map(|program| program.owner.clone()).unwrap_or_default(),
             started_at: self.clock.zip(start).map(|(clock, start)| clock.date_of(start)),
             simulated: self.history.is_simulated(),
             from_saved_log: false,

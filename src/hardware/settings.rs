@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
+
+use crate::owner::Owners;
 
 #[derive(Clone, Debug)]
 pub struct HardwareSettings {
     pub sysfs: PathBuf,
     pub procfs: PathBuf,
+    pub owners: Arc<Owners>,
     pub interval: Duration,
     /// Whether to read files whose content is lost to other tools once read.
     pub clearing_reads: bool,
@@ -24,6 +28,7 @@ impl Default for HardwareSettings {
         Self {
             sysfs: "/sys".into(),
             procfs: "/proc".into(),
+            owners: Arc::default(),
             interval: Duration::from_millis(100),
             clearing_reads: false,
             dumpsys: None,
@@ -40,6 +45,7 @@ impl HardwareSettings {
         Self {
             sysfs: root.join("sys"),
             procfs: root.join("proc"),
+            owners: Owners::new(root.join("var/log/containers")).into(),
             collectors: [("nvml", false)].into(),
             ..Self::default()
         }

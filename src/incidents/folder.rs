@@ -127,23 +127,28 @@ impl Folder {
     }
 
     /// The oldest goes of the app that takes most room beyond its newest, so a program that flaps displaces its own.
+    /// Pods come and go, so an app is one for each namespace.
     fn make_room(&self, mut newest_first: Vec<Incident>, new: Option<&Incident>) -> io::Result<()> {
         loop {
             let all = || new.into_iter().chain(&newest_first);
             if all().count() <= MOST_INCIDENTS && all().map(|each| each.bytes).sum::<u64>() <= self.max_bytes {
                 return Ok(());
             }
-            let mut rooms = HashMap::<&str, u128>::new();
+            let mut rooms = HashMap::<_, u128>::new();
             for each in all() {
                 // A small one takes up one of the places all the same.
                 let room = u128::from(each.bytes.max(self.max_bytes / MOST_INCIDENTS as u64));
-                rooms.entry(&each.summary.app).and_modify(|older| *older += room).or_default();
+                rooms.entry(app_of(each)).and_modify(|older| *older += room).or_default();
             }
-            let oldest = (0..newest_first.len()).max_by_key(|&index| rooms[&*newest_first[index].summary.app]);
+            let oldest = (0..newest_first.len()).max_by_key(|&index| rooms[&app_of(&newest_first[index])]);
             let Some(oldest) = oldest else { return Ok(()) };
             fs::remove_file(self.file(&newest_first.remove(oldest).id))?;
         }
     }
+}
+
+fn app_of(Incident { summary, .. }: &Incident) -> (&str, Option<&str>) {
+    (&summary.app, summary.owner.namespace.as_deref())
 }
 
 fn is_plain(character: char) -> bool {

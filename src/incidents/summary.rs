@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use crate::explain::{Cause, Onset, Subject, Trouble, longest_bad_hitch};
+use crate::model::Owner;
 use crate::report::verdict;
 use crate::timeline::Join;
 
@@ -17,6 +18,8 @@ pub struct Summary {
     /// When it began, in RFC 3339 and UTC, which sorts as text.
     pub time: String,
     pub app: String,
+    #[serde(flatten)]
+    pub owner: Owner,
     pub kind: Trouble,
     /// The largest.
     pub cause: String,
@@ -42,6 +45,7 @@ impl Summary {
         Some(Self {
             time: humantime::format_rfc3339_millis(date).to_string(),
             app: report.app.clone()?,
+            owner: report.owner.clone(),
             kind: onset.trouble,
             cause: causes.first().map_or(Cause::Unexplained, |finding| finding.cause).name().into(),
             verdict,

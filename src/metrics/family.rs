@@ -5,6 +5,8 @@ use std::fmt;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 
+use crate::model::{NO_OWNER, Owner};
+
 #[derive(Clone, Copy, Debug)]
 pub struct Family {
     /// In full, as PromQL spells it.
@@ -44,6 +46,19 @@ impl Family {
         L: AsRef<[S]>,
         S: AsRef<str>,
     {
+        self.write_owned(encoder, series.into_iter().map(|(labels, value)| (labels, &NO_OWNER, value)))
+    }
+
+    /// The same for the series of apps, whose owners add labels.
+    pub fn write_owned<'a, L, S>(
+        &self,
+        encoder: &mut DescriptorEncoder,
+        series: impl IntoIterator<Item = (L, &'a Owner, f64)>,
+    ) -> fmt::Result
+    where
+        L: AsRef<[S]>,
+        S: AsRef<str>,
+    {
         self.write_with(encoder, series, |encoder, value| {
             // Most values are whole, and those are shorter and far quicker to write as integers.
             let whole = Some(value as u64).filter(|&whole| whole as f64 == value && whole < 1 << f64::MANTISSA_DIGITS);
@@ -57,10 +72,10 @@ impl Family {
     }
 
     /// A family with no series is left out altogether.
-    pub fn write_with<L, S, V>(
+    pub fn write_with<'a, L, S, V>(
         &self,
         encoder: &mut DescriptorEncoder,
-        series: impl IntoIterator<Item = (L, V)>,
+        series: impl IntoIterator<Item = (L, &'a Owner, V)>,
         write_value: impl Fn(&mut MetricEncoder, V) -> fmt::Result,
     ) -> fmt::Result
     where
@@ -73,11 +88,11 @@ impl Family {
         }
         let name = self.name.trim_end_matches("_total");
         let mut family = encoder.encode_descriptor(name, self.help, None, self.kind)?;
-        for (values, value) in series {
+        for (values, owner, value) in series {
             if self.labels.is_empty() {
                 write_value(&mut family, value)?;
             } else {
-                let labels = Labels { names: self.labels, values: values.as_ref() };
+                let labels = Labels { names: self.labels, values: values.as_ref(), owner };
                 write_value(&mut family.encode_family(&labels)?, value)?;
             }
         }
@@ -93,12 +108,13 @@ impl Family {
 struct Labels<'a, S> {
     names: &'static [&'static str],
     values: &'a [S],
+    owner: &'a Owner,
 }
 
 impl<S: AsRef<str>> prometheus_client::encoding::EncodeLabelSet for Labels<'_, S> {
     fn encode(&self, encoder: &mut prometheus_client::encoding::LabelSetEncoder) -> fmt::Result {
         use prometheus_client::encoding::EncodeLabel;
-        let mut pairs = self.names.iter().zip(self.values);
-        pairs.try_for_each(|(name, value)| (*name, value.as_ref()).encode(encoder.encode_label()))
+        let own = self.names.iter().copied().zip(self.values.iter().map(AsRef::as_ref));
+        own.chain(self.owner.labels()).try_for_each(|pair| pair.encode(encoder.encode_label()))
     }
 }

@@ -161,7 +161,7 @@ impl Row {
         let mut described = HashSet::new();
         let values = current.values(self.quantity, now);
         let values = values.filter(|(key, _)| !key.is(&q::DEVICE_INFO) || described.insert(&key.labels()[0]));
-        self.family().write(encoder, values.map(|(key, value)| (key.labels(), value)))
+        self.family().write_owned(encoder, values.map(|(key, value)| (key.labels(), key.owner(), value)))
     }
 }
 

@@ -12,6 +12,7 @@ Generated from the declarations in `src/metrics/`; `UPDATE_GOLDEN=1 cargo test r
 - Counters carry what happened between scrapes, so prefer their `rate()` to the gauges.
 - Histograms are classic and native at once. When launches are sampled, each timed one is weighted by the number that it stands for.
 - One physical device has one `device` value, however it was seen: its PCI address where it has one.
+- With `--workload-labels`, every series that has `app` gains `namespace`, `pod`, `container` and `hpc_job`, [where they are known](containers.md#whose-program-it-is).
 ";
 
 pub fn reference_page() -> String {

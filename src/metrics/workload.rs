@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
 
 use prometheus_client::encoding::{
     DescriptorEncoder, MetricEncoder, NativeHistogram, NativeHistogramBuckets, NoLabelSet,
@@ -10,7 +9,7 @@ use prometheus_client::encoding::{
 
 use super::{Family, Section};
 use crate::explain::Cause;
-use crate::model::ThrottleReason;
+use crate::model::{AppId, Owner, ThrottleReason};
 use crate::timeline::histogram::ZERO_THRESHOLD;
 use crate::timeline::{App, Durations, FrameTotals, Histogram, OperationTotals, Phase, Stats, Totals};
 
@@ -62,6 +61,8 @@ const PROGRAMS: Family = Family::gauge("accel_probe_programs", &[], "Programs th
 const LOST: Family =
     Family::counter("accel_probe_lost_records_total", &["reason"], "Records and timings that probes had to give up");
 
+type Labelled<'a> = ([&'a str; 3], &'a Owner, &'a OperationTotals);
+
 pub fn section() -> Section {
     let kernels = [LAUNCHES, TIMED, DURATION, WAIT, TRANSFER_BYTES, TRANSFER_DURATION];
     Section {
@@ -76,15 +77,15 @@ pub fn section() -> Section {
 pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut DescriptorEncoder) -> fmt::Result {
     let apps = totals.apps();
     let owned: Vec<_> = apps.iter().map(|app| (app, app.exported())).collect();
-    let all = owned.iter().flat_map(|(app, series)| series.iter().map(move |series| (labels(app, series), &**series)));
-    let (kernels, transfers): (Vec<_>, Vec<_>) = all.partition(|(_, series)| series.name.is_kernel());
-    let mut counter = |family: Family, of: &[([&str; 3], &OperationTotals)], value: fn(&Stats) -> u64| {
-        family.write(encoder, of.iter().map(|(labels, series)| (labels, value(&series.stats.lock()) as f64)))
+    let all = owned.iter().flat_map(|(app, series)| series.iter().map(move |series| (labels(app, series), &app.owner, &**series)));
+    let (kernels, transfers): (Vec<_>, Vec<_>) = all.partition(|(.., series)| series.name.is_kernel());
+    let mut counter = |family: Family, of: &[Labelled], value: fn(&Stats) -> u64| {
+        family.write_owned(encoder, of.iter().map(|&(labels, owner, series)| (labels, owner, value(&series.stats.lock()) as f64)))
     };
     counter(LAUNCHES, &kernels, |stats| stats.launches)?;
     counter(TIMED, &kernels, |stats| stats.timed)?;
     counter(TRANSFER_BYTES, &transfers, |stats| stats.work)?;
-    let mut histogram = |family: Family, of: &[([&str; 3], &OperationTotals)], value: fn(&Stats) -> &Histogram| {
+    let mut histogram = |family: Family, of: &[Labelled], value: fn(&Stats) -> &Histogram| {
         family.write_with(encoder, of.iter().copied(), |encoder, series| {
             write_histogram(encoder, value(&series.stats.lock()))
         })
@@ -93,28 +94,30 @@ pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut Descrip
     histogram(WAIT, &kernels, |stats| &stats.wait)?;
     histogram(TRANSFER_DURATION, &transfers, |stats| &stats.duration)?;
 
-    let framed: Vec<_> = apps.iter().filter_map(|app| Some((&*app.name, app.frames.lock().clone()?))).collect();
+    let framed: Vec<_> = apps.iter().filter_map(|app| Some((app, app.frames.lock().clone()?))).collect();
     let mut by_throttle = |family: Family, of: fn(&FrameTotals) -> &Durations| {
         let histograms = framed.iter().flat_map(|(app, frames)| {
             let shown = of(frames).iter().filter(|(throttle, histogram)| {
                 histogram.count() > 0 || throttle.is_none_or(|reason| possible.contains(&reason))
             });
-            shown.map(|(throttle, histogram)| ([*app, throttle.map_or("none", ThrottleReason::name)], histogram))
+            shown.map(|(throttle, histogram)| ([&*app.name, throttle.map_or("none", ThrottleReason::name)], &app.owner, histogram))
         });
         family.write_with(encoder, histograms, write_histogram)
     };
     by_throttle(FRAME_DURATION, |frames| &frames.durations)?;
     by_throttle(FRAME_WORK, |frames| &frames.work)?;
     let hitches = framed.iter().flat_map(|(app, frames)| {
-        Cause::all()
-            .map(|cause| ([*app, cause.name()], frames.hitches.get(cause.name()).map_or(0.0, |&count| count as f64)))
+        let count = |cause: Cause| frames.hitches.get(cause.name()).map_or(0.0, |&count| count as f64);
+        Cause::all().map(move |cause| ([&*app.name, cause.name()], &app.owner, count(cause)))
     });
-    FRAME_HITCHES.write(encoder, hitches)?;
+    FRAME_HITCHES.write_owned(encoder, hitches)?;
     // A frame log has no parts to give.
     let split = framed.iter().filter(|(_, frames)| frames.phase_seconds.iter().any(|&seconds| seconds > 0.0));
-    let phases = split
-        .flat_map(|(app, frames)| Phase::ALL.map(|phase| [*app, phase.name()]).into_iter().zip(frames.phase_seconds));
-    FRAME_PHASE.write(encoder, phases)?;
+    let phases = split.flat_map(|(app, frames)| {
+        let parts = Phase::ALL.into_iter().zip(frames.phase_seconds);
+        parts.map(|(phase, seconds)| ([&*app.name, phase.name()], &app.owner, seconds))
+    });
+    FRAME_PHASE.write_owned(encoder, phases)?;
 
     let counts = totals.counts();
     PROGRAMS.write_one(encoder, Some(counts.programs as f64))?;
@@ -122,13 +125,13 @@ pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut Descrip
 }
 
 pub fn write_slowdowns(
-    by_app: &BTreeMap<Arc<str>, BTreeMap<Cause, f64>>,
+    by_app: &BTreeMap<AppId, BTreeMap<Cause, f64>>,
     encoder: &mut DescriptorEncoder,
 ) -> fmt::Result {
     let series = by_app
         .iter()
-        .flat_map(|(app, causes)| causes.iter().map(|(cause, &seconds)| ([&**app, cause.name()], seconds)));
-    SLOWDOWN.write(encoder, series)
+        .flat_map(|(app, causes)| causes.iter().map(|(cause, &seconds)| ([&*app.name, cause.name()], &app.owner, seconds)));
+    SLOWDOWN.write_owned(encoder, series)
 }
 
 fn labels<'a>(app: &'a App, series: &'a OperationTotals) -> [&'a str; 3] {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use accel_protocol::{Message, Record};
 
-use super::{Sample, Span, Time, Timed};
+use super::{AppId, Sample, Span, Time, Timed};
 
 /// Everything that a timeline is built from, and so everything that a recording holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +32,7 @@ pub type EventSink = Arc<dyn Fn(ProgramId, &[Event]) + Send + Sync>;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
     Started {
-        app: String,
+        app: AppId,
     },
     Probe(Message),
     /// A frame that another tool measured.

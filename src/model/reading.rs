@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Time;
 use super::units::Unit;
+use super::{NO_OWNER, Owner, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -38,7 +38,7 @@ impl<U, const N: usize> Quantity<U, N> {
 
     /// Allocates, so a driver does this when it finds a device, and keeps the result.
     pub fn of(&'static self, labels: [&str; N]) -> Signal<U> {
-        Signal { key: Key::new(&self.definition, labels.map(Box::from).into()), unit: PhantomData }
+        Signal { key: Key::new(&self.definition, labels.map(Box::from).into(), &NO_OWNER), unit: PhantomData }
     }
 }
 
@@ -53,6 +53,11 @@ impl<U> Signal<U> {
     pub fn key(&self) -> &Key {
         &self.key
     }
+
+    /// For a signal of an app.
+    pub fn owned_by(self, owner: &Owner) -> Self {
+        Self { key: self.key.owned_by(owner), ..self }
+    }
 }
 
 /// A signal with its unit erased; cheap to clone, hash and compare.
@@ -64,17 +69,39 @@ struct Identity {
     hash: u64,
     definition: &'static Definition,
     labels: Box<[Box<str>]>,
+    /// Few signals have one.
+    owner: Option<Box<Owner>>,
 }
 
 impl Key {
-    fn new(definition: &'static Definition, labels: Box<[Box<str>]>) -> Self {
-        let hash = foldhash::fast::FixedState::default().hash_one((definition.name, &labels));
-        Self(Arc::new(Identity { hash, definition, labels }))
+    fn new(definition: &'static Definition, labels: Box<[Box<str>]>, owner: &Owner) -> Self {
+        let owner = owner.is_known().then(|| Box::new(owner.clone()));
+        let hash = foldhash::fast::FixedState::default().hash_one((definition.name, &labels, &owner));
+        Self(Arc::new(Identity { hash, definition, labels, owner }))
     }
 
-    /// `None` unless there is one value for each of the quantity's labels.
+    fn owned_by(&self, owner: &Owner) -> Self {
+        if self.owner() == owner { self.clone() } else { Self::new(self.0.definition, self.0.labels.clone(), owner) }
+    }
+
+    /// From what [`Self::parts`] gave.
     pub fn from_parts(definition: &'static Definition, labels: Box<[Box<str>]>) -> Option<Self> {
-        (labels.len() == definition.labels.len()).then(|| Self::new(definition, labels))
+        let (own, owner) = labels.split_at_checked(definition.labels.len())?;
+        let owner = match owner {
+            [] => Owner::default(),
+            [namespace, pod, container, job] => Owner::from_values([namespace, pod, container, job]),
+            _ => return None,
+        };
+        Some(Self::new(definition, own.into(), &owner))
+    }
+
+    /// The values of its labels, and then of its owner's if it has one.
+    pub fn parts(&self) -> impl Iterator<Item = &str> {
+        self.labels().iter().map(|label| &**label).chain(self.0.owner.iter().flat_map(|owner| owner.values()))
+    }
+
+    pub fn owner(&self) -> &Owner {
+        self.0.owner.as_deref().unwrap_or(&NO_OWNER)
     }
 
     /// Whether the two are clones of one key: the test for equality that touches no memory.
@@ -165,6 +192,22 @@ impl Readings {
 
     pub fn as_slice(&self) -> &[Reading] {
         &self.slots[..self.count]
+    }
+
+    /// With the signals that `is_pooled` chooses stripped of their owners, and those that are then alike joined by
+    /// `join`. `None` if that changes nothing.
+    pub fn pooled(&self, is_pooled: impl Fn(&Key) -> bool, join: impl Fn(&Key, f64, f64) -> f64) -> Option<Self> {
+        self.as_slice().iter().find(|reading| reading.key.0.owner.is_some() && is_pooled(&reading.key))?;
+        let (mut pooled, mut places) = (Self::default(), foldhash::HashMap::default());
+        for Reading { key, value } in self.as_slice() {
+            let key = if is_pooled(key) { key.owned_by(&NO_OWNER) } else { key.clone() };
+            let place = *places.entry(key.clone()).or_insert(pooled.count);
+            match pooled.slots.get_mut(place) {
+                Some(alike) => alike.value = join(&key, alike.value, *value),
+                None => pooled.put_number(&key, *value),
+            }
+        }
+        Some(pooled)
     }
 
     pub fn clear(&mut self) {

@@ -46,6 +46,7 @@ pub fn cost(entry: &Entry) -> u64 {
         + match entry {
             // The history keeps copies of labels.
             Entry::Signal { labels, .. } => labels.iter().map(|label| LABEL + 2 * label.len() as u64).sum(),
+            Entry::Owner(labels) => labels.iter().map(|label| LABEL + 2 * label.len() as u64).sum(),
             Entry::Started { .. } => PROGRAM,
             Entry::Threads { on_cpus, .. } => CPU * on_cpus.len() as u64,
             Entry::BusiestThreads(threads) => threads.iter().map(|(_, name, _)| THREAD + name.len() as u64).sum(),

@@ -35,7 +35,7 @@ pub enum Entry<'a> {
     Settings {
         frame_kernel: Option<&'a str>,
     },
-    /// Signals are numbered in the order of these entries.
+    /// Signals are numbered in the order of these entries. A signal with an owner has that one's values after its own.
     Signal {
         quantity: &'a str,
         labels: Vec<&'a str>,
@@ -80,6 +80,8 @@ pub enum Entry<'a> {
     Header(Header),
     /// Of the `Threads` entry that follows: each one's id, name and CPU time.
     BusiestThreads(#[serde(borrow)] Vec<(u32, &'a str, u64)>),
+    /// Of the `Started` entry that follows, where it is known: the values of `Owner::LABELS`.
+    Owner(#[serde(borrow)] [&'a str; 4]),
     /// Never written. New variants go before it.
     #[serde(other)]
     Unknown,

@@ -10,7 +10,7 @@ use flate2::bufread::GzDecoder;
 
 use super::allowance::{self, Allowance};
 use super::format::{Entry, Header, MAGIC, VERSION};
-use crate::model::{BusyThread, Event, FrameLog, Input, Key, ProgramId, Readings, Sample, ThreadUsage, quantities};
+use crate::model::{AppId, BusyThread, Event, FrameLog, Input, Key, Owner, ProgramId, Readings, Sample, ThreadUsage, quantities};
 
 /// The writer's chunks stay near 1 MB.
 const MAX_CHUNK_BYTES: u64 = 8 << 20;
@@ -112,6 +112,7 @@ pub(super) struct Entries {
     signals: Vec<Option<Key>>,
     decoder: Decoder,
     busiest: Vec<BusyThread>,
+    owner: Owner,
     allowance: Allowance,
     outcome: ReadSummary,
 }
@@ -129,7 +130,7 @@ impl Entries {
         let (entry, after) = if self.version == 1 {
             postcard::take_from_bytes(window)
                 .ok()
-                .filter(|(entry, _)| !matches!(entry, Entry::Header(_) | Entry::BusiestThreads(_) | Entry::Unknown))?
+                .filter(|(entry, _)| !matches!(entry, Entry::Header(_) | Entry::BusiestThreads(_) | Entry::Owner(_) | Entry::Unknown))?
         } else {
             let (own_bytes, after) = postcard::take_from_bytes(window).ok()?;
             (postcard::from_bytes(own_bytes).ok()?, after)
@@ -161,7 +162,13 @@ impl Entries {
                         (short(source)?.into(), [took, valid_for].map(Duration::from_nanos));
                     sink(&Input::Hardware(Sample { source, at, took, valid_for, success, readings }));
                 }
-                Entry::Started { program, app } => send(program, vec![Event::Started { app: short(app)?.into() }]),
+                Entry::Owner(values) => {
+                    self.owner = values.into_iter().try_for_each(|value| short(value).map(drop)).map(|()| Owner::from_values(values))?;
+                }
+                Entry::Started { program, app } => {
+                    let app = AppId { name: short(app)?.into(), owner: std::mem::take(&mut self.owner) };
+                    send(program, vec![Event::Started { app }]);
+                }
                 Entry::Probe { program, mut records } => {
                     let decoded = std::iter::from_fn(|| self.decoder.next_message(&mut records).transpose());
                     let paid = decoded.map(|record| self.allowance.spend(allowance::RECORD).and(record.ok()));

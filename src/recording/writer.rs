@@ -63,7 +63,12 @@ impl Recorder {
                         self.push(&Entry::Probe { program, records: &std::mem::take(&mut records) });
                     }
                 }
-                Event::Started { app } => self.push(&Entry::Started { program, app }),
+                Event::Started { app } => {
+                    if app.owner.is_known() {
+                        self.push(&Entry::Owner(app.owner.values()));
+                    }
+                    self.push(&Entry::Started { program, app: &app.name });
+                }
                 &Event::Frame { log, end, duration } => {
                     self.push(&Entry::Frame { program, log: log.name(), end, duration: nanoseconds(duration) });
                 }
@@ -114,7 +119,7 @@ impl Recorder {
         }
         self.push(&Entry::Signal {
             quantity: key.definition().name,
-            labels: key.labels().iter().map(|label| &**label).collect(),
+            labels: key.parts().collect(),
         });
         let number = self.signals.len() as u32;
         self.signals.insert(key.clone(), number);

@@ -36,6 +36,10 @@ pub fn render(report: &Report) -> String {
     let whole = json!({
         "version": 1,
         "app": report.app,
+        "namespace": report.owner.namespace,
+        "pod": report.owner.pod,
+        "container": report.owner.container,
+        "hpc_job": report.owner.hpc_job,
         "started_at": report.started_at.map(|date| humantime::format_rfc3339_millis(date).to_string()),
         "simulated": report.simulated,
         "frames": report.frames,

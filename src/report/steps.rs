@@ -24,7 +24,7 @@ fn says_step(report: &Report) -> bool {
     let kernels = report.kernels.iter().flat_map(|kernel| [&kernel.name, &kernel.app]);
     let would_change = |name: &String| name.split_inclusive([' ', '>']).any(|piece| reworded(piece) != piece);
     let is_cuda = report.kernels.first().is_some_and(|costliest| costliest.api == "cuda");
-    !kernels.chain(&report.app).any(would_change)
+    !kernels.chain(&report.app).chain([&report.owner.to_string()]).any(would_change)
         && match &report.frames.source {
             Some(FrameSource::Range(prefix)) => {
                 let prefix = prefix.to_lowercase();

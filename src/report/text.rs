@@ -14,6 +14,9 @@ pub fn render(report: &Report) -> String {
     if report.simulated {
         paragraph(&mut out, "", sentences::SIMULATED);
     }
+    if let Some(app) = report.app.as_ref().filter(|_| report.owner.is_known()) {
+        paragraph(&mut out, "", &format!("{app} in {}.", report.owner));
+    }
     if report.slowdowns.is_empty() {
         paragraph(&mut out, "", &sentences::all_clear(report));
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::exporter::Exporter;
-use crate::model::Time;
+use crate::model::{AppId, Owner, Time};
 
 /// Programs are explained anew after a pause of this many times what that took, however many ask.
 const PAUSE_FACTOR: u32 = 20;
@@ -68,6 +68,8 @@ pub struct ThrottleStatus {
 #[serde(default)]
 pub struct ProgramStatus {
     pub app: String,
+    #[serde(flatten)]
+    pub owner: Owner,
     pub ended: bool,
     /// The mean of the latest frames, if they are still coming.
     pub frame_seconds: Option<f64>,
@@ -80,6 +82,12 @@ pub struct ProgramStatus {
     pub verdict: String,
     /// The costliest first.
     pub kernels: Vec<KernelStatus>,
+}
+
+impl ProgramStatus {
+    pub fn id(&self) -> AppId {
+        AppId::new(&self.app, &self.owner)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{KernelStatus, ProgramStatus};
 use crate::explain::{KernelSummary, Subject};
 use crate::exporter::Exporter;
-use crate::model::{Span, within};
+use crate::model::{Selector, Span, within};
 use crate::report::severity::Severity;
 use crate::report::verdict;
 use crate::timeline::Frame;
@@ -23,7 +23,7 @@ const STOPPED_SECONDS: f64 = 5.0;
 /// With how many were left out.
 pub fn read(exporter: &Exporter) -> (Vec<ProgramStatus>, usize) {
     let apps = exporter.apps_worst_first();
-    let subjects = apps.iter().take(MOST_PROGRAMS).filter_map(|app| exporter.subject(Some(app)));
+    let subjects = apps.iter().take(MOST_PROGRAMS).filter_map(|app| exporter.subject(&Selector::only(app, &apps)));
     let mut programs: Vec<_> = subjects.filter_map(|subject| of_subject(&subject)).collect();
     programs.sort_by(|a, b| a.0.worst_first(&b.0));
     (programs.into_iter().map(|(_, status)| status).collect(), apps.len().saturating_sub(MOST_PROGRAMS))
@@ -49,6 +49,7 @@ fn of_subject(subject: &Subject) -> Option<(Severity, ProgramStatus)> {
     };
     let status = ProgramStatus {
         app: program.app.name.to_string(),
+        owner: program.owner.clone(),
         ended,
         frame_seconds: latest.filter(|seconds| !ended && quiet < STOPPED_SECONDS.max(3.0 * seconds)),
         p99_seconds: report.frames.p99_seconds,

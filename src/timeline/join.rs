@@ -24,7 +24,7 @@ impl<'a> Join<'a> {
     pub fn reaches(&self, throttle: &Throttle, program: &Program, span: Span) -> bool {
         let component = &*throttle.component;
         if component == SYSTEM || component == quota_component(&program.app.name) {
-            return true;
+            return throttle.may_concern(&program.owner);
         }
         if !self.cores.values().any(|core| core.is_part_of(component)) {
             // A frame log does not say which device drew its frames.

@@ -15,7 +15,7 @@ use super::thinning::{SHORT, bound, bound_sparing};
 use super::{App, Frame, FrameSource, History, Method, Operation, OperationName, Pace, Totals};
 use crate::limits::Limit;
 use crate::model::units::Celsius;
-use crate::model::{Event, Span, ThreadUsage, Time};
+use crate::model::{AppId, Event, Owner, Span, ThreadUsage, Time};
 
 /// A probe that declares more is broken or hostile.
 const MAX_DEVICE_IDS: usize = 256;
@@ -31,6 +31,8 @@ const STARVED: f64 = 0.1;
 #[derive(Clone, Debug)]
 pub struct Program {
     pub app: Arc<App>,
+    /// Its app has one only where series are labelled with it.
+    pub owner: Owner,
     pub ended: Option<Time>,
     pub threads: Vec<ThreadUsage>,
     pub losses: BTreeMap<LossReason, u64>,
@@ -63,10 +65,11 @@ pub(super) struct Context<'a> {
 }
 
 impl Program {
-    pub(super) fn new(app: Arc<App>, frame_kernel: Option<&str>, frame_range: Option<&str>) -> Self {
+    pub(super) fn new(app: Arc<App>, owner: Owner, frame_kernel: Option<&str>, frame_range: Option<&str>) -> Self {
         let framing = Framing::new(frame_kernel);
         Self {
             app,
+            owner,
             ended: None,
             threads: Vec::new(),
             losses: BTreeMap::new(),
@@ -78,6 +81,10 @@ impl Program {
             devices: HashMap::default(),
             operation_ids: HashMap::default(),
         }
+    }
+
+    pub fn app_id(&self) -> AppId {
+        AppId { name: self.app.name.clone(), owner: self.owner.clone() }
     }
 
     pub fn frames(&self) -> &[Frame] {

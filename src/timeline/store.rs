@@ -9,7 +9,7 @@ use super::program::Context;
 use super::totals::SeriesLimits;
 use super::{History, Join, Program, Totals};
 use crate::limits::{Limit, MOST_PROBE_CONNECTIONS};
-use crate::model::{Event, ProgramId, Sample, Time};
+use crate::model::{AppId, Event, NO_OWNER, ProgramId, Sample, Time};
 
 /// How much a timeline keeps. It has no say in what is made of an input.
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +79,8 @@ pub struct Timeline {
     frame_kernel: Option<String>,
     /// Overrides the prefix that programs were started with.
     pub frame_range: Option<String>,
+    /// Whether one app has totals for each of its owners.
+    pub totals_by_owner: bool,
     history: History,
     programs: BTreeMap<ProgramId, Program>,
     running: usize,
@@ -96,6 +98,7 @@ impl Timeline {
             retention,
             frame_kernel,
             frame_range: None,
+            totals_by_owner: false,
             history: History::default(),
             programs: BTreeMap::new(),
             running: 0,
@@ -193,14 +196,15 @@ impl Timeline {
         self.programs.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.end(id));
     }
 
-    fn start(&mut self, id: ProgramId, app: &str) {
+    fn start(&mut self, id: ProgramId, AppId { name, owner }: &AppId) {
         if self.programs.len() >= MAX_PROGRAMS {
             return Limit::ProbeConnections.refuse(1);
         }
-        let app = self.totals.app(Some(app).filter(|app| !app.is_empty()).unwrap_or("(unnamed)"), self.now);
+        let name = if name.is_empty() { "(unnamed)" } else { name };
+        let app = self.totals.app(AppId::new(name, if self.totals_by_owner { owner } else { &NO_OWNER }), self.now);
         self.programs
             .entry(id)
-            .or_insert_with(|| Program::new(app, self.frame_kernel.as_deref(), self.frame_range.as_deref()))
+            .or_insert_with(|| Program::new(app, owner.clone(), self.frame_kernel.as_deref(), self.frame_range.as_deref()))
             .touch(self.now);
         self.count_programs();
     }

@@ -12,10 +12,12 @@ use super::histogram::FRAME_BOUNDS;
 use super::operation::{OVERFLOW, OperationName, OperationTotals};
 use super::{Frame, Histogram, Phase};
 use crate::limits::Limit;
-use crate::model::{ThrottleReason, Time};
+use crate::model::{AppId, Owner, ThrottleReason, Time};
 
 /// How long totals stay after their last program, so that a restart carries on from them.
 pub const EXPIRY: Duration = Duration::from_secs(600);
+/// Where places are short, those of a pod or a job that has ended go once a scrape has surely seen them.
+const EXPIRY_IF_SHORT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug)]
 pub struct SeriesLimits {
@@ -32,6 +34,7 @@ pub struct SeriesLimits {
 #[derive(Debug)]
 pub struct App {
     pub name: Arc<str>,
+    pub owner: Owner,
     /// In the order of their first use.
     series: Mutex<Vec<Arc<OperationTotals>>>,
     exported: Mutex<Exported>,
@@ -53,6 +56,10 @@ pub struct FrameTotals {
 }
 
 impl App {
+    pub fn id(&self) -> AppId {
+        AppId { name: self.name.clone(), owner: self.owner.clone() }
+    }
+
     pub fn series(&self) -> Vec<Arc<OperationTotals>> {
         self.series.lock().clone()
     }
@@ -86,7 +93,7 @@ impl App {
 #[derive(Debug)]
 pub struct Totals {
     limits: SeriesLimits,
-    apps: Mutex<BTreeMap<Arc<str>, Arc<App>>>,
+    apps: Mutex<BTreeMap<AppId, Arc<App>>>,
     counts: Mutex<Counts>,
 }
 
@@ -122,32 +129,32 @@ impl Totals {
         add(app.losses.lock().entry(reason).or_default());
     }
 
-    pub(super) fn app(&self, mut name: &str, now: Time) -> Arc<App> {
+    pub(super) fn app(&self, mut id: AppId, now: Time) -> Arc<App> {
         let mut apps = self.apps.lock();
-        if !apps.contains_key(name) && apps.len() >= self.limits.apps {
+        if !apps.contains_key(&id) && apps.len() >= self.limits.apps {
             // An app that no program holds any more makes way.
             let gone = apps.values().filter(|app| Arc::strong_count(app) == 1).min_by_key(|app| *app.used_at.lock());
             match gone.cloned() {
                 Some(gone) => {
                     self.counts.lock().series -= gone.exported.lock().places();
-                    apps.remove(&gone.name);
+                    apps.remove(&gone.id());
                 }
                 None => {
                     Limit::Apps.refuse(1);
-                    name = OVERFLOW;
+                    id = OVERFLOW.into();
                 }
             }
         }
-        let name = Arc::<str>::from(name);
         let new = || App {
-            name: name.clone(),
+            name: id.name.clone(),
+            owner: id.owner.clone(),
             series: Mutex::default(),
             exported: Mutex::default(),
             frames: Mutex::default(),
             losses: Mutex::default(),
             used_at: now.into(),
         };
-        apps.entry(name.clone()).or_insert_with(|| new().into()).clone()
+        apps.entry(id.clone()).or_insert_with(|| new().into()).clone()
     }
 
     pub(super) fn series(&self, app: &App, name: OperationName, now: Time) -> Arc<OperationTotals> {
@@ -180,8 +187,11 @@ impl Totals {
 
     /// Drops what no running program has had for a while, and gives the places to the costliest of the rest.
     pub(super) fn renew(&self, now: Time) {
+        // A redeploy renames every pod, and the new ones need the places of the old.
+        let is_short = self.counts.lock().series >= self.limits.in_all;
+        let expiry = |app: &App| if is_short && app.owner.is_known() { EXPIRY_IF_SHORT } else { EXPIRY };
         let mut apps = self.apps.lock();
-        apps.retain(|_, app| now.since(*app.used_at.lock()) < EXPIRY);
+        apps.retain(|_, app| now.since(*app.used_at.lock()) < expiry(app));
         let is_in_use = |series: &Arc<OperationTotals>| now.since(series.stats.lock().used_at) < EXPIRY;
         let (mut places, mut kept) = (0, 0);
         for app in apps.values() {

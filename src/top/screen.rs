@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{StatefulWidget, TableState, Widget};
 
 use super::{Update, widgets};
+use crate::model::AppId;
 use crate::report::text::printable;
 
 const SNAPSHOT_WIDTH: u16 = 100;
@@ -24,18 +25,18 @@ pub struct Screen {
     pub trouble: Option<String>,
     pub paused: bool,
     /// By name, since programs change places.
-    pub chosen: Option<String>,
+    pub chosen: Option<AppId>,
 }
 
 impl Screen {
     pub fn choose(&mut self, step: isize) {
         let programs = &self.update.status.programs;
         let next = programs.get(self.chosen_index().saturating_add_signed(step)).or(programs.last());
-        self.chosen = next.map(|program| program.app.clone());
+        self.chosen = next.map(|program| program.id());
     }
 
     fn chosen_index(&self) -> usize {
-        self.update.status.programs.iter().position(|program| Some(&program.app) == self.chosen.as_ref()).unwrap_or(0)
+        self.update.status.programs.iter().position(|program| Some(program.id()) == self.chosen).unwrap_or(0)
     }
 
     fn footer(&self) -> Line<'static> {

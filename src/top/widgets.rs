@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Row, Sparkline, Table};
 
 use super::Update;
+use crate::model::AppId;
 use crate::report::text::printable;
 use crate::report::words::{bytes, count, duration, percent};
 use crate::status::{DeviceStatus, ProgramStatus, Status};
@@ -97,8 +98,10 @@ pub fn conditions(status: &Status, width: u16) -> Vec<Line<'static>> {
 
 pub fn programs(status: &Status) -> Table<'static> {
     let row = |program: &ProgramStatus| {
+        // The verdict has all of the owner.
+        let owner = [&program.owner.pod, &program.owner.hpc_job, &program.owner.container].into_iter().flatten().next();
         Row::new([
-            text(&program.app),
+            text(&owner.map_or(program.app.clone(), |owner| format!("{} {owner}", program.app))),
             number(program.frame_seconds, |seconds| count(seconds.recip())),
             number(program.frame_seconds, duration),
             number(program.p99_seconds, duration),
@@ -128,7 +131,7 @@ pub fn no_programs() -> Line<'static> {
 }
 
 pub fn verdict(program: &ProgramStatus, width: u16) -> Vec<Line<'static>> {
-    let app: String = program.app.chars().take(LONGEST_APP).collect();
+    let app = AppId::new(&String::from_iter(program.app.chars().take(LONGEST_APP)), &program.owner);
     let whole = printable(&format!("{app}: {}", program.verdict));
     textwrap::wrap(&whole, usize::from(width)).into_iter().map(|line| line.into_owned().into()).collect()
 }

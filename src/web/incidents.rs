@@ -5,6 +5,7 @@ use maud::html;
 use super::content::{BINARY, Content, HTML, JSON, TEXT};
 use crate::explain::Trouble;
 use crate::incidents::{self, Folder, Incident};
+use crate::model::{AppId, Selector};
 use crate::report::{self, html::dated_page, words};
 
 const STYLE: &str = ":root { color-scheme: light dark }
@@ -16,28 +17,27 @@ time { font-weight: 600; font-variant-numeric: tabular-nums }
 small { opacity: .8 }
 [role=alert] { border-left: 4px solid #d33; padding-left: .7rem }";
 
-fn listed(folder: Option<&Folder>, app: Option<&str>) -> Vec<Incident> {
+fn listed(folder: Option<&Folder>, chosen: &Selector) -> Vec<Incident> {
     let mut incidents = folder.map(Folder::list).unwrap_or_default();
-    incidents.retain(|incident| app.is_none_or(|app| incident.summary.app == app));
+    incidents.retain(|incident| chosen.matches(&incident.summary.app, &incident.summary.owner));
     incidents
 }
 
-pub fn list_json(folder: Option<&Folder>, app: Option<&str>) -> Content {
+pub fn list_json(folder: Option<&Folder>, chosen: &Selector) -> Content {
     let list = serde_json::json!({
         "version": 1,
         "enabled": folder.is_some(),
         "error": folder.and_then(Folder::failure),
-        "incidents": listed(folder, app),
+        "incidents": listed(folder, chosen),
     });
     Content::new(JSON, format!("{list:#}\n"))
 }
 
-pub fn list_page(folder: Option<&Folder>, app: Option<&str>) -> Content {
-    let incidents = listed(folder, app);
-    let of_app = |app: &str| format!("?app={}", String::from_iter(form_urlencoded::byte_serialize(app.as_bytes())));
+pub fn list_page(folder: Option<&Folder>, chosen: &Selector) -> Content {
+    let incidents = listed(folder, chosen);
     let body = html! {
-        nav { a href="./" { "accel-exporter" } @if app.is_some() { " · " a href="incidents" { "All incidents" } } }
-        h1 { "Incidents" @if let Some(app) = app { " of " (app) } }
+        nav { a href="./" { "accel-exporter" } @if !chosen.chooses_all() { " · " a href="incidents" { "All incidents" } } }
+        h1 { "Incidents" @if !chosen.chooses_all() { " of " (chosen) } }
         @if let Some(failure) = folder.and_then(Folder::failure) { p role="alert" { (words::capitalized(&failure)) "." } }
         @if folder.is_none() {
             p { "None are kept. Start the exporter with " code { "--incidents.dir DIR" } " to keep them." }
@@ -47,10 +47,11 @@ pub fn list_page(folder: Option<&Folder>, app: Option<&str>) -> Content {
         ol {
             @for Incident { id, summary, bytes } in &incidents {
                 @let time = summary.time.split('.').next().unwrap_or_default().replace('T', " ");
+                @let app = AppId::new(&summary.app, &summary.owner);
                 li {
                     p {
                         a href={ "incidents/" (id) } { time datetime=(summary.time) { (time) " UTC" } }
-                        " · " a href=(of_app(&summary.app)) title="Only this app's" { (summary.app) }
+                        " · " a href=(Selector::only(&app, &[]).query()) title="Only this app's" { (app) }
                         " · " (if summary.kind == Trouble::Hitch { "hitch" } else { "slowdown" }) " · " code { (summary.cause) }
                     }
                     p { (summary.verdict) }

@@ -1,13 +1,13 @@
 //! The page at `/`. Its links are relative, so that they work behind a proxy.
 
 use crate::exporter::Exporter;
-use crate::model::WallClock;
+use crate::model::{Selector, WallClock};
 use crate::report::html::programs::{self, ProgramLine};
 
 /// Slow: it explains every app.
 pub fn render(exporter: &Exporter, telemetry_path: &str, notice: Option<&str>) -> String {
     let apps = exporter.apps();
-    let lines = apps.iter().filter_map(|app| ProgramLine::of(&exporter.subject(Some(app))?, WallClock::now()));
+    let lines = apps.iter().filter_map(|app| ProgramLine::of(&exporter.subject(&Selector::only(app, &apps))?, WallClock::now()));
     programs::render(lines.collect(), notice, links(telemetry_path), WallClock::now())
 }
 

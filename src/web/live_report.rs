@@ -1,7 +1,7 @@
 //! The report on an app's recent past.
 
 use crate::exporter::Exporter;
-use crate::model::{Time, WallClock};
+use crate::model::{Selector, Time, WallClock};
 use crate::report::{self, severity::Severity};
 use crate::ti::report::{TiLog, TiReport};
 
@@ -12,22 +12,15 @@ pub enum ReportFormat {
     Text,
 }
 
-/// The value of `app` in a URL's query. Empty, as from a dashboard with nothing chosen, means none.
-pub fn chosen_app(query: Option<&str>) -> Option<String> {
-    let (_, app) = form_urlencoded::parse(query?.as_bytes()).find(|(key, _)| key == "app")?;
-    (!app.is_empty()).then(|| app.into_owned())
-}
-
-/// Slow. `None` if `app` is not known. Without one, it is of the program that `/` lists first.
-pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyhow::Result<Option<String>> {
-    let explained = |app: Option<&str>| exporter.subject(app).map(|subject| (subject.explain(), subject));
-    let worst = || {
-        let all = exporter.apps().into_iter().filter_map(|app| explained(Some(&app)));
-        all.min_by(|a, b| Severity::of(&a.0, &a.1).worst_first(&Severity::of(&b.0, &b.1)))
-    };
-    let Some((report, subject)) = app.is_none().then(worst).flatten().or_else(|| explained(app)) else {
-        return Ok(None);
-    };
+/// Slow. `None` if no such app is known. Of several, it is of the one that `/` lists first.
+pub fn make(exporter: &Exporter, chosen: &Selector, form: ReportFormat) -> anyhow::Result<Option<String>> {
+    let explained = |chosen: &Selector| exporter.subject(chosen).map(|subject| (subject.explain(), subject));
+    let apps = exporter.apps();
+    let each = apps.iter().filter(|app| chosen.matches(&app.name, &app.owner));
+    let worst = each
+        .filter_map(|app| explained(&Selector::only(app, &apps)))
+        .min_by(|a, b| Severity::of(&a.0, &a.1).worst_first(&Severity::of(&b.0, &b.1)));
+    let Some((report, subject)) = worst.or_else(|| explained(chosen)) else { return Ok(None) };
     let board = exporter.pipeline.with_current(|current| TiLog::of_readings(current, Time::now()));
     let ti = board.zip(exporter.ti_goal.get()).and_then(|(board, goal)| board.answer(goal));
     Ok(Some(match form {
@@ -43,12 +36,11 @@ pub fn make(exporter: &Exporter, app: Option<&str>, form: ReportFormat) -> anyho
             ti => report::text::render(&report) + &ti.map_or(String::new(), |ti| format!("\n{ti}")),
         },
         ReportFormat::Page => {
-            let apps = exporter.apps();
             report::html::render_live(
                 ti.as_ref().map(TiReport::summary),
                 &report,
                 &subject,
-                &apps.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+                &apps,
                 WallClock::now(),
             )
         }

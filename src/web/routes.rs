@@ -25,6 +25,7 @@ use crate::exporter::Exporter;
 use crate::limits::Limit;
 use crate::metrics::Format;
 use crate::metrics::process::Process;
+use crate::model::Selector;
 use crate::status::StatusReader;
 
 type Response = hyper::Response<Full<Bytes>>;
@@ -181,11 +182,11 @@ impl Routes {
     }
 
     async fn report(&self, request: &Request, form: ReportFormat, content_type: &'static str) -> Response {
-        let (exporter, app) = (Arc::clone(&self.exporter), live_report::chosen_app(request.uri.query()));
+        let (exporter, chosen) = (Arc::clone(&self.exporter), chosen(&request.uri));
         let make = move || {
-            Ok(live_report::make(&exporter, app.as_deref(), form)?.map(|body| Content::new(content_type, body)))
+            Ok(live_report::make(&exporter, &chosen, form)?.map(|body| Content::new(content_type, body)))
         };
-        in_turn(&self.reports, request, "No app of that name has reported lately; leave out ?app=.\n", make).await
+        in_turn(&self.reports, request, "No such app has reported lately; leave out the query.\n", make).await
     }
 
     async fn status(&self, request: &Request) -> Response {
@@ -197,15 +198,19 @@ impl Routes {
     async fn incidents(&self, request: &Request) -> Response {
         let (folder, uri) = (self.exporter.incidents.get().cloned(), request.uri.clone());
         let make = move || {
-            let (folder, app) = (folder.as_deref(), live_report::chosen_app(uri.query()));
+            let (folder, chosen) = (folder.as_deref(), chosen(&uri));
             match uri.path() {
-                INCIDENTS_PAGE => Ok(Some(incidents::list_page(folder, app.as_deref()))),
-                INCIDENTS_JSON => Ok(Some(incidents::list_json(folder, app.as_deref()))),
+                INCIDENTS_PAGE => Ok(Some(incidents::list_page(folder, &chosen))),
+                INCIDENTS_JSON => Ok(Some(incidents::list_json(folder, &chosen))),
                 path => incidents::one(folder, path.trim_start_matches(INCIDENT)),
             }
         };
         in_turn(&self.incidents, request, "No such incident is kept. They are listed at /incidents.\n", make).await
     }
+}
+
+fn chosen(uri: &hyper::Uri) -> Selector {
+    Selector::from_query(uri.query().unwrap_or_default())
 }
 
 /// Makes a response, and compresses it, away from the thread that answers scrapes.

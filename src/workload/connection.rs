@@ -1,6 +1,8 @@
 //! One probe's stream: its bytes become events, within its limits.
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+use std::sync::Once;
 use std::time::Duration;
 
 use accel_protocol::{Decoder, Message, Record};
@@ -8,16 +10,22 @@ use rustix::io::Errno;
 
 use super::socket::Peer;
 use crate::limits::Limit;
-use crate::model::{Event, ProgramId, Time};
+use crate::model::{AppId, Event, Owner, ProgramId, Time};
+use crate::owner::{Owners, Placement, Unnamed};
 
 /// About twice what a probe sends at its default budget, however fast its program launches.
 const RECORDS_PER_SECOND: f64 = 100_000.0;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(5);
+/// The kubelet names a container's log just after starting it. The probe's records wait in the socket meanwhile.
+const NAMING_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct ProbeConnection {
     stream: OwnedFd,
     pub peer: Peer,
     pub program: ProgramId,
+    /// Until its owner is settled.
+    placement: Option<Placement>,
+    owner: Owner,
     opened: Time,
     greeted: bool,
     decoder: Decoder,
@@ -36,10 +44,17 @@ pub enum ConnectionState {
 
 impl ProbeConnection {
     pub fn new(stream: OwnedFd, peer: Peer, now: Time) -> Self {
+        // Only the kernel's word counts. It is read at once, before the id can pass to another process.
+        let placement = match peer {
+            Peer::Process { pid, .. } => Placement::read(&Path::new("/proc").join(pid.to_string())),
+            Peer::Loopback | Peer::Unknown => None,
+        };
         Self {
             stream,
             peer,
             program: ProgramId::fresh(),
+            placement,
+            owner: Owner::default(),
             opened: now,
             greeted: false,
             decoder: Decoder::default(),
@@ -47,6 +62,21 @@ impl ProbeConnection {
             allowance: RECORDS_PER_SECOND,
             refilled: now,
         }
+    }
+
+    /// Looks for its owner, and tells whether it is worth looking again before it is read.
+    pub fn awaits_its_name(&mut self, owners: &Owners, now: Time) -> bool {
+        static WARNING: Once = Once::new();
+        let Some((owner, unnamed)) = self.placement.as_ref().map(|placement| owners.of(placement)) else { return false };
+        self.owner = owner;
+        if unnamed == Some(Unnamed::NotListed) && now.since(self.opened) < NAMING_TIMEOUT {
+            return true;
+        }
+        if unnamed.is_some() {
+            WARNING.call_once(|| tracing::info!("a program's pod has no name in {:?}; `doctor` says why", owners.logs()));
+        }
+        self.placement = None;
+        false
     }
 
     pub fn is_greeted(&self) -> bool {
@@ -65,12 +95,12 @@ impl ProbeConnection {
         self.allowance <= 0.0
     }
 
-    /// Reads once. `greeted` hears the app's name and, if it can be followed, its process id.
+    /// Reads once. `greeted` hears the app and, if it can be followed, its process id.
     pub fn read(
         &mut self,
         scratch: &mut [u8],
         events: &mut Vec<Event>,
-        mut greeted: impl FnMut(&str, Option<i32>),
+        mut greeted: impl FnMut(&AppId, Option<i32>),
     ) -> ConnectionState {
         let size = match rustix::io::read(&self.stream, &mut *scratch) {
             Err(Errno::AGAIN | Errno::INTR) => return ConnectionState::Open,
@@ -87,6 +117,7 @@ impl ProbeConnection {
                 Ok(None) => break,
                 Ok(Some(Message::Record(Record::Hello { pid, app }))) if !self.greeted => {
                     self.greeted = true;
+                    let app = AppId::new(&app, &self.owner);
                     greeted(&app, self.process_id(pid));
                     Event::Started { app }
                 }

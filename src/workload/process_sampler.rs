@@ -12,8 +12,9 @@ use super::quota::Quotas;
 use super::threads::ThreadSampler;
 use crate::model::quantities::THROTTLED;
 use crate::model::{
-    Event, EventSink, ProgramId, Readings, Sample, ThrottleReason, Time, quota_component, thread_cpu_time,
+    AppId, Event, EventSink, ProgramId, Readings, Sample, ThrottleReason, Time, quota_component, thread_cpu_time,
 };
+use crate::owner::Owners;
 
 /// A round is followed by a pause of this many times its CPU time, so many threads cost resolution, not CPU.
 const PAUSE_FACTOR: u32 = 50;
@@ -21,7 +22,11 @@ const PERIOD: Duration = Duration::from_millis(100);
 
 /// Its thread ends when its last clone is dropped.
 #[derive(Clone)]
-pub struct ProcessSampler(mpsc::Sender<Subscription>);
+pub struct ProcessSampler {
+    changes: mpsc::Sender<Subscription>,
+    /// For those who find the processes to follow.
+    pub(super) owners: Arc<Owners>,
+}
 
 enum Subscription {
     Follow(ProgramId, SampledProcess),
@@ -29,29 +34,29 @@ enum Subscription {
 }
 
 struct SampledProcess {
-    app: String,
+    app: AppId,
     pid: i32,
     threads: ThreadSampler,
 }
 
 impl ProcessSampler {
-    pub fn start(sysfs: &Path, events: EventSink, samples: impl Fn(&Sample) + Send + 'static) -> std::io::Result<Self> {
+    pub fn start(sysfs: &Path, owners: Arc<Owners>, events: EventSink, samples: impl Fn(&Sample) + Send + 'static) -> std::io::Result<Self> {
         let (sender, changes) = mpsc::channel();
         let sampling =
             SamplingLoop { programs: BTreeMap::new(), quotas: Quotas::new(sysfs), source: "programs".into(), events };
         crate::vital::spawn("threads", move || sampling.run(&changes, samples))?;
-        Ok(Self(sender))
+        Ok(Self { changes: sender, owners })
     }
 
-    pub fn follow(&self, program: ProgramId, app: &str, pid: i32) {
-        let _ = self.0.send(Subscription::Follow(
+    pub fn follow(&self, program: ProgramId, app: &AppId, pid: i32) {
+        let _ = self.changes.send(Subscription::Follow(
             program,
-            SampledProcess { app: app.into(), pid, threads: ThreadSampler::default() },
+            SampledProcess { app: app.clone(), pid, threads: ThreadSampler::default() },
         ));
     }
 
     pub fn forget(&self, program: ProgramId) {
-        let _ = self.0.send(Subscription::Forget(program));
+        let _ = self.changes.send(Subscription::Forget(program));
     }
 }
 
@@ -91,7 +96,7 @@ impl SamplingLoop {
     }
 
     fn round(&mut self, now: Time) -> Readings {
-        let mut throttled = BTreeMap::<&str, bool>::new();
+        let mut throttled = BTreeMap::<&AppId, bool>::new();
         for (&program, sampled) in &mut self.programs {
             // The id is one of this PID namespace, so it is this /proc that has it, whatever --path.procfs says.
             let Ok(process) = Process::new(sampled.pid) else { continue };
@@ -105,7 +110,8 @@ impl SamplingLoop {
         self.quotas.end_round(now);
         let mut readings = Readings::default();
         for (app, state) in throttled {
-            readings.put(&THROTTLED.of([&quota_component(app), ThrottleReason::Quota.name()]), state);
+            let signal = THROTTLED.of([&quota_component(&app.name), ThrottleReason::Quota.name()]);
+            readings.put(&signal.owned_by(&app.owner), state);
         }
         readings
     }

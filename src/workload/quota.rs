@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use procfs::ProcessCGroup;
+use procfs::process::Process;
 
+use super::cgroup_tree::CgroupTree;
 use crate::model::Time;
 
 /// The kernel counts once a quota period, 100 ms by default, which one sample can fall between.
@@ -15,6 +17,8 @@ const HOLD: Duration = Duration::from_millis(150);
 pub struct Quotas {
     /// `/sys/fs/cgroup`
     root: PathBuf,
+    /// By hierarchy.
+    trees: HashMap<u32, CgroupTree>,
     groups: HashMap<PathBuf, Cgroup>,
 }
 
@@ -27,20 +31,22 @@ struct Cgroup {
 
 impl Quotas {
     pub fn new(sysfs: &Path) -> Self {
-        Self { root: sysfs.join("fs/cgroup"), groups: HashMap::new() }
+        Self { root: sysfs.join("fs/cgroup"), trees: HashMap::new(), groups: HashMap::new() }
     }
 
     /// `None` if none of the process's groups has a CPU controller that can be read.
     pub fn is_throttled(&mut self, memberships: &[ProcessCGroup], now: Time) -> Option<bool> {
         let version_1 = memberships.iter().find(|each| each.controllers.iter().any(|name| name == "cpu"));
-        let (mount, membership) = match version_1 {
-            Some(membership) => (self.root.join(membership.controllers.join(",")), membership),
-            None => (self.root.clone(), memberships.iter().find(|each| each.hierarchy == 0)?),
-        };
-        // A parent's quota holds its children too. From another cgroup namespace the path climbs out of sight.
-        let path = Path::new(membership.pathname.trim_start_matches('/'));
-        let visible = path.ancestors().filter(|_| !path.starts_with(".."));
-        visible.filter_map(|group| self.read(mount.join(group), now)).reduce(|any, this| any || this)
+        let membership = version_1.or_else(|| memberships.iter().find(|each| each.hierarchy == 0))?;
+        let tree = self.trees.entry(membership.hierarchy).or_insert_with(|| {
+            let own = Process::myself().and_then(|own| own.cgroups()).map(|groups| groups.0).unwrap_or_default();
+            let own = own.into_iter().find(|each| each.hierarchy == membership.hierarchy).map(|each| each.pathname);
+            let mount = self.root.join(membership.controllers.join(","));
+            CgroupTree::new(mount, &own.unwrap_or_default(), std::process::id())
+        });
+        // A parent's quota holds its children too.
+        let folders = tree.folders(&membership.pathname);
+        folders.into_iter().filter_map(|folder| self.read(folder, now)).reduce(|any, this| any || this)
     }
 
     /// Forgets the groups that the round at `now` did not ask about.

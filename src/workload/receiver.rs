@@ -101,7 +101,10 @@ impl PollLoop {
         let now = Time::now();
         self.sockets.iter_mut().for_each(Socket::bind_if_awaiting);
         let limited = self.allowed == AllowedPeers::Anyone && !draining;
-        let paused: Vec<bool> = self.connections.iter_mut().map(|each| limited && each.is_over_its_rate(now)).collect();
+        let is_paused = |each: &mut ProbeConnection| {
+            (each.awaits_its_name(&self.sampler.owners, now) && !draining) || (limited && each.is_over_its_rate(now))
+        };
+        let paused: Vec<bool> = self.connections.iter_mut().map(is_paused).collect();
         let mut watched = vec![PollFd::new(stopped, PollFlags::IN)];
         watched
             .extend(self.sockets.iter().filter_map(Socket::fd).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)));

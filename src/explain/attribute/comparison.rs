@@ -96,8 +96,8 @@ impl<'a> Comparison<'a> {
 
     /// Of the throttles on the components that `covers` accepts and that hold after the change, the likeliest cause.
     pub fn throttle_on(&self, covers: impl Fn(&str) -> bool) -> Option<&'a Throttle> {
-        let holding =
-            self.join.history.throttles().filter(|throttle| covers(&throttle.component) && self.holds_after(throttle));
+        let throttles = self.join.history.throttles().filter(|throttle| throttle.may_concern(&self.program.owner));
+        let holding = throttles.filter(|throttle| covers(&throttle.component) && self.holds_after(throttle));
         holding.min_by_key(|throttle| (!self.began(throttle), throttle.reason))
     }
 

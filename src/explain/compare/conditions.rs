@@ -110,12 +110,12 @@ impl Conditions {
             Some((Some(hardware::component(&join, id)), mean))
         };
         let (mut others, mut is_listed) = (BTreeMap::<String, f64>::new(), false);
-        for ([app, device, _], track) in history.tracks(&q::DEVICE_APP_BUSY) {
-            if hardware::is_own_app(program, app) {
+        for (app, device, track) in history.app_shares() {
+            if hardware::is_own_app(program, &app) {
                 is_listed = true;
             } else if let Some(run) = run.filter(|_| devices.contains(device)) {
                 let share = track.steps(run).map(|(part, busy)| part.seconds() * busy / run.seconds()).sum();
-                others.entry(app.into()).and_modify(|most| *most = most.max(share)).or_insert(share);
+                others.entry(app.name.to_string()).and_modify(|most| *most = most.max(share)).or_insert(share);
             }
         }
         Self {

@@ -9,7 +9,7 @@ use crate::app_name::AppName;
 use crate::hardware::Host;
 use crate::model::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
 use crate::model::units::{Bytes, Seconds};
-use crate::model::{Readings, Signal};
+use crate::model::{AppId, Readings, Signal};
 
 /// Further programs count as `other`.
 const MOST_APPS: usize = 64;
@@ -17,7 +17,7 @@ const MOST_APPS: usize = 64;
 pub struct Apps {
     device: String,
     host: Host,
-    apps: BTreeMap<String, NvmlApp>,
+    apps: BTreeMap<AppId, NvmlApp>,
     /// By process id.
     names: HashMap<u32, AppName>,
     /// In the driver's microseconds.
@@ -48,10 +48,10 @@ impl Apps {
         self.names.retain(|pid, _| processes.contains_key(pid));
         for (pid, memory) in processes {
             let name = self.name(pid);
-            let app = self.apps.entry(name).or_insert_with_key(|name| NvmlApp {
-                busy: DEVICE_APP_BUSY.of([name, &self.device, "core"]),
+            let app = self.apps.entry(name).or_insert_with_key(|AppId { name, owner }| NvmlApp {
+                busy: DEVICE_APP_BUSY.of([name, &self.device, "core"]).owned_by(owner),
                 share: None,
-                memory: DEVICE_APP_MEMORY.of([name, &self.device]),
+                memory: DEVICE_APP_MEMORY.of([name, &self.device]).owned_by(owner),
                 bytes: None,
             });
             if let Some(shares) = &shares {
@@ -75,11 +75,11 @@ impl Apps {
         Some(valid.map(|sample| (sample.pid, f64::from(sample.sm_util) / 100.0)).collect())
     }
 
-    fn name(&mut self, pid: u32) -> String {
+    fn name(&mut self, pid: u32) -> AppId {
         let name = self.names.entry(pid).or_default();
-        name.refresh(self.host.proc(pid.to_string()).path());
-        let name = name.label();
-        if self.apps.len() < MOST_APPS || self.apps.contains_key(name) { name } else { "other" }.to_owned()
+        name.refresh_with_owner(self.host.proc(pid.to_string()).path(), &self.host.settings().owners);
+        let name = name.id();
+        if self.apps.len() < MOST_APPS || self.apps.contains_key(&name) { name } else { "other".into() }
     }
 
     pub fn put(&self, out: &mut Readings, elapsed: f64) {

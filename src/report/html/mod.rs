@@ -22,11 +22,11 @@ use self::timeline::Timeline;
 use super::sentences;
 use super::steps::in_the_users_words;
 use crate::explain::{Report, Subject};
-use crate::model::WallClock;
+use crate::model::{AppId, Selector, WallClock};
 use crate::timeline::Join;
 
-/// A page that stands alone. `report` is what `subject` explains to, and `apps` become links to `?app=NAME`.
-pub fn render(report: &Report, subject: &Subject, apps: &[&str]) -> String {
+/// A page that stands alone. `report` is what `subject` explains to, and `apps` become links to their reports.
+pub fn render(report: &Report, subject: &Subject, apps: &[AppId]) -> String {
     compose(None, report, subject, apps, None)
 }
 
@@ -35,7 +35,7 @@ pub fn render_live(
     verdict: Option<Markup>,
     report: &Report,
     subject: &Subject,
-    apps: &[&str],
+    apps: &[AppId],
     now: WallClock,
 ) -> String {
     compose(verdict, report, subject, apps, Some(now))
@@ -50,26 +50,28 @@ fn compose(
     verdict: Option<Markup>,
     report: &Report,
     subject: &Subject,
-    apps: &[&str],
+    apps: &[AppId],
     now: Option<WallClock>,
 ) -> String {
     let is_live = now.is_some();
-    let app = report.app.as_deref().unwrap_or("This host");
+    let app = AppId::new(report.app.as_deref().unwrap_or("This host"), &report.owner);
+    let query = report.app.as_ref().map(|_| Selector::only(&app, apps).query());
     let join = Join::new(&subject.history);
-    let timeline = Timeline::of(subject, &join, report);
+    let timeline = Timeline::of(subject, &join, report, query);
     let ended = subject.program.as_ref().and_then(|program| program.ended).zip(now);
     let body = html! {
         header {
             @if is_live { a href="./" { "All programs" } }
             span #subject data-part {
-                b { (app) }
+                b { (app.name) }
+                @if app.owner.is_known() { " in " (app.owner) }
                 @if let Some(start) = report.started_at { " from " (date(start)) }
                 @if let Some((ended, now)) = ended { ", " (programs::ended_ago(ended, now)) }
             }
             @if let Some(now) = now { (freshness(now)) }
         }
         nav #apps data-part aria-label="Programs" {
-            @if apps.len() > 1 { @for app in apps { a href=(app_query(app)) { (app) } } }
+            @if apps.len() > 1 { @for app in apps { a href=(Selector::only(app, apps).query()) { (app) } } }
         }
         main {
             div #verdict data-part {
@@ -88,10 +90,6 @@ fn compose(
     let body = PreEscaped(in_the_users_words(report, body.into_string()));
     let script = Script { code: &assets::report_script(), data: &timeline.pack, is_live };
     scripted_page(&format!("{app}: accel-exporter report"), assets::STYLE, body, script)
-}
-
-fn app_query(app: &str) -> String {
-    format!("?app={}", String::from_iter(form_urlencoded::byte_serialize(app.as_bytes())))
 }
 
 /// In UTC, until the script puts it in the reader's zone.

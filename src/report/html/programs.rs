@@ -4,15 +4,15 @@ use maud::{Markup, html};
 
 use super::page::{Script, scripted_page};
 use super::summary::{class, unbroken};
-use super::{app_query, assets, freshness};
+use super::{assets, freshness};
 use crate::explain::Subject;
-use crate::model::{Time, WallClock};
+use crate::model::{AppId, Selector, Time, WallClock};
 use crate::report::severity::Severity;
 use crate::report::words::{duration, moment};
 use crate::report::{sentences, verdict};
 
 pub struct ProgramLine {
-    app: String,
+    app: AppId,
     verdict: String,
     state: String,
     simulated: bool,
@@ -26,7 +26,7 @@ impl ProgramLine {
         let mut state = program.ended.map_or("running".into(), |ended| ended_ago(ended, now));
         state.extend(report.frames.p50_seconds.map(|p50| format!(" · p50 {}", duration(p50))));
         Some(Self {
-            app: program.app.name.to_string(),
+            app: program.app_id(),
             verdict: verdict::of_report(&report),
             state,
             simulated: report.simulated,
@@ -42,6 +42,7 @@ pub fn ended_ago(ended: Time, now: WallClock) -> String {
 /// Worst first. `notice` comes before the list, and `links` after it. Links are relative, to work behind a proxy.
 pub fn render(mut programs: Vec<ProgramLine>, notice: Option<&str>, links: Markup, now: WallClock) -> String {
     programs.sort_by(|a, b| a.severity.worst_first(&b.severity));
+    let apps = Vec::from_iter(programs.iter().map(|program| program.app.clone()));
     let body = html! {
         header { b { "accel-exporter" } span { (env!("CARGO_PKG_VERSION")) } (freshness(now)) }
         main #programs data-part {
@@ -49,7 +50,10 @@ pub fn render(mut programs: Vec<ProgramLine>, notice: Option<&str>, links: Marku
             @if let Some(notice) = notice { section.summary { h1 { (notice) } } }
             @for program in &programs {
                 section.summary.program.(class(program.severity.health)) {
-                    h2 { a href={ "report" (app_query(&program.app)) } { (program.app) } " " span.note { (program.state) } }
+                    h2 {
+                        a href={ "report" (Selector::only(&program.app, &apps).query()) } { (program.app) }
+                        " " span.note { (program.state) }
+                    }
                     p { (unbroken(&program.verdict)) }
                 }
             }

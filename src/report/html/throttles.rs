@@ -35,7 +35,7 @@ impl ThrottleChart {
     pub fn during(program: Option<&Program>, join: &Join, report: &Report, pack: &mut Pack) -> Self {
         let (mut rows, window) = (BTreeMap::new(), pack.window);
         for throttle in join.history.throttles().filter(|throttle| throttle.seconds_within(window) > 0.0) {
-            let (part, reason) = (part_name(join, &throttle.component), throttle.reason);
+            let (part, reason) = (part_name(join, throttle), throttle.reason);
             let felt =
                 program.is_none_or(|program| join.reaches(throttle, program, window)) || is_blamed(report, throttle);
             let row = rows.entry((part.clone(), reason, felt));
@@ -75,7 +75,8 @@ impl ThrottleChart {
 
 /// A throttle may drive a program's threads away, and so cost time on a core that they no longer use.
 fn is_blamed(report: &Report, throttle: &Throttle) -> bool {
-    report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes).any(|cause| *cause.component == *throttle.component)
+    let mut causes = report.slowdowns.iter().flat_map(|slowdown| &slowdown.causes);
+    throttle.may_concern(&report.owner) && causes.any(|cause| *cause.component == *throttle.component)
 }
 
 fn held_back_by(reason: ThrottleReason) -> &'static str {
@@ -88,10 +89,11 @@ fn held_back_by(reason: ThrottleReason) -> &'static str {
     }
 }
 
-fn part_name(join: &Join, component: &str) -> String {
-    match join.cores.values().find(|core| core.policy == component) {
+fn part_name(join: &Join, Throttle { component, owner, .. }: &Throttle) -> String {
+    match join.cores.values().find(|core| *core.policy == **component) {
         Some(core) if core.name.is_empty() => "CPU".to_owned(),
         Some(core) => core.name.to_owned(),
+        None if owner.is_known() => format!("{component} ({owner})"),
         None => device_name(join, component),
     }
 }

@@ -32,7 +32,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn of(subject: &Subject, join: &Join, report: &Report) -> Self {
+    pub fn of(subject: &Subject, join: &Join, report: &Report, query: Option<String>) -> Self {
         let program = subject.program.as_ref();
         let span = program.and_then(Program::span);
         let Some(window) = span.or_else(|| sampled(join)).filter(|window| window.end > window.start) else {
@@ -52,7 +52,7 @@ impl Timeline {
             json!({ "at": slowdown.at.seconds_since(window.start), "label": in_the_users_words(report, label) })
         };
         let index = json!({
-            "app": report.app,
+            "query": query,
             "noun": in_the_users_words(report, "Frame".into()),
             "dated": date.is_some(),
             "origin": date.map_or(window.start.seconds_since(Time(0)), |date| date.as_secs_f64()),

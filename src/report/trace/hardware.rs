@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::writer::{TrackId, Writer};
-use crate::model::{Quantity, Span, Time, quantities as q};
+use crate::model::{AppId, Quantity, Span, Time, quantities as q};
 use crate::timeline::{History, Track};
 
 pub fn write(writer: &mut Writer<impl Write>, history: &History) -> io::Result<()> {
@@ -11,7 +11,7 @@ pub fn write(writer: &mut Writer<impl Write>, history: &History) -> io::Result<(
         let group = writer.track(TrackId::ROOT, "Throttles", "")?;
         for throttle in history.throttles() {
             let reason = throttle.reason.name();
-            let track = writer.track(group, &format!("{} {reason}", throttle.component), "")?;
+            let track = writer.track(group, &format!("{} {reason}", AppId::new(&throttle.component, &throttle.owner)), "")?;
             throttle.episodes.iter().try_for_each(|&episode| writer.slice(track, episode, reason, Vec::new()))?;
         }
     }

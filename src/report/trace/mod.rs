@@ -76,7 +76,7 @@ impl<W: Write> Trace<W> {
     }
 
     fn frames(&mut self, program: &Program, join: &Join) -> io::Result<()> {
-        let track = self.writer.track(TrackId::ROOT, &format!("Frames of {}", program.app.name), "")?;
+        let track = self.writer.track(TrackId::ROOT, &format!("Frames of {}", program.app_id()), "")?;
         let mut last_end = Time(0);
         for frame in program.frames() {
             let mut arguments = vec![("frame", Count(frame.number)), ("frames", Count(frame.count.into()))];

@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use crate::model::{Span, ThrottleReason, Time, within};
+use crate::model::{Owner, Span, ThrottleReason, Time, within};
 use crate::timeline::thinning::bound;
 
 #[derive(Clone, Debug)]
 pub struct Throttle {
     pub component: Box<str>,
     pub reason: ThrottleReason,
+    /// Of a quota.
+    pub owner: Owner,
     /// In order. Each edge lies midway between the samples on either side of it.
     pub episodes: Vec<Span>,
     /// The last sample: its time, its state, and until when it holds.
@@ -17,8 +19,13 @@ pub struct Throttle {
 }
 
 impl Throttle {
-    pub(super) fn new(component: &str, reason: ThrottleReason) -> Self {
-        Self { component: component.into(), reason, episodes: Vec::new(), last: None, counted_at: None }
+    pub(super) fn new(component: &str, reason: ThrottleReason, owner: Owner) -> Self {
+        Self { component: component.into(), reason, owner, episodes: Vec::new(), last: None, counted_at: None }
+    }
+
+    /// One pod's quota says nothing of the same app in another.
+    pub fn may_concern(&self, owner: &Owner) -> bool {
+        self.reason != ThrottleReason::Quota || self.owner == *owner
     }
 
     pub(super) fn set(&mut self, at: Time, throttled: bool, valid_for: Duration) {
@@ -74,7 +81,7 @@ impl Throttle {
 
 #[cfg(test)]
 mod tests {
-    use super::{Duration, Span, Throttle, ThrottleReason, Time};
+    use super::{Duration, Owner, Span, Throttle, ThrottleReason, Time};
 
     fn at(milliseconds: u64) -> Time {
         Time(milliseconds * 1_000_000)
@@ -82,14 +89,14 @@ mod tests {
 
     #[test]
     fn an_episode_is_as_long_as_its_samples() {
-        let mut throttle = Throttle::new("policy0", ThrottleReason::Cap);
+        let mut throttle = Throttle::new("policy0", ThrottleReason::Cap, Owner::default());
         (0..10).for_each(|step| throttle.set(at(step * 100), (3..6).contains(&step), Duration::from_millis(300)));
         assert_eq!(throttle.episodes, [Span::new(at(250), at(550))]);
     }
 
     #[test]
     fn counted_time_adds_only_what_the_samples_missed() {
-        let mut throttle = Throttle::new("gpu", ThrottleReason::Power);
+        let mut throttle = Throttle::new("gpu", ThrottleReason::Power, Owner::default());
         throttle.count(at(0), 0.0);
         (0..=10).for_each(|step| throttle.set(at(step * 100), step == 5, Duration::from_millis(300)));
         throttle.count(at(1000), 0.1);

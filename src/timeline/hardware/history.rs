@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::layout::Layout;
-use crate::model::{Definition, Key, Kind, Quantity, Reading, Sample, ThrottleReason, Time, quantities as q};
+use crate::model::{AppId, Definition, Key, Kind, Owner, Quantity, Reading, Sample, ThrottleReason, Time, quantities as q};
 use crate::timeline::thinning::SHORT;
 use crate::timeline::{Throttle, Track};
 
@@ -51,7 +51,7 @@ pub struct History {
     tracks: Vec<(Key, Track)>,
     throttles: Vec<Throttle>,
     track_indices: HashMap<Key, u32>,
-    throttle_indices: BTreeMap<(Box<str>, ThrottleReason), u32>,
+    throttle_indices: BTreeMap<(Box<str>, ThrottleReason, Owner), u32>,
     /// Whether each source's last sample succeeded.
     sources: BTreeMap<Arc<str>, bool>,
     layouts: BTreeMap<Arc<str>, Layout<Place>>,
@@ -92,10 +92,10 @@ impl History {
     fn place(&mut self, key: &Key) -> Option<Place> {
         let definition = key.definition();
         if let Some([component, reason]) = key.labels_as(&q::THROTTLED).or_else(|| key.labels_as(&q::THROTTLED_TIME)) {
-            let name = (Box::from(component), ThrottleReason::from_name(reason)?);
+            let name = (Box::from(component), ThrottleReason::from_name(reason)?, key.owner().clone());
             if !self.throttle_indices.contains_key(&name) && self.throttles.len() < MAX_SIGNALS {
                 self.throttle_indices.insert(name.clone(), self.throttles.len() as u32);
-                self.throttles.push(Throttle::new(component, name.1));
+                self.throttles.push(Throttle::new(component, name.1, name.2.clone()));
             }
             return Some(Place::Throttle(definition.kind, *self.throttle_indices.get(&name)?));
         }
@@ -118,6 +118,15 @@ impl History {
             self.tracks.iter().filter_map(|(key, track)| Some((key.labels_as(quantity)?, track))).collect();
         found.sort_by_key(|&(labels, _)| labels);
         found
+    }
+
+    /// Each app's share of each engine, with the engine's device.
+    pub fn app_shares(&self) -> Vec<(AppId, &str, &Track)> {
+        let shares = self.tracks.iter().filter_map(|(key, track)| {
+            let [app, device, _] = key.labels_as(&q::DEVICE_APP_BUSY)?;
+            Some((AppId::new(app, key.owner()), device, track))
+        });
+        shares.collect()
     }
 
     /// Those that have been in force at all, ordered by component and reason.
@@ -163,7 +172,7 @@ impl History {
         if before != (self.tracks.len(), self.throttles.len()) {
             self.layouts.clear();
             self.track_indices = self.tracks.iter().map(|(key, _)| key.clone()).zip(0..).collect();
-            let names = self.throttles.iter().map(|throttle| (throttle.component.clone(), throttle.reason));
+            let names = self.throttles.iter().map(|throttle| (throttle.component.clone(), throttle.reason, throttle.owner.clone()));
             self.throttle_indices = names.zip(0..).collect();
         }
     }

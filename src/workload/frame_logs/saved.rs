@@ -49,7 +49,7 @@ impl<F: FnMut(Input)> SavedLog<F> {
 
     fn replay(&mut self, row: mangohud::MangoHudRow) {
         let (program, last_end, last_elapsed) = self.last_row.unwrap_or_else(|| {
-            self.unsent.push(Event::Started { app: self.app.clone() });
+            self.unsent.push(Event::Started { app: self.app.as_str().into() });
             (ProgramId::fresh(), ORIGIN, Duration::ZERO)
         });
         // `elapsed` falls where logs were joined, or the last row was cut short.
@@ -99,7 +99,7 @@ impl<F: FnMut(Input)> SavedLog<F> {
         }
         for (app, frames) in self.gfxinfo.frames {
             let frames = frames.iter().map(gfxinfo::GfxinfoFrame::event);
-            let events = [Event::Started { app }].into_iter().chain(frames).chain([Event::Ended]);
+            let events = [Event::Started { app: app.into() }].into_iter().chain(frames).chain([Event::Ended]);
             (self.sink)(Input::Program(ProgramId::fresh(), events.collect()));
         }
         Ok(Some(Vec::new()))

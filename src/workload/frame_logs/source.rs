@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::app_name::AppName;
-use crate::model::{Event, EventSink, ProgramId};
+use crate::model::{AppId, Event, EventSink, ProgramId};
 use crate::workload::ProcessSampler;
 
 /// What to do with frames from before the start, in a named file or in the first dump.
@@ -45,10 +45,11 @@ impl FrameStream {
         for batch in frames.chunks(1024) {
             let program = *self.program.get_or_insert_with(|| {
                 let (program, pid, mut name) = (ProgramId::fresh(), find_process(), AppName::default());
-                pid.inspect(|pid| name.refresh(&Path::new("/proc").join(pid.to_string())));
-                let app = name.known().unwrap_or(&self.app);
-                (self.sinks.events)(program, &[Event::Started { app: app.to_owned() }]);
-                pid.inspect(|pid| self.sinks.sampler.follow(program, app, *pid));
+                let owners = &self.sinks.sampler.owners;
+                pid.inspect(|pid| name.refresh_with_owner(&Path::new("/proc").join(pid.to_string()), owners));
+                let app = AppId::new(name.known().unwrap_or(&self.app), name.owner());
+                (self.sinks.events)(program, &[Event::Started { app: app.clone() }]);
+                pid.inspect(|pid| self.sinks.sampler.follow(program, &app, *pid));
                 program
             });
             (self.sinks.events)(program, batch);

@@ -122,7 +122,7 @@ fn of_processes_with_one_name_the_report_is_of_the_slow_one() {
             .play(&pipeline, |_, _| Step { kernel, ..FLAT_OUT });
     }
     let launches = |slowed_by: &BTreeMap<_, _>| {
-        pipeline.subject_of_worst(Some("app"), slowed_by).unwrap().explain().kernels[0].launches
+        pipeline.subject_of_worst(&Default::default(), slowed_by).unwrap().explain().kernels[0].launches
     };
     assert_eq!(
         (launches(&BTreeMap::new()), launches(&[(ProgramId(3), SlowedBy { share: 0.3, old: None })].into())),

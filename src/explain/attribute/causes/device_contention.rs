@@ -3,7 +3,7 @@
 use crate::explain::attribute::suspect::Suspect;
 use crate::explain::attribute::{Comparison, Side};
 use crate::explain::{Cause, Evidence, Shift, hardware};
-use crate::model::quantities as q;
+use crate::model::AppId;
 use crate::timeline::Track;
 
 /// Of the device's time. Drivers' load figures and sampled kernel times disagree by less.
@@ -18,16 +18,16 @@ pub fn find(comparison: &Comparison, id: &str, load: Option<Shift>) -> Option<Su
 }
 
 fn other_app(comparison: &Comparison, id: &str) -> Option<Evidence> {
-    let is_own = |app: &str| hardware::is_own_app(comparison.program, app);
-    let by_app = comparison.join.history.tracks(&q::DEVICE_APP_BUSY);
-    let others = by_app.iter().filter(|([app, device, _], _)| *device == id && !is_own(app));
-    let others = others.map(|&([app, ..], track)| (app, comparison.of(|side| share(track, side))));
+    let is_own = |app: &AppId| hardware::is_own_app(comparison.program, app);
+    let by_app = comparison.join.history.app_shares();
+    let others = by_app.iter().filter(|(app, device, _)| *device == id && !is_own(app));
+    let others = others.map(|(app, _, track)| (app, comparison.of(|side| share(track, side))));
     // An app that was there all along may be this program under another name, unless its own is listed too.
-    let own_is_listed = by_app.iter().any(|([app, ..], _)| is_own(app));
+    let own_is_listed = by_app.iter().any(|(app, ..)| is_own(app));
     let rivals =
         others.filter(|(_, share)| share.rise() >= LEAST_RISE && (own_is_listed || share.before < ABSENT_SHARE));
     let (app, share) = rivals.max_by(|a, b| a.1.rise().total_cmp(&b.1.rise()))?;
-    Some(Evidence::OtherAppOnDevice { app: app.into(), device: hardware::component(comparison.join, id), share })
+    Some(Evidence::OtherAppOnDevice { app: app.to_string(), device: hardware::component(comparison.join, id), share })
 }
 
 /// An app uses nothing while it is not listed.

@@ -28,7 +28,7 @@ fn discover(host: &Host) -> Sources {
     }
     let render_nodes = Card::render_nodes(host);
     let devices = cards.iter().map(|card| DrmDevice::new(card, &render_nodes)).collect();
-    let scan = ProcessScan::new(&host.settings().procfs).ok();
+    let scan = ProcessScan::new(&host.settings().procfs, host.settings().owners.clone()).ok();
     sources(scan.map(|scan| Fdinfo { host: host.clone(), devices, scan, totals: BusyTotals::default() }))
 }
 
@@ -139,7 +139,7 @@ impl Source for Fdinfo {
                     continue;
                 };
                 let owner =
-                    ClientOwner { app: process.name.label(), process: process_id, descriptor: descriptor.number };
+                    ClientOwner { app: process.name.id(), process: process_id, descriptor: descriptor.number };
                 if self.totals.add(now, &device.id, &owner, &client) {
                     device.sleep.note_busy(now);
                 }

@@ -9,6 +9,7 @@ use std::ffi::CStr;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::fs::{AtFlags, Mode, OFlags, RawDir};
@@ -16,6 +17,7 @@ use rustix::io::Errno;
 
 use crate::app_name::AppName;
 use crate::model::{Time, thread_cpu_time};
+use crate::owner::Owners;
 
 /// The share of one core that rounds may take.
 const SHARE: f64 = 0.006;
@@ -68,6 +70,7 @@ impl ScannedProcess {
 pub struct ProcessScan {
     root: PathBuf,
     procfs: OwnedFd,
+    owners: Arc<Owners>,
     processes: BTreeMap<u32, ScannedProcess>,
     /// The last process that had its turn at a glance, and at a look. Turns go from the newest down.
     glanced_down_to: u32,
@@ -76,10 +79,10 @@ pub struct ProcessScan {
 }
 
 impl ProcessScan {
-    pub fn new(root: &Path) -> io::Result<Self> {
+    pub fn new(root: &Path, owners: Arc<Owners>) -> io::Result<Self> {
         let procfs = rustix::fs::open(root, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
         let (root, processes) = (root.to_owned(), BTreeMap::new());
-        Ok(Self { root, procfs, processes, glanced_down_to: 0, looked_down_to: 0, next_round: None })
+        Ok(Self { root, procfs, owners, processes, glanced_down_to: 0, looked_down_to: 0, next_round: None })
     }
 
     /// The processes that hold a GPU, by id.
@@ -182,7 +185,7 @@ impl ProcessScan {
         process.refused = matches!(found, Err(Errno::ACCESS | Errno::PERM));
         process.descriptors = found.unwrap_or_default();
         if !process.descriptors.is_empty() {
-            process.name.refresh(&self.root.join(id.to_string()));
+            process.name.refresh_with_owner(&self.root.join(id.to_string()), &self.owners);
         }
         process.looked_at = Some(now);
         process.fingerprint = fingerprint;

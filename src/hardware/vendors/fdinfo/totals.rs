@@ -8,7 +8,7 @@ use crate::hardware::formats::fdinfo::{self, DrmClient, EngineUsage};
 use crate::limits::Limit;
 use crate::model::quantities::{DEVICE_APP_BUSY, DEVICE_APP_MEMORY};
 use crate::model::units::{Bytes, Seconds};
-use crate::model::{Readings, Time};
+use crate::model::{AppId, Readings, Time};
 
 /// Further apps are counted together.
 const MOST_APPS: usize = 64;
@@ -18,8 +18,8 @@ const APP_LIFE: Duration = Duration::from_secs(300);
 /// A client that could not be read for a while is still known when it returns, and is not counted twice.
 const CLIENT_LIFE: Duration = Duration::from_secs(30);
 
-pub struct ClientOwner<'a> {
-    pub app: &'a str,
+pub struct ClientOwner {
+    pub app: AppId,
     pub process: u32,
     pub descriptor: u32,
 }
@@ -53,7 +53,7 @@ pub struct BusyTotals {
     clients: HashMap<(String, ClientId), ClientCounters>,
     /// By device and engine, with the busy time in this sample.
     engines: BTreeMap<(String, String), (Engine, f64)>,
-    apps: BTreeMap<String, AppUsage>,
+    apps: BTreeMap<AppId, AppUsage>,
     last_put: Option<Time>,
 }
 
@@ -70,11 +70,10 @@ impl BusyTotals {
         }
         let elapsed = last_read.or(self.last_put).map_or(0.0, |then| now.seconds_since(then));
 
-        let name = owner.app;
-        let fits = self.apps.contains_key(name) || self.apps.len() < MOST_APPS;
+        let fits = self.apps.contains_key(&owner.app) || self.apps.len() < MOST_APPS || self.make_way();
         Limit::Apps.refuse((!fits && last_read.is_none()).into());
         let new = || AppUsage { seen_at: now, busy: BTreeMap::new(), memory: BTreeMap::new() };
-        let app = self.apps.entry(if fits { name } else { OTHER_APPS }.to_owned()).or_insert_with(new);
+        let app = self.apps.entry(if fits { owner.app.clone() } else { OTHER_APPS.into() }).or_insert_with(new);
         app.seen_at = now;
         if let Some(bytes) = client.memory_bytes {
             let memory = app.memory.entry(device.to_owned()).or_default();
@@ -92,6 +91,13 @@ impl BusyTotals {
         has_worked
     }
 
+    /// Drops the pod or job that ended longest ago, since those come and go. Tells whether there was one.
+    fn make_way(&mut self) -> bool {
+        let ended = self.apps.iter().filter(|(id, app)| id.owner.is_known() && Some(app.seen_at) < self.last_put);
+        let oldest = ended.min_by_key(|(_, app)| app.seen_at).map(|(id, _)| id.clone());
+        oldest.and_then(|id| self.apps.remove(&id)).is_some()
+    }
+
     /// Ends a sample.
     pub fn put(&mut self, now: Time, out: &mut Readings, needs_totals: impl Fn(&str) -> bool) {
         self.last_put = Some(now);
@@ -100,12 +106,12 @@ impl BusyTotals {
         for ((device, _), (engine, busy)) in &mut self.engines {
             engine.put_busy(out, now, Some(Seconds(std::mem::take(busy))).filter(|_| needs_totals(device)));
         }
-        for (name, app) in &mut self.apps {
+        for (AppId { name, owner }, app) in &mut self.apps {
             for ((device, engine), busy) in &mut app.busy {
-                out.put(&DEVICE_APP_BUSY.of([name, device, engine]), Seconds(std::mem::take(busy)));
+                out.put(&DEVICE_APP_BUSY.of([name, device, engine]).owned_by(owner), Seconds(std::mem::take(busy)));
             }
             for (device, bytes) in std::mem::take(&mut app.memory) {
-                out.put(&DEVICE_APP_MEMORY.of([name, &device]), Bytes(bytes as f64));
+                out.put(&DEVICE_APP_MEMORY.of([name, &device]).owned_by(owner), Bytes(bytes as f64));
             }
         }
     }

@@ -82,7 +82,7 @@ export class Explorer {
     Object.assign(this.view, change);
     if ("log" in change) this.rebuild();
     else this.draw();
-    writeView(this.view, document.getElementById("freshness") && this.run.app);
+    writeView(this.view, document.getElementById("freshness") && this.run.query);
   }
 
   /** @param {number | null} cursor */

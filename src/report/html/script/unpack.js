@@ -12,7 +12,7 @@
  * @property {{name: string, spans: Column, launches: Column, each: Column}[]} operations
  * @property {{frame: number, sentences: string[]}[]} hitches
  * @typedef {object} Index Its times are seconds since `origin`.
- * @property {string | null} app
+ * @property {string | null} query Chooses this program among its exporter's.
  * @property {string} noun What the program's users call a frame.
  * @property {number} origin Unix time if `dated`, and else on the program's own clock.
  * @property {boolean} dated

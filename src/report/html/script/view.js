@@ -18,13 +18,15 @@ export function readView() {
   };
 }
 
-/** @param {View} view @param {string | null} app Named in the URL too, where the page could come to be of another. */
-export function writeView({ zoom, frame, log }, app) {
+/** @param {View} view @param {string | null} chosen A query, for a page that could come to be of another program. */
+export function writeView({ zoom, frame, log }, chosen) {
   const fields = new URLSearchParams(zoom ? { from: String(zoom.from), to: String(zoom.to) } : {});
   if (frame !== null) fields.set("frame", String(frame));
   if (log) fields.set("scale", "log");
   const query = new URLSearchParams(location.search);
-  if (app !== null && (zoom || frame !== null)) query.set("app", app);
+  if (chosen !== null && (zoom || frame !== null)) {
+    for (const [label, value] of new URLSearchParams(chosen)) query.set(label, value);
+  }
   const [search, hash] = [String(query), String(fields)];
   history.replaceState(null, "", (search ? `?${search}` : location.pathname) + (hash && `#${hash}`));
 }

@@ -40,7 +40,7 @@ impl PresentMonLog {
         let (app, frames) = (name(main), Vec::from_iter(chains.iter().flat_map(|chain| &chain.frames)));
         let mut notes = self.send(&app, &frames, sink);
         for app in all.iter().filter(|(id, _)| id.app != main.app).map(|(id, _)| name(id)).collect::<BTreeSet<_>>() {
-            sink(Input::Program(ProgramId::fresh(), vec![Event::Started { app }, Event::Ended]));
+            sink(Input::Program(ProgramId::fresh(), vec![Event::Started { app: app.into() }, Event::Ended]));
         }
 
         let left_out = all.iter().filter(|(id, _)| id.app == main.app).count() - chains.len();

@@ -21,6 +21,7 @@ services:
       - --web.listen-address=127.0.0.1:21946
       - --path.sysfs=/host/sys
       - --path.procfs=/host/proc
+      - --workload-labels
       - --incidents.dir=/var/lib/accel-exporter/incidents
     volumes:
       - /sys:/host/sys:ro

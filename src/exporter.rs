@@ -122,7 +122,9 @@ impl Exporter {
 
     /// The apps that have a recent past.
     pub fn apps(&self) -> Vec<AppId> {
-        let apps = self.pipeline.with_timeline(|timeline| BTreeSet::from_iter(timeline.programs().values().map(Program::app_id)));
+        let apps = self
+            .pipeline
+            .with_timeline(|timeline| BTreeSet::from_iter(timeline.programs().values().map(Program::app_id)));
         apps.into_iter().collect()
     }
 }
@@ -152,8 +154,7 @@ fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdow
         slowdowns.update(&join, &program);
         found.by_program.insert(id, slowdowns.slowed_by());
         // An app of several processes shows its worst.
-        let (own, worst) =
-            (slowdowns.seconds_by_cause(), found.seconds_by_app.entry(program.app.id()).or_default());
+        let (own, worst) = (slowdowns.seconds_by_cause(), found.seconds_by_app.entry(program.app.id()).or_default());
         if own.values().sum::<f64>() >= worst.values().sum() {
             *worst = own;
         }

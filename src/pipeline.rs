@@ -109,7 +109,12 @@ impl Pipeline {
     pub fn collect(self: &Arc<Self>, inputs: LiveInputs) -> anyhow::Result<impl Sized + use<>> {
         let pipeline = self.clone();
         let events: EventSink = Arc::new(move |program, events| pipeline.add_events(program, events));
-        let processes = ProcessSampler::start(&inputs.hardware.sysfs, inputs.hardware.owners.clone(), events.clone(), self.sample_sink())?;
+        let processes = ProcessSampler::start(
+            &inputs.hardware.sysfs,
+            inputs.hardware.owners.clone(),
+            events.clone(),
+            self.sample_sink(),
+        )?;
         // The hardware comes first, so that a program's devices can be matched to it.
         let sampler = Sampler::start(inputs.hardware, self.sample_sink())?;
         let ticker = self.tick()?;

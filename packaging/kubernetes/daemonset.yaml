@@ -1,4 +1,4 @@
-# kubectl apply -n monitoring -f daemonset.yaml, after setting the image. See docs/deploy.md.
+# kubectl apply -n monitoring -f daemonset.yaml, after setting the image. See docs/containers.md.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -28,6 +28,32 @@ spec:
       securityContext:
         seccompProfile:
           type: RuntimeDefault
+      initContainers:
+        # Fills the volume that brings the probe into other pods; see pod.yaml.
+        - name: unpack
+          image: accel-exporter:0.1.0
+          command: [/usr/local/bin/accel-exporter-static, unpack]
+          env:
+            # CUDA's part of the probe is written to match the node's driver.
+            - name: NVIDIA_VISIBLE_DEVICES
+              value: all
+            - name: NVIDIA_DRIVER_CAPABILITIES
+              value: compute
+          resources:
+            requests:
+              cpu: 20m
+              memory: 32Mi
+            limits:
+              memory: 256Mi
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - name: probe
+              mountPath: /var/lib/accel-probe
       containers:
         - name: exporter
           # Built from the project's Dockerfile; put your registry in front.
@@ -35,6 +61,9 @@ spec:
           args:
             - --path.sysfs=/host/sys
             - --path.procfs=/host/proc
+            - --workload-labels
+            - --probe.listen-address=/var/lib/accel-probe/probe.sock
+            # For pods that bring a probe of their own.
             - --probe.listen-address=/run/accel-exporter/probe.sock
             - --incidents.dir=/var/lib/accel-exporter/incidents
           env:
@@ -70,6 +99,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
+              # To read other users' fdinfo, which has each app's use of AMD and Intel GPUs.
+              add: [SYS_PTRACE, DAC_READ_SEARCH]
           volumeMounts:
             - name: sys
               mountPath: /host/sys
@@ -78,7 +109,12 @@ spec:
             - name: proc
               mountPath: /host/proc
               readOnly: true
-            - name: probes
+            - name: pod-names
+              mountPath: /var/log/containers
+              readOnly: true
+            - name: probe
+              mountPath: /var/lib/accel-probe
+            - name: socket
               mountPath: /run/accel-exporter
             - name: state
               mountPath: /var/lib/accel-exporter
@@ -96,7 +132,16 @@ spec:
           hostPath:
             path: /proc
             type: Directory
-        - name: probes
+        # Links whose names are the pods'. The logs that they lead to are not mounted.
+        - name: pod-names
+          hostPath:
+            path: /var/log/containers
+            type: DirectoryOrCreate
+        - name: probe
+          hostPath:
+            path: /var/lib/accel-probe
+            type: DirectoryOrCreate
+        - name: socket
           hostPath:
             path: /run/accel-exporter
             type: DirectoryOrCreate

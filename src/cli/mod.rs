@@ -5,6 +5,8 @@ mod compare;
 mod demo;
 mod doctor;
 mod env;
+mod env_containers;
+mod exec;
 mod explain;
 mod explain_app;
 mod explain_logs;
@@ -23,6 +25,7 @@ mod serve;
 mod ti_flags;
 mod top;
 mod trace_file;
+mod unpack;
 
 use std::process::ExitCode;
 
@@ -57,6 +60,10 @@ enum Command {
     Top(Box<top::TopFlags>),
     /// Print the NAME=value lines that make a program report to the running exporter
     Env(env::EnvFlags),
+    /// Become a program that reports to the running exporter; for a container's command
+    Exec(exec::ExecFlags),
+    /// Put the probe, and a copy of this program, in the folder that containers mount
+    Unpack(unpack::UnpackFlags),
     /// List what was found on this machine, what is missing and why, and what would fix it
     Doctor(doctor::DoctorFlags),
     /// Serve a simulated phone that fills every dashboard
@@ -112,6 +119,8 @@ fn dispatch(cli: Cli) -> anyhow::Result<ExitCode> {
         Some(Command::Compare(flags)) => Ok(compare::main(&flags)),
         Some(Command::Top(flags)) => top::main(*flags),
         Some(Command::Env(flags)) => env::main(flags),
+        Some(Command::Exec(flags)) => exec::main(&flags),
+        Some(Command::Unpack(flags)) => unpack::main(flags),
         Some(Command::Doctor(flags)) => doctor::main(&flags),
         Some(Command::Demo(flags)) => demo::main(&flags),
         Some(Command::Completions(flags)) => manual::completions(&flags, command()),

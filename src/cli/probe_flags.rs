@@ -1,4 +1,4 @@
-//! The flags that `run` and `env` share.
+//! The flags that `run`, `exec` and `env` share.
 
 use std::path::PathBuf;
 

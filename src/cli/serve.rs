@@ -71,7 +71,8 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     let sockets = flags.receiver.bind()?;
     let bound = || sockets.iter().filter(|socket| socket.fd().is_some());
     bound().for_each(|socket| tracing::info!("programs report to {}", socket.address()));
-    let exporter = Exporter::start(Pipeline::live(flags.receiver.frame_kernel).labelling_owners(flags.workload_labels))?;
+    let exporter =
+        Exporter::start(Pipeline::live(flags.receiver.frame_kernel).labelling_owners(flags.workload_labels))?;
     let _keeping = flags.incidents.start(&exporter)?;
     let first_address = bound().next().map(|socket| socket.address().clone());
     // Only the default address is ever awaited, and it comes alone.

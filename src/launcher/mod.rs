@@ -5,6 +5,7 @@ mod drop_in;
 mod platforms;
 mod silence;
 mod unpack;
+mod volume;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -18,6 +19,7 @@ pub use apis::cuda_driver;
 pub use silence::why_silent;
 use unpack::Unpacked;
 pub use unpack::can_inject;
+pub use volume::{USUAL_FOLDER, Volume, environment_for_exec};
 
 #[derive(Clone, Debug)]
 pub struct ProbeSettings {
@@ -59,12 +61,18 @@ impl Default for ProbeSettings {
 /// The variables to set, on top of this process's own, for a program and its children to report.
 pub fn environment(settings: &ProbeSettings) -> anyhow::Result<Vec<(OsString, OsString)>> {
     let folder = can_inject().then(|| unpack::unpack(settings.folder.as_deref())).transpose()?;
-    let mut variables =
-        folder.as_ref().map(|folder| injection(folder, |name| std::env::var_os(name))).unwrap_or_default();
+    variables(settings, folder, |name| std::env::var_os(name))
+}
+
+fn variables(
+    settings: &ProbeSettings,
+    folder: Option<Unpacked>,
+    inherited: impl Fn(&str) -> Option<OsString>,
+) -> anyhow::Result<Vec<(OsString, OsString)>> {
+    let mut variables = folder.as_ref().map(|folder| injection(folder, &inherited)).unwrap_or_default();
     // Only when asked, since libraries do more work once somebody listens.
     let wants_ranges = settings.frame_range.is_some() || settings.all_ranges;
-    let is_free =
-        |name: &&str| std::env::var_os(name).is_none_or(|set| set.is_empty() || unpack::is_ours(Path::new(&set)));
+    let is_free = |name: &&str| inherited(name).is_none_or(|set| set.is_empty() || unpack::is_ours(Path::new(&set)));
     let probe = folder.filter(|_| wants_ranges).map(|unpacked| unpacked.folder.join(apis::PROBE).into());
     variables.extend(Some(apis::RANGES).filter(is_free).zip(probe));
     variables.extend(settings.all_ranges.then(|| (env::ALL_RANGES, "1".into())));

@@ -18,6 +18,10 @@ use super::apis::{self, PRELOAD, PROBE};
 use super::platforms;
 
 const FOLDER_PREFIX: &str = "accel-probe-";
+/// In a volume for containers, a link to the latest release's folder.
+pub const CURRENT: &str = "accel-probe-current";
+/// Where the kubelet keeps a pod's `emptyDir` volumes.
+const EMPTY_DIRS: &str = "/volumes/kubernetes.io~empty-dir/";
 
 static PROBE_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer.so"));
 
@@ -34,7 +38,8 @@ pub fn can_inject() -> bool {
 /// Whether `path` is, or is in, a folder that some version of this module made.
 pub fn is_ours(path: &Path) -> bool {
     let mut names = path.ancestors().take(3).filter_map(|folder| folder.file_name()?.to_str());
-    names.any(|name| name.strip_prefix(FOLDER_PREFIX).is_some_and(|hash| u64::from_str_radix(hash, 16).is_ok()))
+    let is_hash = |hash| u64::from_str_radix(hash, 16).is_ok();
+    names.any(|name| name == CURRENT || name.strip_prefix(FOLDER_PREFIX).is_some_and(is_hash))
 }
 
 pub struct Unpacked {
@@ -66,16 +71,39 @@ fn usual_places() -> Vec<PathBuf> {
     caches.into_iter().flatten().map(|cache| cache.join("accel-exporter")).chain([temporary]).collect()
 }
 
+fn files() -> Vec<(&'static str, &'static [u8])> {
+    [(PROBE, PROBE_BYTES)].into_iter().chain(apis::ALL.iter().flat_map(|api| api.files).copied()).collect()
+}
+
+fn folder_in(parent: &Path) -> PathBuf {
+    parent.join(format!("{FOLDER_PREFIX}{:016x}", hash(files())))
+}
+
+fn drop_in_folder(bytes: &[u8]) -> String {
+    format!("{DROP_IN_FOLDER}{:016x}", hash(bytes))
+}
+
+/// What this release has unpacked there before, with an installed driver for which it has no drop-in, if there is one.
+pub fn find_in(parent: &Path) -> Option<(Unpacked, Option<PathBuf>)> {
+    let folder = Some(folder_in(parent)).filter(|folder| folder.is_dir())?;
+    let (mut drop_ins, mut lacking) = (Vec::new(), None);
+    for (driver, bytes) in apis::ALL.iter().filter_map(|api| api.drop_in.as_ref()?.write()) {
+        match drop_in_folder(&bytes) {
+            name if folder.join(&name).is_dir() => drop_ins.push(name),
+            _ => lacking = Some(driver),
+        }
+    }
+    Some((Unpacked { folder, drop_ins }, lacking))
+}
+
 fn unpack_in(parent: &Path) -> anyhow::Result<Unpacked> {
-    let mut files: Vec<_> = apis::ALL.iter().flat_map(|api| api.files).copied().collect();
-    files.insert(0, (PROBE, PROBE_BYTES));
-    let folder = closed_folder(&std::path::absolute(parent)?.join(format!("{FOLDER_PREFIX}{:016x}", hash(&files))))?;
+    let folder = closed_folder(&folder_in(&std::path::absolute(parent)?))?;
     ensure!(
         !folder.as_os_str().as_bytes().iter().any(|byte| byte.is_ascii_whitespace() || b":;$".contains(byte)),
         "the dynamic linker cannot take a path with a space, a colon, a semicolon or a dollar sign"
     );
     ensure!(!statvfs(&folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC), "its file system is mounted noexec");
-    for (name, bytes) in files {
+    for (name, bytes) in files() {
         install(&folder, name, bytes).with_context(|| format!("cannot write {name}"))?;
     }
     for (name, target) in apis::ALL.iter().flat_map(|api| api.links) {
@@ -94,7 +122,7 @@ fn unpack_in(parent: &Path) -> anyhow::Result<Unpacked> {
     let mut drop_ins = Vec::new();
     for drop_in in apis::ALL.iter().filter_map(|api| api.drop_in.as_ref()) {
         let (Some((_, bytes)), [soname, alias]) = (drop_in.write(), drop_in.names) else { continue };
-        let name = format!("{DROP_IN_FOLDER}{:016x}", hash(&bytes));
+        let name = drop_in_folder(&bytes);
         let own = closed_folder(&folder.join(&name))?;
         install(&own, soname, &bytes).with_context(|| format!("cannot write {soname}"))?;
         unless_exists(symlink(soname, own.join(alias)))?;
@@ -123,7 +151,9 @@ fn unless_exists(made: std::io::Result<()>) -> std::io::Result<()> {
 fn secure_folder(path: &Path) -> anyhow::Result<PathBuf> {
     if let (Some(parent), Some(name), false) = (path.parent(), path.file_name(), path.exists()) {
         let new = secure_folder(parent)?.join(name);
-        unless_exists(DirBuilder::new().mode(MODE).create(&new))
+        // Whatever the umask, since a container's user is not ours.
+        let made = DirBuilder::new().mode(MODE).create(&new);
+        unless_exists(made.and_then(|()| fs::set_permissions(&new, Permissions::from_mode(MODE))))
             .with_context(|| format!("cannot make {}", new.display()))?;
     }
     // A link of someone else's could lead to any folder of ours.
@@ -137,7 +167,7 @@ fn secure_folder(path: &Path) -> anyhow::Result<PathBuf> {
         // In a sticky folder such as /tmp, others can add entries but not move ours.
         let is_sticky = metadata.mode() & Mode::SVTX.bits() != 0;
         ensure!(
-            metadata.mode() & WRITABLE_BY_OTHERS == 0 || is_sticky,
+            metadata.mode() & WRITABLE_BY_OTHERS == 0 || is_sticky || is_an_empty_dir(folder),
             "other users can write to {}",
             folder.display()
         );
@@ -145,12 +175,18 @@ fn secure_folder(path: &Path) -> anyhow::Result<PathBuf> {
     Ok(real)
 }
 
+/// Its mode is 0777, but only the containers of its pod can reach it.
+fn is_an_empty_dir(folder: &Path) -> bool {
+    let mounts = procfs::process::Process::myself().and_then(|own| own.mountinfo()).into_iter().flatten();
+    mounts.filter(|mount| mount.mount_point == folder).last().is_some_and(|mount| mount.root.contains(EMPTY_DIRS))
+}
+
 fn is_trusted(metadata: &fs::Metadata) -> bool {
     [0, geteuid().as_raw()].contains(&metadata.uid())
 }
 
 /// By renaming, since running programs may have the old file mapped.
-fn install(folder: &Path, name: &str, bytes: &[u8]) -> std::io::Result<()> {
+pub fn install(folder: &Path, name: &str, bytes: &[u8]) -> std::io::Result<()> {
     let path = folder.join(name);
     let is_safe = |file: fs::Metadata| file.is_file() && is_trusted(&file) && file.mode() & WRITABLE_BY_OTHERS == 0;
     if fs::symlink_metadata(&path).is_ok_and(is_safe) && fs::read(&path).is_ok_and(|found| found == bytes) {

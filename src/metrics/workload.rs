@@ -77,10 +77,15 @@ pub fn section() -> Section {
 pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut DescriptorEncoder) -> fmt::Result {
     let apps = totals.apps();
     let owned: Vec<_> = apps.iter().map(|app| (app, app.exported())).collect();
-    let all = owned.iter().flat_map(|(app, series)| series.iter().map(move |series| (labels(app, series), &app.owner, &**series)));
+    let all = owned
+        .iter()
+        .flat_map(|(app, series)| series.iter().map(move |series| (labels(app, series), &app.owner, &**series)));
     let (kernels, transfers): (Vec<_>, Vec<_>) = all.partition(|(.., series)| series.name.is_kernel());
     let mut counter = |family: Family, of: &[Labelled], value: fn(&Stats) -> u64| {
-        family.write_owned(encoder, of.iter().map(|&(labels, owner, series)| (labels, owner, value(&series.stats.lock()) as f64)))
+        family.write_owned(
+            encoder,
+            of.iter().map(|&(labels, owner, series)| (labels, owner, value(&series.stats.lock()) as f64)),
+        )
     };
     counter(LAUNCHES, &kernels, |stats| stats.launches)?;
     counter(TIMED, &kernels, |stats| stats.timed)?;
@@ -100,7 +105,9 @@ pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut Descrip
             let shown = of(frames).iter().filter(|(throttle, histogram)| {
                 histogram.count() > 0 || throttle.is_none_or(|reason| possible.contains(&reason))
             });
-            shown.map(|(throttle, histogram)| ([&*app.name, throttle.map_or("none", ThrottleReason::name)], &app.owner, histogram))
+            shown.map(|(throttle, histogram)| {
+                ([&*app.name, throttle.map_or("none", ThrottleReason::name)], &app.owner, histogram)
+            })
         });
         family.write_with(encoder, histograms, write_histogram)
     };
@@ -124,13 +131,10 @@ pub fn write(totals: &Totals, possible: &[ThrottleReason], encoder: &mut Descrip
     LOST.write(encoder, counts.losses.iter().map(|(reason, &count)| ([reason.name()], count as f64)))
 }
 
-pub fn write_slowdowns(
-    by_app: &BTreeMap<AppId, BTreeMap<Cause, f64>>,
-    encoder: &mut DescriptorEncoder,
-) -> fmt::Result {
-    let series = by_app
-        .iter()
-        .flat_map(|(app, causes)| causes.iter().map(|(cause, &seconds)| ([&*app.name, cause.name()], &app.owner, seconds)));
+pub fn write_slowdowns(by_app: &BTreeMap<AppId, BTreeMap<Cause, f64>>, encoder: &mut DescriptorEncoder) -> fmt::Result {
+    let series = by_app.iter().flat_map(|(app, causes)| {
+        causes.iter().map(|(cause, &seconds)| ([&*app.name, cause.name()], &app.owner, seconds))
+    });
     SLOWDOWN.write_owned(encoder, series)
 }
 

@@ -140,7 +140,8 @@ impl Selector {
 impl fmt::Display for Selector {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let given = self.0.iter().filter(|(label, value)| *label == "app" || value != LACKING);
-        let words = given.map(|(label, value)| if *label == "app" { value.clone() } else { format!("{label} {value}") });
+        let words =
+            given.map(|(label, value)| if *label == "app" { value.clone() } else { format!("{label} {value}") });
         out.write_str(&Vec::from_iter(words).join(", "))
     }
 }

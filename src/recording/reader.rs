@@ -10,7 +10,9 @@ use flate2::bufread::GzDecoder;
 
 use super::allowance::{self, Allowance};
 use super::format::{Entry, Header, MAGIC, VERSION};
-use crate::model::{AppId, BusyThread, Event, FrameLog, Input, Key, Owner, ProgramId, Readings, Sample, ThreadUsage, quantities};
+use crate::model::{
+    AppId, BusyThread, Event, FrameLog, Input, Key, Owner, ProgramId, Readings, Sample, ThreadUsage, quantities,
+};
 
 /// The writer's chunks stay near 1 MB.
 const MAX_CHUNK_BYTES: u64 = 8 << 20;
@@ -128,9 +130,9 @@ impl Entries {
     fn take<'a>(&self, bytes: &mut &'a [u8]) -> Option<Entry<'a>> {
         let window = &bytes[..bytes.len().min(MAX_ENTRY_BYTES)];
         let (entry, after) = if self.version == 1 {
-            postcard::take_from_bytes(window)
-                .ok()
-                .filter(|(entry, _)| !matches!(entry, Entry::Header(_) | Entry::BusiestThreads(_) | Entry::Owner(_) | Entry::Unknown))?
+            postcard::take_from_bytes(window).ok().filter(|(entry, _)| {
+                !matches!(entry, Entry::Header(_) | Entry::BusiestThreads(_) | Entry::Owner(_) | Entry::Unknown)
+            })?
         } else {
             let (own_bytes, after) = postcard::take_from_bytes(window).ok()?;
             (postcard::from_bytes(own_bytes).ok()?, after)
@@ -163,7 +165,10 @@ impl Entries {
                     sink(&Input::Hardware(Sample { source, at, took, valid_for, success, readings }));
                 }
                 Entry::Owner(values) => {
-                    self.owner = values.into_iter().try_for_each(|value| short(value).map(drop)).map(|()| Owner::from_values(values))?;
+                    self.owner = values
+                        .into_iter()
+                        .try_for_each(|value| short(value).map(drop))
+                        .map(|()| Owner::from_values(values))?;
                 }
                 Entry::Started { program, app } => {
                     let app = AppId { name: short(app)?.into(), owner: std::mem::take(&mut self.owner) };

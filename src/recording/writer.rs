@@ -117,10 +117,7 @@ impl Recorder {
         if let Some(&number) = self.signals.get(key) {
             return number;
         }
-        self.push(&Entry::Signal {
-            quantity: key.definition().name,
-            labels: key.parts().collect(),
-        });
+        self.push(&Entry::Signal { quantity: key.definition().name, labels: key.parts().collect() });
         let number = self.signals.len() as u32;
         self.signals.insert(key.clone(), number);
         number

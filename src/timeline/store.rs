@@ -204,7 +204,9 @@ impl Timeline {
         let app = self.totals.app(AppId::new(name, if self.totals_by_owner { owner } else { &NO_OWNER }), self.now);
         self.programs
             .entry(id)
-            .or_insert_with(|| Program::new(app, owner.clone(), self.frame_kernel.as_deref(), self.frame_range.as_deref()))
+            .or_insert_with(|| {
+                Program::new(app, owner.clone(), self.frame_kernel.as_deref(), self.frame_range.as_deref())
+            })
             .touch(self.now);
         self.count_programs();
     }

@@ -7,7 +7,9 @@ use crate::report::html::programs::{self, ProgramLine};
 /// Slow: it explains every app.
 pub fn render(exporter: &Exporter, telemetry_path: &str, notice: Option<&str>) -> String {
     let apps = exporter.apps();
-    let lines = apps.iter().filter_map(|app| ProgramLine::of(&exporter.subject(&Selector::only(app, &apps))?, WallClock::now()));
+    let lines = apps
+        .iter()
+        .filter_map(|app| ProgramLine::of(&exporter.subject(&Selector::only(app, &apps))?, WallClock::now()));
     programs::render(lines.collect(), notice, links(telemetry_path), WallClock::now())
 }
 

@@ -183,9 +183,8 @@ impl Routes {
 
     async fn report(&self, request: &Request, form: ReportFormat, content_type: &'static str) -> Response {
         let (exporter, chosen) = (Arc::clone(&self.exporter), chosen(&request.uri));
-        let make = move || {
-            Ok(live_report::make(&exporter, &chosen, form)?.map(|body| Content::new(content_type, body)))
-        };
+        let make =
+            move || Ok(live_report::make(&exporter, &chosen, form)?.map(|body| Content::new(content_type, body)));
         in_turn(&self.reports, request, "No such app has reported lately; leave out the query.\n", make).await
     }
 

@@ -28,9 +28,8 @@ impl CgroupTree {
             let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
             Vec::from_iter(folders.map(|entry| place.join(entry.file_name())))
         };
-        let levels = std::iter::successors(Some(vec![PathBuf::new()]), |level| {
-            Some(level.iter().flat_map(children).collect())
-        });
+        let levels =
+            std::iter::successors(Some(vec![PathBuf::new()]), |level| Some(level.iter().flat_map(children).collect()));
         let searched = || levels.take(DEEPEST).flatten().find(holds_us);
         let own_place = Some(own_name.clone()).filter(holds_us).or_else(searched).unwrap_or_else(|| own_name.clone());
         Self { mount, own_name, own_place }

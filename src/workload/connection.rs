@@ -67,13 +67,16 @@ impl ProbeConnection {
     /// Looks for its owner, and tells whether it is worth looking again before it is read.
     pub fn awaits_its_name(&mut self, owners: &Owners, now: Time) -> bool {
         static WARNING: Once = Once::new();
-        let Some((owner, unnamed)) = self.placement.as_ref().map(|placement| owners.of(placement)) else { return false };
+        let Some((owner, unnamed)) = self.placement.as_ref().map(|placement| owners.of(placement)) else {
+            return false;
+        };
         self.owner = owner;
         if unnamed == Some(Unnamed::NotListed) && now.since(self.opened) < NAMING_TIMEOUT {
             return true;
         }
         if unnamed.is_some() {
-            WARNING.call_once(|| tracing::info!("a program's pod has no name in {:?}; `doctor` says why", owners.logs()));
+            WARNING
+                .call_once(|| tracing::info!("a program's pod has no name in {:?}; `doctor` says why", owners.logs()));
         }
         self.placement = None;
         false

@@ -40,7 +40,12 @@ struct SampledProcess {
 }
 
 impl ProcessSampler {
-    pub fn start(sysfs: &Path, owners: Arc<Owners>, events: EventSink, samples: impl Fn(&Sample) + Send + 'static) -> std::io::Result<Self> {
+    pub fn start(
+        sysfs: &Path,
+        owners: Arc<Owners>,
+        events: EventSink,
+        samples: impl Fn(&Sample) + Send + 'static,
+    ) -> std::io::Result<Self> {
         let (sender, changes) = mpsc::channel();
         let sampling =
             SamplingLoop { programs: BTreeMap::new(), quotas: Quotas::new(sysfs), source: "programs".into(), events };

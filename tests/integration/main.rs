@@ -2,6 +2,7 @@
 
 mod support;
 
+mod containers;
 mod frame_logs;
 mod hardware;
 mod incidents;

@@ -192,6 +192,11 @@ static void frames(void) {
     }
 }
 
+/* Until it is killed: frames that keep a third of a CPU busy. */
+static void for_ever(void) {
+    for (;;) accel_frame_mark(), burn(0.004), launch_and_wait("first", 1), usleep(8000);
+}
+
 /* Eight seconds of a short kernel with 1 % slow outliers, a long one, and one launched 50 times a second. */
 static void mix(void) {
     cl_kernel common = new_kernel("common"), rare = new_kernel("rare"), slow = new_kernel("long");
@@ -232,5 +237,5 @@ int main(int count, char **arguments) {
         SCENARIO(stuck_out_of_order), SCENARIO(never_finishing), SCENARIO(special_queues), SCENARIO(forks),
         SCENARIO(forks_while_busy), SCENARIO(exits_with_work_in_flight), SCENARIO(closes_descriptors),
         SCENARIO(waits_for_a_signal), SCENARIO(on_request), SCENARIO(frames), SCENARIO(mix), SCENARIO(allocates),
-        SCENARIO(hoards), {0}});
+        SCENARIO(hoards), SCENARIO(for_ever), {0}});
 }

@@ -1,12 +1,12 @@
 //! `run`: a program under the probe, and its report.
 
 mod child;
-mod inherited;
+pub mod inherited;
 mod recording_file;
 mod survivors;
 mod witness;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -78,6 +78,12 @@ impl RunFlags {
     }
 }
 
+/// Says so, and gives the status that a shell would.
+pub fn cannot_run(program: &OsStr, error: &std::io::Error) -> ExitCode {
+    eprintln!("accel-exporter: cannot run {}: {error}", program.display());
+    ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
+}
+
 pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let [program, arguments @ ..] = flags.command.as_slice() else { anyhow::bail!("no program was given") };
     flags.check_outputs()?;
@@ -101,11 +107,7 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let supervisor = Supervisor::new()?;
     let child = match inherited::keep_ignored(Command::new(program).args(arguments).envs(environment)).spawn() {
         Ok(child) => child,
-        Err(error) => {
-            eprintln!("accel-exporter: cannot run {}: {error}", program.display());
-            // As a shell has it.
-            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
-        }
+        Err(error) => return Ok(cannot_run(program, &error)),
     };
     // Only now that the program runs is an earlier recording overwritten.
     let recording = flags.record.map(|path| recording_file::start(pipeline.clone(), path)).transpose()?;

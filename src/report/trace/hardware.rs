@@ -11,7 +11,8 @@ pub fn write(writer: &mut Writer<impl Write>, history: &History) -> io::Result<(
         let group = writer.track(TrackId::ROOT, "Throttles", "")?;
         for throttle in history.throttles() {
             let reason = throttle.reason.name();
-            let track = writer.track(group, &format!("{} {reason}", AppId::new(&throttle.component, &throttle.owner)), "")?;
+            let track =
+                writer.track(group, &format!("{} {reason}", AppId::new(&throttle.component, &throttle.owner)), "")?;
             throttle.episodes.iter().try_for_each(|&episode| writer.slice(track, episode, reason, Vec::new()))?;
         }
     }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::layout::Layout;
-use crate::model::{AppId, Definition, Key, Kind, Owner, Quantity, Reading, Sample, ThrottleReason, Time, quantities as q};
+use crate::model::{
+    AppId, Definition, Key, Kind, Owner, Quantity, Reading, Sample, ThrottleReason, Time, quantities as q,
+};
 use crate::timeline::thinning::SHORT;
 use crate::timeline::{Throttle, Track};
 
@@ -172,7 +174,10 @@ impl History {
         if before != (self.tracks.len(), self.throttles.len()) {
             self.layouts.clear();
             self.track_indices = self.tracks.iter().map(|(key, _)| key.clone()).zip(0..).collect();
-            let names = self.throttles.iter().map(|throttle| (throttle.component.clone(), throttle.reason, throttle.owner.clone()));
+            let names = self
+                .throttles
+                .iter()
+                .map(|throttle| (throttle.component.clone(), throttle.reason, throttle.owner.clone()));
             self.throttle_indices = names.zip(0..).collect();
         }
     }

@@ -109,6 +109,21 @@ fn real_processes_have_the_names_that_their_probes_give() {
 }
 
 #[test]
+fn two_containers_with_one_program_have_a_share_each() {
+    let process = |id, digit: &str| format!("{id}/comm = trainer\n{id}/cgroup = 0::/docker/{}\n", digit.repeat(64));
+    let changes = format!("pid = 41\n[proc]\n{}{}", process(41, "a"), process(42, "b"));
+    let Some((host, mut exporter)) = with_fake_library(&changes) else { return };
+    let server = Server::launch(exporter.args(host.flags()).arg("--workload-labels"));
+    let of = |scrape: &Scrape, name, digit: &str| scrape.value(name, &[("container", &digit.repeat(12))]);
+    let busy = "accel_device_app_busy_seconds_total";
+    let scrape = server.scrape_until("the busy one", |now| of(now, busy, "a") > Some(0.0));
+    assert_eq!(
+        (of(&scrape, busy, "b"), of(&scrape, "accel_device_app_memory_bytes", "b")),
+        (Some(0.0), Some(1_073_741_824.0))
+    );
+}
+
+#[test]
 fn flags_become_reasons_and_idling_is_none() {
     let Some((host, server)) = start("") else { return };
     let cases =

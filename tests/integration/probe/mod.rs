@@ -6,7 +6,7 @@ mod coverage;
 mod cuda;
 mod delivery;
 mod hazards;
-mod lab;
+pub mod lab;
 mod layers;
 mod phases;
 mod reach;

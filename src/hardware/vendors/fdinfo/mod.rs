@@ -138,8 +138,7 @@ impl Source for Fdinfo {
                 let Some(device) = self.device_of(descriptor, &client).map(|index| &self.devices[index]) else {
                     continue;
                 };
-                let owner =
-                    ClientOwner { app: process.name.id(), process: process_id, descriptor: descriptor.number };
+                let owner = ClientOwner { app: process.name.id(), process: process_id, descriptor: descriptor.number };
                 if self.totals.add(now, &device.id, &owner, &client) {
                     device.sleep.note_busy(now);
                 }

@@ -70,7 +70,9 @@ impl BusyTotals {
         }
         let elapsed = last_read.or(self.last_put).map_or(0.0, |then| now.seconds_since(then));
 
-        let fits = self.apps.contains_key(&owner.app) || self.apps.len() < MOST_APPS || self.make_way();
+        let fits = self.apps.contains_key(&owner.app)
+            || self.apps.len() < MOST_APPS
+            || make_way(&mut self.apps, self.last_put);
         Limit::Apps.refuse((!fits && last_read.is_none()).into());
         let new = || AppUsage { seen_at: now, busy: BTreeMap::new(), memory: BTreeMap::new() };
         let app = self.apps.entry(if fits { owner.app.clone() } else { OTHER_APPS.into() }).or_insert_with(new);
@@ -91,13 +93,6 @@ impl BusyTotals {
         has_worked
     }
 
-    /// Drops the pod or job that ended longest ago, since those come and go. Tells whether there was one.
-    fn make_way(&mut self) -> bool {
-        let ended = self.apps.iter().filter(|(id, app)| id.owner.is_known() && Some(app.seen_at) < self.last_put);
-        let oldest = ended.min_by_key(|(_, app)| app.seen_at).map(|(id, _)| id.clone());
-        oldest.and_then(|id| self.apps.remove(&id)).is_some()
-    }
-
     /// Ends a sample.
     pub fn put(&mut self, now: Time, out: &mut Readings, needs_totals: impl Fn(&str) -> bool) {
         self.last_put = Some(now);
@@ -115,6 +110,13 @@ impl BusyTotals {
             }
         }
     }
+}
+
+/// Drops the pod or job that ended longest ago, since those come and go. Tells whether there was one.
+fn make_way(apps: &mut BTreeMap<AppId, AppUsage>, last_sample: Option<Time>) -> bool {
+    let ended = apps.iter().filter(|(id, app)| id.owner.is_known() && Some(app.seen_at) < last_sample);
+    let oldest = ended.min_by_key(|(_, app)| app.seen_at).map(|(id, _)| id.clone());
+    oldest.and_then(|id| apps.remove(&id)).is_some()
 }
 
 impl ClientCounters {

@@ -3,8 +3,9 @@
 from grafana_foundation_sdk.models.dashboard import Panel
 
 import health
-from page import FLEET, REASONS, Page
+from page import FLEET, REASONS, Page, pod_variables
 from panels import About, Column, Query, coloured, lines, ranking, tile
+from promql import PROGRAM, with_program
 
 NO_THROTTLES = "No host reports throttles, or Prometheus has not loaded prometheus/rules/"
 THROTTLED = "instance:accel_throttled:ratio_rate5m"
@@ -13,6 +14,8 @@ HEADROOM = "instance:accel_temperature_headroom_celsius:min"
 LOAD = "instance:accel_device_busy:max_ratio_rate5m"
 SLOWDOWN = "instance:accel_throttle_slowdown_seconds:max"
 FAILING = "instance:accel_sources_failing:count"
+AGAINST_PEERS = "rank:accel_kernel_duration_against_peers:factor"
+RANK = f"instance, device, {PROGRAM}"
 HOST_LINK = (
     "/d/accel-throttling?${datasource:queryparam}&${job:queryparam}"
     "&var-instance=${__value.raw:percentencode}&${__url_time_range}"
@@ -63,6 +66,38 @@ NOW = [
     ),
 ]
 
+STRAGGLERS = [
+    ranking(
+        About(
+            "Stragglers",
+            "Ranks whose kernels have taken longer than their peers' for the last 5 minutes: the worst 25. Peers are "
+            "the same program, in the same namespace and Slurm job, on the same model of device. Communication is "
+            "left out.",
+            "No rank is slower than three or more peers",
+            width=14,
+        ),
+        {"program": "Program", "instance": "Host", "device": "Device", "cause": "Cause"},
+        [Column("Slower by", with_program("topk(25, rank_cause:accel_straggler:factor) - 1"), "percentunit", bar=True)],
+        host_link=HOST_LINK,
+    ),
+    lines(
+        About(
+            "The ten slowest ranks against their peers",
+            "How much longer their kernels take than the peers' median.",
+            "No program runs on four or more devices of one model",
+            "percentunit",
+            width=10,
+        ),
+        Query(
+            with_program(
+                f"max by ({RANK}) ({AGAINST_PEERS}) - 1 "
+                f"and topk(10, max by ({RANK}) (avg_over_time({AGAINST_PEERS}[$__range] @ end())))"
+            ),
+            "{{program}} on {{instance}} {{device}}",
+        ),
+    ),
+]
+
 TRENDS = [
     coloured(
         lines(
@@ -85,4 +120,9 @@ TRENDS = [
     ),
 ]
 
-PAGE = Page(FLEET, "The hosts that lose most time to throttling.", {"Now": NOW, "Trends": TRENDS, "GPU health": health.fleet_row(HOST_LINK.replace("throttling", "kernels"))})
+PAGE = Page(
+    FLEET,
+    "The hosts that lose most time to throttling, and the ranks that hold a job back.",
+    {"Now": NOW, "Stragglers": STRAGGLERS, "Trends": TRENDS, "GPU health": health.fleet_row(HOST_LINK.replace("throttling", "kernels"))},
+    pod_variables(AGAINST_PEERS),
+)

@@ -2,23 +2,45 @@
 
 from grafana_foundation_sdk.models.dashboard import Panel
 
-from page import HOST, REASONS, Page, Variable, origin_tile
+from page import HOST, REASONS, Page, Variable, origin_tile, pod_variables
 from panels import About, Query, bars, coloured, histogram_heatmap, lines, scatter, tile
-from promql import CPU_CLOCK, DEVICE_CLOCK, averaged, mean, over_range, per, quantile, range_mean, rate, with_text
+from promql import (
+    CPU_CLOCK,
+    DEVICE_CLOCK,
+    PROGRAM,
+    averaged,
+    mean,
+    over_range,
+    per,
+    quantile,
+    range_mean,
+    rate,
+    with_program,
+    with_text,
+)
 
 NO_FRAMES = "No program is reporting frames: start one with accel-exporter run"
-FRAME = "accel_frame_duration_seconds"
+FRAME, WORK = "accel_frame_duration_seconds", "accel_frame_work_seconds"
 PHASES = ["host_work", "host_blocked", "kernels", "transfers", "queueing", "compilation", "idle"]
-CAUSES = [*REASONS, "governor", "firmware", "migration", "host_work", "host_blocked", "unexplained"]
-APP = "instance, app"
-OF_APP = " ({{app}})" + HOST
+CAUSES = [
+    *REASONS,
+    *("governor", "firmware", "migration", "cpu_contention", "device_contention", "more_work", "kernel_work"),
+    *("host_work", "host_blocked", "compilation", "communication", "unexplained"),
+]
+APP = f"instance, {PROGRAM}"
 
 frames = rate(f"{FRAME}_count")
-hitches = rate("accel_frame_hitches_total")
+hitches = f"60 * sum by ({APP}, cause) ({rate('accel_frame_hitches_total')}) > 0"
+no_hitches = with_text(f"0 * sum by ({APP}) ({frames})", "cause", "none")
 free_frames = over_range(f'{FRAME}_count{{throttle="none"}}')
 throttled_frames = over_range(f'{FRAME}_count{{throttle!="none"}}')
 no_slowdown = with_text(f"max by ({APP}) (accel_slowdown_seconds) == 0", "cause", "none")
 fastest_cores = "accel_cpu_frequency_max_hertz == scalar(max(accel_cpu_frequency_max_hertz))"
+
+
+def of_program(expr: str, name: str = "", dashed: bool = False, order: str = "") -> Query:
+    legend = name + " ({{program}})" if name else "{{program}}"
+    return Query(f"{order}({with_program(expr)})" if order else with_program(expr), legend + HOST, dashed)
 
 
 def against(name: str, expr: str, unit: str, reading: str) -> Panel:
@@ -30,18 +52,15 @@ def against(name: str, expr: str, unit: str, reading: str) -> Panel:
 NOW = [
     tile(
         About("Frame time", "The mean of the latest frames.", "No frames", "s", 6, 4),
-        Query(mean(FRAME, APP), "{{app}}" + HOST),
+        of_program(mean(FRAME, APP)),
     ),
     tile(
         About("Frame rate", "Frames finished each second.", "No frames", "suffix:fps", 6, 4),
-        Query(f"sum by ({APP}) ({frames})", "{{app}}" + HOST),
+        of_program(f"sum by ({APP}) ({frames})"),
     ),
     tile(
         About("Throttled frames", "Their share of all frames in this time range.", "No frames", "percentunit", 6, 4),
-        Query(
-            f"{per(throttled_frames, over_range(f'{FRAME}_count'), APP)} or 0 * sum by ({APP}) ({free_frames})",
-            "{{app}}" + HOST,
-        ),
+        of_program(f"{per(throttled_frames, over_range(f'{FRAME}_count'), APP)} or 0 * sum by ({APP}) ({free_frames})"),
         steps=[(None, "green"), (0.01, "orange"), (0.25, "red")],
     ),
     origin_tile(width=6),
@@ -56,7 +75,7 @@ NOW = [
                 width=8,
                 height=9,
             ),
-            Query(f"sort_desc(accel_slowdown_seconds > 0 or {no_slowdown})", "{{cause}}" + OF_APP),
+            of_program(f"accel_slowdown_seconds > 0 or {no_slowdown}", "{{cause}}", order="sort_desc"),
         ),
         ["none", *CAUSES],
     ),
@@ -70,9 +89,9 @@ NOW = [
             width=16,
             height=9,
         ),
-        Query(mean(FRAME, APP), "mean" + OF_APP),
-        Query(mean("accel_frame_work_seconds", APP), "work" + OF_APP),
-        *[Query(quantile(percent / 100, FRAME, APP), f"p{percent}{OF_APP}", dashed=True) for percent in (50, 90, 99)],
+        of_program(mean(FRAME, APP), "mean"),
+        of_program(mean(WORK, APP), "work"),
+        *[of_program(quantile(percent / 100, FRAME, APP), f"p{percent}", dashed=True) for percent in (50, 90, 99)],
     ),
 ]
 
@@ -82,14 +101,14 @@ PARTS = [
             About(
                 "The frame's parts",
                 "Host work, host blocked (asleep or in I/O), waiting on the device for kernels, transfers and "
-                "queueing, and idle until the next frame. They add up to the frame.",
-                "No OpenCL program is reporting frames",
+                "queueing, compiling, and idle until the next frame. They add up to the frame.",
+                "No program is reporting frames through the probe",
                 "s",
             ),
-            Query(
+            of_program(
                 f"sum by ({APP}, phase) ({rate('accel_frame_phase_seconds_total')}) "
                 f"/ ignoring (phase) group_left () (sum by ({APP}) ({frames}) > 0)",
-                "{{phase}}" + OF_APP,
+                "{{phase}}",
             ),
             stacked=True,
         ),
@@ -98,9 +117,8 @@ PARTS = [
     coloured(
         lines(
             About("Causes over time", "The time that each cause added to every frame.", "No slowdown", "s"),
-            Query(
-                "accel_slowdown_seconds and max_over_time(accel_slowdown_seconds[$__range] @ end()) > 0",
-                "{{cause}}" + OF_APP,
+            of_program(
+                "accel_slowdown_seconds and max_over_time(accel_slowdown_seconds[$__range] @ end()) > 0", "{{cause}}"
             ),
             stacked=True,
         ),
@@ -119,17 +137,28 @@ PARTS = [
                 "s",
                 width=8,
             ),
-            Query(f"sort({range_mean(FRAME, f'{APP}, throttle')})", "{{throttle}}" + OF_APP),
+            of_program(range_mean(FRAME, f"{APP}, throttle"), "{{throttle}}", order="sort"),
         ),
         ["none", *REASONS],
     ),
+    lines(
+        About(
+            "Work against pace",
+            "A frame's work as a share of the mean interval. A paced program holds its rate until this reaches 100 %, "
+            "so growth shows here first. One that runs flat out is always there.",
+            NO_FRAMES,
+            "percentunit",
+        ),
+        of_program(f"{mean(WORK, APP)} / ({mean(FRAME, APP)} > 0)", "mean"),
+        of_program(f"{quantile(0.99, WORK, APP)} / ({mean(FRAME, APP)} > 0)", "p99", dashed=True),
+    ),
     coloured(
         lines(
-            About("Hitches", "Single long frames each minute, by their largest cause.", NO_FRAMES, "short", 24),
-            Query(f"60 * sum by ({APP}, cause) ({hitches}) > 0 or 0 * sum by ({APP}) ({frames})", "{{cause}}" + OF_APP),
+            About("Hitches", "Single long frames each minute, by their largest cause.", NO_FRAMES),
+            of_program(f"{hitches} or {no_hitches}", "{{cause}}"),
             stacked=True,
         ),
-        CAUSES,
+        ["none", *CAUSES],
     ),
 ]
 
@@ -158,6 +187,6 @@ PAGE = Page(
     "accel-frames",
     "How long frames take, where the time goes, and which cause added how much.",
     {"Now": NOW, "Where the time goes": PARTS, "What frame time follows": CORRELATION},
-    [Variable("app", f"{FRAME}_count", "Program")],
+    [*pod_variables(f"{FRAME}_count"), Variable("app", f"{FRAME}_count", "Program")],
     annotated=True,
 )

@@ -2,23 +2,28 @@
 
 import health
 import ti
-from page import HOST, Page, Variable, origin_tile
+from page import HOST, Page, Variable, origin_tile, pod_variables
 from panels import About, Column, Query, bars, histogram_heatmap, lines, ranking, tile
-from promql import DEVICE_LOAD, mean, over_range, quantile, range_mean, rate, with_model
+from promql import DEVICE_LOAD, PROGRAM, mean, over_range, quantile, range_mean, rate, with_model, with_program
 
 NO_LOAD = "No accelerator on this host reports its load"
 NO_KERNELS = "No program is reporting kernels: start one with accel-exporter run"
 NO_TRANSFERS = "No program is reporting transfers"
 RUN, WAIT = "accel_kernel_duration_seconds", "accel_kernel_wait_seconds"
-KERNEL = "instance, app, device, kernel"
+APP = f"instance, {PROGRAM}"
+KERNEL = f"{APP}, device, kernel"
 ENGINE = "{{model}} {{device}} {{engine}}" + HOST
-NAME = "{{kernel}} ({{app}}, {{device}})" + HOST
-DIRECTION = "{{direction}} ({{app}})" + HOST
+NAME = "{{kernel}} ({{program}}, {{device}})" + HOST
+DIRECTION = "{{direction}} ({{program}})" + HOST
 
 
 def costliest(count: int, expr: str) -> str:
     """Keeps the kernels that used most device time in the whole range, so that lines do not come and go."""
-    return f"({expr}) and topk({count}, sum by ({KERNEL}) (increase({RUN}_sum[$__range] @ end())) > 0)"
+    return with_program(f"({expr}) and topk({count}, sum by ({KERNEL}) (increase({RUN}_sum[$__range] @ end())) > 0)")
+
+
+share_by_driver = f"max by ({APP}, device) ({rate('accel_device_app_busy_seconds_total')})"
+share_by_probe = f"sum by ({APP}, device) ({rate(f'{RUN}_sum')})"
 
 
 NOW = [
@@ -45,12 +50,22 @@ NOW = [
         About("Load by device and engine", "Shaded spans are throttles.", NO_LOAD, "percentunit", 16),
         Query(with_model(DEVICE_LOAD), ENGINE),
     ),
+    lines(
+        About(
+            "Load by program",
+            "Each program's share of a device, as its driver gives it, or else the time of its kernels.",
+            "No driver on this host gives programs' shares, and no program is reporting kernels",
+            "percentunit",
+            width=24,
+        ),
+        Query(with_program(f"{share_by_driver} or {share_by_probe}"), "{{program}} on {{device}}" + HOST),
+    ),
 ]
 
 KERNELS = [
     ranking(
         About("Costliest kernels", "The 25 that used most device time in this range.", NO_KERNELS, width=24),
-        {"kernel": "Kernel", "app": "Program", "device": "Device", "instance": "Host"},
+        {"kernel": "Kernel", "program": "Program", "device": "Device", "instance": "Host"},
         [
             Column(title, costliest(25, expr), unit, bar=title == "Device time")
             for title, expr, unit in [
@@ -76,8 +91,8 @@ KERNELS = [
             NO_KERNELS,
             "s",
         ),
-        Query(mean(RUN, "instance, app"), "run ({{app}})" + HOST),
-        Query(mean(WAIT, "instance, app"), "wait ({{app}})" + HOST, dashed=True),
+        Query(with_program(mean(RUN, APP)), "run ({{program}})" + HOST),
+        Query(with_program(mean(WAIT, APP)), "wait ({{program}})" + HOST, dashed=True),
     ),
     lines(
         About("Jitter", "p99 less p50 of run time. Rough unless Prometheus keeps native histograms.", NO_KERNELS, "s"),
@@ -88,11 +103,11 @@ KERNELS = [
 MEMORY = [
     lines(
         About("Transfer rate", "Bytes moved each second.", NO_TRANSFERS, "Bps", 8),
-        Query(f"sum by (instance, app, direction) ({rate('accel_transfer_bytes_total')})", DIRECTION),
+        Query(with_program(f"sum by ({APP}, direction) ({rate('accel_transfer_bytes_total')})"), DIRECTION),
     ),
     lines(
         About("Transfer time", "The mean time of one transfer.", NO_TRANSFERS, "s", 8),
-        Query(mean("accel_transfer_duration_seconds", "instance, app, direction"), DIRECTION),
+        Query(with_program(mean("accel_transfer_duration_seconds", f"{APP}, direction")), DIRECTION),
     ),
     lines(
         About("Device memory", "In use, against the total.", "No device on this host reports its memory", "bytes", 8),
@@ -107,6 +122,7 @@ PAGE = Page(
     {"Now": NOW, "Kernels": KERNELS, "Transfers and memory": MEMORY, "GPU health": health.ROW, "TI Jacinto": ti.ROW},
     [
         Variable("device", "accel_device_info", "Device"),
+        *pod_variables("accel_kernel_launches_total"),
         Variable("app", "accel_kernel_launches_total", "Program"),
         Variable("kernel", "accel_kernel_launches_total", "Kernel"),
     ],

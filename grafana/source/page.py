@@ -41,6 +41,10 @@ class Page:
     annotated: bool = False
 
 
+def pod_variables(metric: str) -> list[Variable]:
+    return [Variable("namespace", metric, "Namespace"), Variable("pod", metric, "Pod")]
+
+
 def origin_tile(width: int) -> model.Panel:
     return tile(
         About("Data", "Whether these figures come from `accel-exporter demo`.", "No exporter", width=width, height=4),
@@ -87,7 +91,9 @@ def _variables(page: Page) -> list[model.VariableModel]:
 
 def _links(page: Page) -> list[model.DashboardLink]:
     def url(uid: str) -> str:
-        carried = ["datasource", "job"] if FLEET in (uid, page.uid) else ["datasource", "job", "instance"]
+        carried = ["datasource", "job"]
+        if FLEET not in (uid, page.uid):
+            carried += ["instance", *(each.label for each in page.variables if each.label in ("namespace", "pod"))]
         return f"/d/{uid}?" + "&".join(f"${{{name}:queryparam}}" for name in carried)
 
     links = [
@@ -107,13 +113,16 @@ def _links(page: Page) -> list[model.DashboardLink]:
 
 
 def _throttles(variables: Sequence[str]) -> model.AnnotationQuery:
-    throttled = f"max by (instance, component, reason) ({rate('accel_throttled_seconds_total')}) > 0"
+    # Grafana takes `step` for the scrape interval, so the rate's window may hold too few scrapes. The last two
+    # then stand in, for as long as the host answers.
+    counter = "accel_throttled_seconds_total"
+    throttled = f"max by (instance, component, reason) ({rate(counter)} or (irate({counter}[5m]) and {counter})) > 0"
     return model.AnnotationQuery(
         name="Throttles",
         datasource=DATASOURCE,
         icon_color="red",
         expr=scoped(with_part(throttled), variables),
-        # A floor: Grafana widens the step to suit the time range. Left out, it would be a minute.
+        # A floor: Grafana widens the step to suit the time range. Left out, it is a minute in older releases.
         step="5s",
         title_format="Throttled: {{reason}}",
         text_format="{{part}} {{component}} on {{instance}}",

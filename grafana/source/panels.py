@@ -23,6 +23,12 @@ COLOURS = {
     "governor": "light-blue",
     "firmware": "dark-orange",
     "migration": "light-purple",
+    "firmware": "light-red",
+    "cpu_contention": "dark-purple",
+    "device_contention": "dark-red",
+    "more_work": "light-green",
+    "kernel_work": "semi-dark-green",
+    "communication": "light-yellow",
     "unexplained": "gray",
     "host_work": "semi-dark-blue",
     "host_blocked": "super-light-blue",
@@ -71,7 +77,7 @@ def _panel(
     shape: Format = Format.TIME_SERIES,
 ) -> model.Panel:
     fields.unit, fields.no_value = about.unit, about.missing
-    return model.Panel(
+    panel = model.Panel(
         type_val=kind,
         title=about.title,
         description=about.description,
@@ -93,6 +99,9 @@ def _panel(
         options=options,
         field_config=model.FieldConfigSource(defaults=fields, overrides=[]),
     )
+    # An empty panel reads the default. Left on the fields, it would also fill each empty cell and each gap's tooltip.
+    _override(panel, "byRegexp", "/.*/", {"noValue": "-" if shape == Format.TABLE else None})
+    return panel
 
 
 def _override(panel: model.Panel, matcher: str, match: str, properties: Mapping[str, object]) -> None:
@@ -150,7 +159,10 @@ def tile(
     states: Sequence[tuple[str, str]] = (),
     names_only: bool = False,
 ) -> model.Panel:
-    """The value now, in large type; with `names_only`, one coloured block for each series' legend."""
+    """The value now, in large type.
+
+    With `names_only`, one coloured block for each series' legend. That is blank with no series, whatever `missing` is.
+    """
     fields = _stepped(steps)
     fields.mappings = _states(states) if states else None
     options = stat.Options(
@@ -166,6 +178,8 @@ def tile(
 def bars(about: About, query: Query, steps: Steps = ((None, "blue"),)) -> model.Panel:
     fields = _stepped(steps)
     fields.min_val, fields.max_val = 0, 1 if about.unit == "percentunit" else None
+    # Without this, a bar that is alone has no name.
+    fields.display_name = "${__field.displayName}"
     options = bargauge.Options(
         display_mode=common.BarGaugeDisplayMode.BASIC,
         name_placement=common.BarGaugeNamePlacement.TOP,
@@ -243,9 +257,9 @@ def scatter(about: About, x: Query, x_unit: str, y: Query) -> model.Panel:
 
 
 def ranking(about: About, labels: Mapping[str, str], columns: Sequence[Column], host_link: str = "") -> model.Panel:
-    """A table, largest first by its first column. Every column's series have exactly the keys of `labels`."""
+    """A table, largest first by its first column. The keys of `labels` must tell each column's series apart."""
     options = table.Options(sort_by=[common.TableSortByFieldState(columns[0].title, desc=True)])
-    queries = [Query(column.expr) for column in columns]
+    queries = [Query(f"max by ({', '.join(labels)}) ({column.expr})") for column in columns]
     panel = _panel("table", about, queries, options, model.FieldConfig(), instant=True, shape=Format.TABLE)
     values = [f"Value #{ref_id}" for ref_id in ascii_uppercase] if len(columns) > 1 else ["Value"]
     titles = {**labels, **{value: column.title for value, column in zip(values, columns, strict=False)}}
@@ -259,8 +273,7 @@ def ranking(about: About, labels: Mapping[str, str], columns: Sequence[Column], 
         model.DataTransformerConfig(id_val="organize", options=layout),
     ]
     for column in columns:
-        # `missing` is for an empty table, not for each empty cell.
-        properties: dict[str, object] = {"unit": column.unit, "noValue": "-"}
+        properties: dict[str, object] = {"unit": column.unit}
         if column.bar:
             gauge = common.TableBarGaugeCellOptions(common.BarGaugeDisplayMode.BASIC, common.BarGaugeValueMode.TEXT)
             properties |= {"custom.cellOptions": gauge, "color": _fixed("orange"), "min": 0, "fieldMinMax": True}

@@ -3,13 +3,18 @@
 import re
 from collections.abc import Callable, Collection
 
+# What tells one program on a host from another. All but `app` are absent where they are not known.
+PROGRAM = "app, namespace, pod, container, hpc_job"
+OWNER = ["namespace", "pod", "app"]
 # The dashboard variables, besides job and instance, that narrow the metrics with each prefix.
 FILTERS = {
-    "accel_frame_": ["app"],
-    "accel_slowdown_": ["app"],
-    "accel_kernel_": ["app", "device", "kernel"],
-    "accel_transfer_": ["app", "device"],
+    "accel_frame_": OWNER,
+    "accel_slowdown_": OWNER,
+    "accel_kernel_": [*OWNER, "device", "kernel"],
+    "accel_transfer_": [*OWNER, "device"],
+    "accel_device_app_": OWNER,
     "accel_device_": ["device"],
+    "rank": OWNER,
 }
 SELECTOR = re.compile(r"([\w:]*accel_[\w:]+)(?:\{([^}]*)\})?")
 
@@ -66,6 +71,12 @@ def copy_label(expr: str, source: str, target: str) -> str:
 
 def with_text(expr: str, label: str, text: str) -> str:
     return f'label_replace({expr}, "{label}", "{text}", "", "")'
+
+
+def with_program(expr: str) -> str:
+    """Adds `program`: the app, then as much as is known of whose it is."""
+    labels = ", ".join(f'"{label}"' for label in PROGRAM.split(", "))
+    return f'label_replace(label_join({expr}, "program", " ", {labels}), "program", "$1", "program", "(.*?) *")'
 
 
 def joined(expr: str, info: str, key: str, label: str) -> str:

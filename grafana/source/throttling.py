@@ -14,6 +14,8 @@ held_back = with_part(f"{BY_PART} (accel_throttled) == 1")
 all_clear = with_text(
     with_text("max by (instance) (accel_throttled) == 0", "reason", "OK"), "part", "nothing throttled"
 )
+no_flags = "-1 * max by (instance) (accel_exporter_build_info) unless on (instance) accel_throttled"
+unknown = with_text(with_text(no_flags, "reason", "Unknown"), "part", "no clock limits or throttle flags")
 worst_reason = " or ".join(f"{code} * ({throttled_for(reason)} > bool 0)" for code, reason in enumerate(REASONS, 1))
 throttled_in_range = f"{BY_PART} ({over_range('accel_throttled_seconds_total')}) > 0"
 
@@ -47,8 +49,8 @@ NOW = [
             NO_THROTTLES,
             height=4,
         ),
-        Query(f"{held_back} or {all_clear}", PART),
-        steps=[(None, "text"), (0, "green"), (1, "red")],
+        Query(f"{held_back} or {all_clear} or {unknown}", PART),
+        steps=[(None, "gray"), (0, "green"), (1, "red")],
         names_only=True,
     ),
     tile(

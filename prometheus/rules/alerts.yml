@@ -160,65 +160,104 @@ groups:
           runbook: docs/alerts.md#accelgpulinknarrowed
 
   - name: accel-workload-alerts
-    # These read hours of history.
     interval: 1m
     rules:
+      # Against its own past or, in a pod too new to have a whole one, against the pods that it may have replaced.
       - alert: AccelKernelLatencyRegression
         expr: |
-          (kernel:accel_kernel_duration_seconds_sum:rate5m > scalar(threshold:accel_kernel_busy:ratio))
-            / kernel:accel_kernel_duration_seconds_count:rate5m
-            / (
-              sum_over_time(kernel:accel_kernel_duration_seconds_sum:rate5m[1h] offset 15m)
-              / (sum_over_time(kernel:accel_kernel_duration_seconds_count:rate5m[1h] offset 15m) > 0)
-            )
-          > scalar(threshold:accel_kernel_slowdown:factor)
+          max without (model) (
+            kernel_model:accel_kernel_duration_seconds:mean_rate5m
+              / ignoring (model) kernel:accel_kernel_duration_seconds:mean1h_offset15m
+            or (
+              kernel_model:accel_kernel_duration_seconds:mean_rate5m
+              unless ignoring (model) kernel:accel_kernel_duration_seconds_count:rate5m offset 75m
+            ) / on (job, namespace, app, hpc_job, model, kernel) group_left ()
+              stopped_kernel:accel_kernel_duration_seconds:mean1h_offset15m
+          ) > scalar(threshold:accel_kernel_slowdown:factor)
+          and kernel:accel_kernel_duration_seconds_sum:rate5m > scalar(threshold:accel_kernel_busy:ratio)
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "Kernel {{ $labels.kernel }} of {{ $labels.app }} on {{ $labels.instance }} got slower"
+          summary: >-
+            Kernel {{ $labels.kernel }} of {{ $labels.app }}{{ with $labels.pod }} in {{ $labels.namespace }}/{{ . }}{{ end }}
+            on {{ $labels.instance }} got slower
           description: >-
             On {{ $labels.device }} it takes {{ $value | printf "%.1f" }} times as long as in the hour before.
           runbook: docs/alerts.md#accelkernellatencyregression
-          incidents: >-
+          report: &report >-
+            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/report?app={{ $labels.app | urlquery }}
+            {{- with $labels.namespace }}&namespace={{ urlquery . }}{{ end }}
+            {{- with $labels.pod }}&pod={{ urlquery . }}{{ end }}
+          incidents: &incidents >-
             http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents?app={{ $labels.app | urlquery }}
+            {{- with $labels.namespace }}&namespace={{ urlquery . }}{{ end }}
+            {{- with $labels.pod }}&pod={{ urlquery . }}{{ end }}
+
+      # The 10 minutes are in the expression, since `for` would start again whenever the cause changed.
+      - alert: AccelStraggler
+        expr: |
+          rank_cause:accel_straggler:factor
+          and ignoring (cause) rank:accel_straggler:factor offset 10m
+          and ignoring (cause) min_over_time(rank:accel_kernel_duration_against_peers:factor[10m])
+            > scalar(threshold:accel_straggler:factor)
+        labels: { severity: warning }
+        annotations:
+          summary: >-
+            {{ $labels.app }}{{ with $labels.pod }} in {{ $labels.namespace }}/{{ . }}{{ end }}
+            on {{ $labels.instance }} is slower than its peers
+          description: >-
+            Its kernels on {{ $labels.device }} take {{ $value | printf "%.2f" }} times as long as theirs.
+            Cause: {{ $labels.cause }}.
+          runbook: docs/alerts.md#accelstraggler
+          report: *report
+          incidents: *incidents
 
       - alert: AccelFramesSlowerWhileThrottled
         expr: |
-          app_throttle:accel_frame_duration_seconds_sum:rate5m{throttle!="none"}
-            / (app_throttle:accel_frame_duration_seconds_count:rate5m > 0)
-            / ignoring (throttle) group_left () (
-              sum_over_time(app_throttle:accel_frame_duration_seconds_sum:rate5m{throttle="none"}[6h])
-              / (sum_over_time(app_throttle:accel_frame_duration_seconds_count:rate5m{throttle="none"}[6h]) > 0)
-            )
-          > scalar(threshold:accel_frame_slowdown:factor)
+          (
+            app_throttle:accel_frame_duration_seconds:mean_rate5m{throttle!="none"}
+              / ignoring (throttle) group_left () app:accel_frame_duration_seconds:unthrottled_mean6h
+            or app_throttle:accel_frame_duration_seconds:mean_rate5m{throttle!="none"}
+              / on (job, namespace, app, hpc_job) group_left () stopped:accel_frame_duration_seconds:unthrottled_mean6h
+          ) > scalar(threshold:accel_frame_slowdown:factor)
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "Throttling slows the frames of {{ $labels.app }} on {{ $labels.instance }}"
+          summary: >-
+            Throttling slows the frames of {{ $labels.app }}{{ with $labels.pod }} in {{ $labels.namespace }}/{{ . }}{{ end }}
+            on {{ $labels.instance }}
           description: >-
             Frames under a {{ $labels.throttle }} throttle take {{ $value | printf "%.1f" }} times as long as free ones.
           runbook: docs/alerts.md#accelframesslowerwhilethrottled
-          incidents: >-
-            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents?app={{ $labels.app | urlquery }}
+          report: *report
+          incidents: *incidents
 
       - alert: AccelFrameBudgetMissed
         expr: |
           app:accel_frame_duration_seconds:p90_rate5m > on (app) group_left () threshold:accel_frame_budget:seconds
           or (
             app:accel_frame_duration_seconds:p90_rate5m > scalar(threshold:accel_frame_budget:seconds{app=""})
-            and min_over_time(app:accel_frame_duration_seconds:p90_rate5m[6h])
-              <= scalar(threshold:accel_frame_budget:seconds{app=""})
+            and (
+              app:accel_frame_duration_seconds:best_p90_6h <= scalar(threshold:accel_frame_budget:seconds{app=""})
+              or (
+                app:accel_frame_duration_seconds:p90_rate5m unless app:accel_frame_duration_seconds:p90_rate5m offset 6h
+                and on (job, namespace, app, hpc_job)
+                  stopped:accel_frame_duration_seconds:best_p90_6h <= scalar(threshold:accel_frame_budget:seconds{app=""})
+              )
+            )
             unless on (app) threshold:accel_frame_budget:seconds
           )
         for: 10m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.app }} on {{ $labels.instance }} misses its frame budget"
+          summary: >-
+            {{ $labels.app }}{{ with $labels.pod }} in {{ $labels.namespace }}/{{ . }}{{ end }}
+            on {{ $labels.instance }} misses its frame budget
           description: >-
             One frame in ten takes {{ $value | humanizeDuration }} or more.
           runbook: docs/alerts.md#accelframebudgetmissed
-          incidents: >-
-            http://{{ $labels.instance | reReplaceAll "^([^:]+)$" "$1:21946" }}/incidents?app={{ $labels.app | urlquery }}
+          report: *report
+          incidents: *incidents
 
   - name: accel-exporter-alerts
     rules:
@@ -253,8 +292,12 @@ groups:
             Programs report to that process, so their kernels and frames are missing here.
           runbook: docs/alerts.md#accelprobesockettaken
 
+      # A job may hold other targets too. One that has never answered is known by its job's name or its port.
       - alert: AccelExporterDown
-        expr: up{job="accel-exporter"} == 0 or (up == 0 and on (job) last_over_time(job:accel_exporters:count[1d]))
+        expr: |
+          up{job="accel-exporter"} == 0
+          or up{instance=~".+:21946"} == 0
+          or (up == 0 and on (job, instance) instance:accel_exporter:known)
         for: 5m
         labels: { severity: critical }
         annotations:

@@ -35,6 +35,17 @@ groups:
       - record: threshold:accel_kernel_busy:ratio
         expr: 0.01
 
+      # A rank's kernel time against its peers', and how many of them must be within that.
+      - record: threshold:accel_straggler:factor
+        expr: 1.15
+      - record: threshold:accel_straggler_peers:count
+        expr: 3
+      # To be named as a straggler's cause: the share of time of a throttle or another program; its clock against its peers'.
+      - record: threshold:accel_straggler_cause:ratio
+        expr: 0.1
+      - record: threshold:accel_straggler_clock:factor
+        expr: 0.95
+
       # Throttled frames, against the same program's unthrottled frames.
       - record: threshold:accel_frame_slowdown:factor
         expr: 1.2

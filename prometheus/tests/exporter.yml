@@ -53,3 +53,22 @@ tests:
         exp_samples:
           - { value: 1, labels: '{alertname="AccelExporterDown", severity="critical", job="accel-exporter", instance="never-up"}' }
           - { value: 1, labels: '{alertname="AccelExporterDown", severity="critical", job="gpus", instance="gone"}' }
+
+  - name: in a job that is shared with other pods, only exporters are missed, for as long as they are down
+    interval: 1m
+    input_series:
+      - { series: 'up{job="kubernetes-pods", instance="node1", pod="accel-1"}', values: 1x90 }
+      - { series: 'accel_collector_success{job="kubernetes-pods", instance="node1", pod="accel-1"}', values: 1x90 }
+      - { series: 'up{job="kubernetes-pods", instance="node2", pod="accel-2"}', values: 1x5 0+0x84 }
+      - { series: 'accel_collector_success{job="kubernetes-pods", instance="node2", pod="accel-2"}', values: 1x5 stale }
+      - { series: 'up{job="kubernetes-pods", instance="10.0.0.3:21946", pod="accel-3"}', values: 0+0x90 }
+      - { series: 'up{job="kubernetes-pods", instance="10.0.0.4:8080", pod="web"}', values: 1x5 0+0x84 }
+      # An exporter's address, which went to another program.
+      - { series: 'up{job="kubernetes-pods", instance="10.0.0.5:9000"}', values: 1x80 0+0x9 }
+      - { series: 'accel_collector_success{job="kubernetes-pods", instance="10.0.0.5:9000"}', values: 1x5 stale }
+    promql_expr_test:
+      - expr: group by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 90m
+        exp_samples:
+          - { value: 1, labels: '{alertname="AccelExporterDown", instance="node2"}' }
+          - { value: 1, labels: '{alertname="AccelExporterDown", instance="10.0.0.3:21946"}' }

@@ -23,7 +23,9 @@ impl Catalogue {
         let mut catalogue = Self(BTreeMap::new());
         catalogue.add("up", []);
         for family in sections().into_iter().flat_map(|section| section.families) {
-            let labels = || family.labels.iter().copied();
+            let owner =
+                ["namespace", "pod", "container", "hpc_job"].into_iter().filter(|_| family.labels.contains(&"app"));
+            let labels = || family.labels.iter().copied().chain(owner.clone());
             if family.kind.as_str() == "histogram" {
                 catalogue.add(&format!("{}_sum", family.name), labels());
                 catalogue.add(&format!("{}_count", family.name), labels());
@@ -44,6 +46,8 @@ impl Catalogue {
             .partition(|rule| text(&rule["record"]).starts_with("threshold:"));
         for rule in thresholds.iter().chain(&recordings) {
             let name = text(&rule["record"]);
+            // A rule may read its own last result.
+            catalogue.add(name, []);
             let labels = catalogue.labels_of(text(&rule["expr"])).unwrap_or_else(|fault| panic!("{name}: {fault}"));
             let own = rule["labels"].as_object().into_iter().flat_map(|labels| labels.keys());
             catalogue.add(name, labels.iter().chain(own).map(String::as_str));
@@ -68,6 +72,13 @@ impl Catalogue {
                 (grouping, ["(", inside @ ..]) if GROUPINGS.contains(&grouping) => {
                     let (names, after) = up_to(inside, ")");
                     used.extend(names.iter().copied().filter(|name| is_name(name)));
+                    rest = after;
+                }
+                // The last arguments of label_join, with a space for its separator.
+                (",", [target, ",", "\" \"", sources @ ..]) => {
+                    let (sources, after) = up_to(sources, ")");
+                    known.insert(target.trim_matches('"').to_owned());
+                    used.extend(sources.iter().map(|source| source.trim_matches('"')).filter(|source| is_name(source)));
                     rest = after;
                 }
                 // The last four arguments of label_replace.

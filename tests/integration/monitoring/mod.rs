@@ -3,6 +3,10 @@
 mod compose;
 mod dashboards;
 mod declared;
+mod display;
+mod kubernetes;
+mod pods;
+mod queries;
 mod rules;
 mod stack;
 
@@ -10,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::support::project_file;
+use crate::support::{Prometheus, project_file, require};
 
 fn files_in(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     let folder = project_file("").join(folder);
@@ -24,11 +28,41 @@ fn yaml(path: PathBuf) -> Value {
     serde_norway::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
 }
 
-/// The stack's configuration, less the settings that Prometheus 2 does not know.
-fn prometheus_configuration() -> Value {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Version {
+    Two,
+    Three,
+}
+
+impl Version {
+    /// Runs `test` for each version of Prometheus that is installed, side by side, since they mostly wait.
+    fn each(test: impl Fn(Self) + Sync) {
+        std::thread::scope(|scope| {
+            for version in [Self::Two, Self::Three] {
+                if require(&[&version.program("prometheus"), &version.program("promtool")]) {
+                    let (thread, test) = (std::thread::Builder::new().name(version.program("prometheus")), &test);
+                    thread.spawn_scoped(scope, move || test(version)).unwrap();
+                }
+            }
+        });
+    }
+
+    fn program(self, name: &str) -> String {
+        format!("{name}{}", if self == Self::Three { "3" } else { "" })
+    }
+
+    fn start(self, configuration: &Value) -> Prometheus {
+        Prometheus::start_program(&self.program("prometheus"), &configuration.to_string(), &[])
+    }
+}
+
+/// The stack's configuration, less the settings that this version does not know.
+fn prometheus_configuration(version: Version) -> Value {
     let mut configuration = yaml(project_file("prometheus/prometheus.yml"));
-    for setting in ["scrape_native_histograms", "always_scrape_classic_histograms"] {
-        assert_eq!(configuration["global"].as_object_mut().unwrap().remove(setting), Some(true.into()));
+    if version == Version::Two {
+        for setting in ["scrape_native_histograms", "always_scrape_classic_histograms"] {
+            assert_eq!(configuration["global"].as_object_mut().unwrap().remove(setting), Some(true.into()));
+        }
     }
     let rules = project_file("prometheus").join(text(&configuration["rule_files"][0]));
     configuration["rule_files"][0] = rules.to_str().into();

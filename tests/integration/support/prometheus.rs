@@ -22,10 +22,14 @@ impl Prometheus {
     }
 
     pub fn start(configuration: &str, flags: &[&str]) -> Self {
+        Self::start_program("prometheus", configuration, flags)
+    }
+
+    pub fn start_program(program: &str, configuration: &str, flags: &[&str]) -> Self {
         let folder = TempDir::new().unwrap();
         std::fs::write(folder.path().join("prometheus.yml"), configuration).unwrap();
         let address = format!("127.0.0.1:{}", free_port());
-        let mut command = Command::new("prometheus");
+        let mut command = Command::new(program);
         command.current_dir(folder.path()).args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
         let process = Process::start(command.arg(format!("--web.listen-address={address}")).args(flags));
         eventually("Prometheus", || get(&format!("http://{address}/-/ready")));

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds for aarch64 Linux, runs the unit, fixture and scripted-driver tests there under qemu-user, and checks that the
-# exporter and the probe compile for aarch64 Android.
+# exporter and the probe, also as a Vulkan layer, compile for aarch64 Android.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source packaging/toolchain.sh
@@ -25,6 +25,7 @@ use_cross_toolchain "$ARM_LINUX" "$ARM_ANDROID"
 # Nothing is linked, so no NDK is needed, and any Arm compiler will do for ring's C.
 CC_aarch64_linux_android=aarch64-linux-gnu-gcc AR_aarch64_linux_android=aarch64-linux-gnu-ar \
     cargo check --locked --workspace --target "$ARM_ANDROID"
+cargo check --locked --package accel-probe --features android-layer --target "$ARM_ANDROID"
 
 export QEMU_LD_PREFIX=/usr/aarch64-linux-gnu ACCEL_TEST_CC=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64 ACCEL_TEST_RUNNER=qemu-aarch64

@@ -26,6 +26,7 @@ ANSWERS = {
 IN_A_LOOP = ("range", "launches", "iterations", "cpu", "sleep", "build", "hogs", "quota", "rival")
 # A service that sleeps before each answer cannot be told from one whose requests come later.
 ON_REQUEST = tuple(change for change in IN_A_LOOP if change != "sleep")
+IN_VULKAN = tuple(change for change in IN_A_LOOP if change != "rival")
 IN_PYTHON = ("cpu", "sleep", "hogs", "quota")
 
 
@@ -44,6 +45,10 @@ class Program:
     @property
     def is_a_loop(self) -> bool:
         return ".py" not in self.words
+
+    @property
+    def uses_vulkan(self) -> bool:
+        return self.words.startswith(("vulkan", "shaders.py"))
 
     def runs(self, on_gpu: bool) -> bool:
         return self.is_a_loop or on_gpu == self.words.startswith("pytorch.py")
@@ -71,6 +76,10 @@ PROGRAMS = [
     Program("opencv-motion", True, "vision.py motion", ("range", *IN_PYTHON), 25),
     Program("tinygrad-train", True, "network.py train", ("batch", *IN_PYTHON)),
     Program("pyopencl-solver", True, "solver.py -", ("range", *IN_PYTHON)),
+    Program("vulkan-serial", False, "vulkan dispatches=2", IN_VULKAN),
+    Program("vulkan-reused", True, "vulkan reuse=1 in_flight=2", IN_VULKAN, 0, (10, 2)),
+    Program("vulkan-paced", True, "vulkan dispatches=4", IN_VULKAN, 30),
+    Program("wgpu-relax", True, "shaders.py -", ("range", *IN_PYTHON)),
     Program("pytorch-train", False, "pytorch.py train", ("loader", "batch", "rival", "recompile")),
     Program("pytorch-decode", False, "pytorch.py decode", ("cpu", "sleep", "rival", "recompile")),
 ]
@@ -85,16 +94,21 @@ class Case:
 
     @property
     def name(self) -> str:
-        return f"{'gpu' if self.on_gpu else 'pocl'}-{self.program.name}-{self.change}-{self.number}"
+        device = "gpu" if self.on_gpu else "lavapipe" if self.program.uses_vulkan else "pocl"
+        return f"{device}-{self.program.name}-{self.change}-{self.number}"
 
     def draw(self) -> tuple[float, float]:
         """When the change comes, and how many times as much work it asks for."""
         draws = random.Random(self.name)
         return draws.uniform(0.35, 0.55) * SECONDS, draws.uniform(1.4, 3.0)
 
-    def command(self, loop: Path) -> list[str]:
+    def command(self, loop: Path, vulkan_loop: Path) -> list[str]:
         program, words = self.program, self.program.words.split()
         rest = [SECONDS, self.change, *self.draw()]
+        if program.is_a_loop and program.uses_vulkan:
+            names = "pace gpu_ms host_ms seconds change at_seconds size".split()
+            values = zip(names, (program.pace, *program.milliseconds, *rest), strict=True)
+            return [str(vulkan_loop), *words[1:], "log=1", *(f"{name}={value}" for name, value in values)]
         if program.is_a_loop:
             return [str(word) for word in (loop, *words, program.pace, *program.milliseconds, *rest)]
         return [str(word) for word in (sys.executable, "-B", PROGRAMS_FOLDER / words[0], words[1], program.pace, *rest)]

@@ -16,6 +16,7 @@ from cases import PROGRAMS_FOLDER, Case, cases
 # Of all CPUs. Other work on the machine is a cause that nobody planted, so such a run is not kept.
 MOST_FOREIGN_LOAD = 0.05
 WARM_UP_SECONDS = 1.0
+VULKAN_LOOP = "vulkan/loop"
 RIVAL = "double finish 0 8 0 60 none 0 1"
 
 
@@ -36,8 +37,9 @@ def measured(frames: list[tuple[float, float]], paced: bool) -> dict[str, float]
 def record(case: Case, exporter: Path, loop: Path, recording: Path) -> dict[str, object]:
     at, size = case.draw()
     command = [str(exporter), "run", f"--record={recording}", f"--exporter-address={recording.parent}/none.sock", "--"]
-    command += ["sh", "-c", 'echo $$; exec "$@"', "sh", *case.command(loop)]
-    environment = {"OPENCV_OPENCL_DEVICE": ":CPU:", "DEV": "CL", "OPENBLAS_NUM_THREADS": "1"} | os.environ
+    command += ["sh", "-c", 'echo $$; exec "$@"', "sh", *case.command(loop, recording.parent / VULKAN_LOOP)]
+    environment = {"OPENCV_OPENCL_DEVICE": ":CPU:", "DEV": "CL", "OPENBLAS_NUM_THREADS": "1"}
+    environment |= {"WGPU_BACKEND_TYPE": "Vulkan"} | os.environ
     frames: list[tuple[float, float]] = []
     with ExitStack() as planted, recording.with_suffix(".txt").open("w") as log:
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True) as run:
@@ -90,6 +92,10 @@ def main() -> None:
         if flags.list:
             print(case.name)
             continue
+        if case.program.uses_vulkan and not (folder / VULKAN_LOOP).exists():
+            build = PROGRAMS_FOLDER.resolve().parents[2] / "tests/probe/vulkan/build.sh"
+            (folder / VULKAN_LOOP).parent.mkdir(exist_ok=True)
+            subprocess.run([build, "loop"], cwd=(folder / VULKAN_LOOP).parent, check=True)
         began, foreign = time.monotonic(), foreign_cpu_seconds()
         facts = record(case, flags.exporter.resolve(), loop, truth.with_suffix(".rec"))
         load = (foreign_cpu_seconds() - foreign) / (time.monotonic() - began)

@@ -1,7 +1,7 @@
 //! Counts a program's commands to its accelerators, times a budget of them, and reports to an exporter.
 //!
 //! ```text
-//! program ─► opencl or cuda ─► driver
+//! program ─► opencl, cuda or vulkan ─► driver
 //!              └─► core ─► socket
 //! ```
 //!
@@ -20,3 +20,5 @@ mod cuda;
 mod opencl;
 #[allow(unsafe_code)]
 mod os;
+#[allow(unsafe_code)]
+mod vulkan;

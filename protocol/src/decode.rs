@@ -102,6 +102,7 @@ impl Fields<'_> {
             },
             wire::RANGE_END => Message::RangeEnd { at: self.number()?, began_at: self.number()? },
             wire::NOTICE => Message::Notice { text: self.name()? },
+            wire::PRESENT => Message::Present { at: self.number()?, vsync: self.flag()? },
             _ => return Ok(self.record(tag)?.map(Message::Record)),
         }))
     }

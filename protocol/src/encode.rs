@@ -37,6 +37,10 @@ impl Message {
                 fields.name(text);
                 wire::NOTICE
             }
+            Self::Present { at, vsync } => {
+                fields.number(at).number(vsync);
+                wire::PRESENT
+            }
         });
     }
 }

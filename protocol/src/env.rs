@@ -18,7 +18,7 @@ pub const TRUSTED_UIDS: &str = "ACCEL_EXPORTER_TRUSTED_UIDS";
 pub const CUDA_LIBRARY: &str = "ACCEL_EXPORTER_CUDA_LIBRARY";
 /// How CUDA's kernels are timed: `events`, which is the default, or `cupti`.
 pub const CUDA_TIMING: &str = "ACCEL_EXPORTER_CUDA_TIMING";
-/// A frame is each NVTX range whose name starts with this.
+/// A frame is each NVTX range or Vulkan debug label whose name starts with this.
 pub const FRAME_RANGE: &str = "ACCEL_EXPORTER_FRAME_RANGE";
 /// `1` sends a budget of the other ranges too, so that a recording's frames can be chosen later.
 pub const ALL_RANGES: &str = "ACCEL_EXPORTER_ALL_RANGES";

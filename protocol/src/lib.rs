@@ -26,6 +26,6 @@ pub use address::{Address, AddressError, DEFAULT_ADDRESS};
 pub use budget::Budget;
 pub use decode::{DecodeError, Decoder};
 pub use encode::shorten;
-pub use message::Message;
+pub use message::{Message, SUBMISSION};
 pub use record::{DeviceKind, Direction, LossReason, OperationKind, PciAddress, Record};
 pub use wire::{HEADER, MAX_NAME_BYTES, MAX_RECORD_BYTES};

@@ -2,6 +2,10 @@
 
 use crate::Record;
 
+/// On a device whose API is `vulkan`, the kernel that stands for each batch of command buffers. The device's other
+/// kernels run within it, so their time is a part of its own.
+pub const SUBMISSION: &str = "(submission)";
+
 /// Anything on a probe's connection. Host times are nanoseconds on `CLOCK_MONOTONIC`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -43,6 +47,12 @@ pub enum Message {
     /// This operation, which has just been defined, is a transfer from one device to another.
     BetweenDevices {
         operation: u32,
+    },
+    /// A frame was handed to the display, or the first one began.
+    Present {
+        at: u64,
+        /// Whether the display takes one frame a refresh.
+        vsync: bool,
     },
 }
 

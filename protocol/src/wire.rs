@@ -25,6 +25,7 @@ pub const API: u8 = 16;
 pub const RANGE: u8 = 17;
 pub const RANGE_END: u8 = 18;
 pub const NOTICE: u8 = 19;
+pub const PRESENT: u8 = 24;
 
 pub const KERNEL: u64 = 0;
 pub const TRANSFER: u64 = 1;

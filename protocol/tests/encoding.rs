@@ -146,9 +146,14 @@ fn long_names_are_cut_and_stay_distinct() {
 #[test]
 fn later_records_are_messages_and_pass_the_first_decoder_by() {
     let (mark, mut bytes) = (Record::FrameMark { at: 1 }, HEADER.to_vec());
-    let messages = [Message::Compilation { at: 2, duration: 3 }, mark.clone().into(), Message::SubmitterCpu { cpu: 4 }];
+    let messages = [
+        Message::Compilation { at: 2, duration: 3 },
+        mark.clone().into(),
+        Message::SubmitterCpu { cpu: 4 },
+        Message::Present { at: 5, vsync: true },
+    ];
     messages.iter().for_each(|message| message.encode(&mut bytes));
-    assert_eq!(&bytes[HEADER.len()..], b"\x0a\x02\x02\x03\x07\x01\x01\x0b\x01\x04");
+    assert_eq!(&bytes[HEADER.len()..], b"\x0a\x02\x02\x03\x07\x01\x01\x0b\x01\x04\x18\x02\x05\x01");
     let (mut decoder, mut rest) = (Decoder::default(), &bytes[..]);
     assert_eq!(std::iter::from_fn(|| decoder.next_message(&mut rest).unwrap()).collect::<Vec<_>>(), messages);
     assert_eq!(decode(&bytes, 1), Ok(vec![mark]));

@@ -9,7 +9,7 @@ use accel_protocol::Address;
 use anyhow::Context;
 
 use super::hardware_flags::HardwareFlags;
-use crate::doctor::{self, Diagnosis, capture, containers, cuda, opencl, probe_socket};
+use crate::doctor::{self, Diagnosis, capture, containers, cuda, opencl, probe_socket, vulkan};
 use crate::hardware::inspection::inspect;
 
 const OPENCL_PATIENCE: Duration = Duration::from_secs(15);
@@ -41,7 +41,7 @@ pub fn main(flags: &DoctorFlags) -> anyhow::Result<ExitCode> {
     // Afterwards, since starting an OpenCL driver wakes its device.
     let mut child = Command::new(std::env::current_exe().context("cannot find this program")?);
     child.args(["doctor", "--list-opencl"]);
-    let mut findings = vec![opencl::examine(child, OPENCL_PATIENCE), cuda::examine()];
+    let mut findings = vec![opencl::examine(child, OPENCL_PATIENCE), cuda::examine(), vulkan::examine()];
     findings.extend(doctor::collectors(&inspection));
     findings.extend(containers::examine(&inspection.settings));
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::workload::frame_logs::{Backlog, FrameLogSettings};
 
-const HEADING: &str = "Frames of programs without OpenCL or CUDA";
+const HEADING: &str = "Frames of programs without OpenCL, CUDA or Vulkan";
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct FrameFlags {

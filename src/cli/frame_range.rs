@@ -15,8 +15,8 @@ pub fn note_if_unused(prefix: Option<&str>, subject: &mut Subject) {
     let is_used = matches!(source, Some(FrameSource::Range(_) | FrameSource::Kernel { inferred: false, .. }));
     subject.notes.extend(prefix.filter(|_| !is_used).map(|prefix| {
         Note::Input(format!(
-            "No NVTX range whose name starts with {prefix} was seen, so --frame-range had no effect. None is seen \
-             while another tool has NVTX_INJECTION64_PATH."
+            "No NVTX range whose name starts with {prefix} was seen, nor any such Vulkan debug label, so --frame-range \
+             had no effect. No range is seen while another tool has NVTX_INJECTION64_PATH."
         ))
     }));
 }

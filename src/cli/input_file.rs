@@ -27,7 +27,7 @@ pub struct InputFlags {
     #[arg(long, value_name = "NAME")]
     frame_kernel: Option<String>,
 
-    /// A frame is each NVTX range whose name starts with this [default: as in the recorded run]
+    /// A frame is each NVTX range or Vulkan debug label whose name starts with this [default: as in the recorded run]
     #[arg(long, value_name = "PREFIX", value_parser = frame_range::prefix, conflicts_with = "frame_kernel")]
     frame_range: Option<String>,
 }

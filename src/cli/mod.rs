@@ -33,7 +33,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 
-/// Exports accelerator load, clocks, thermal state and OpenCL and CUDA kernel latency to Prometheus, and says why frames got slower.
+/// Exports accelerator load, clocks, thermal state and OpenCL, CUDA and Vulkan kernel latency to Prometheus, and says why frames got slower.
 #[derive(Parser)]
 #[command(name = "accel-exporter", version, args_conflicts_with_subcommands = true)]
 struct Cli {

@@ -22,7 +22,7 @@ pub struct ProbeFlags {
     #[arg(long, value_name = "METHOD", value_parser = ["events", "cupti"], env = env::CUDA_TIMING)]
     cuda_timing: Option<String>,
 
-    /// A frame is each NVTX range whose name starts with this
+    /// A frame is each NVTX range or Vulkan debug label whose name starts with this
     #[arg(long, value_name = "PREFIX", value_parser = frame_range::prefix, env = env::FRAME_RANGE)]
     pub frame_range: Option<String>,
 

@@ -6,6 +6,7 @@ pub mod containers;
 pub mod cuda;
 pub mod opencl;
 pub mod probe_socket;
+pub mod vulkan;
 
 use std::fmt;
 

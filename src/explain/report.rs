@@ -81,7 +81,7 @@ pub enum Note {
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct FrameSummary {
     pub count: u64,
-    /// `kernel:NAME`, `marks`, `range:PREFIX`, `mangohud`, `gfxinfo`, `presentmon` or `none`.
+    /// `kernel:NAME`, `marks`, `range:PREFIX`, `present`, `mangohud`, `gfxinfo`, `presentmon` or `none`.
     #[serde(serialize_with = "source_name")]
     pub source: Option<FrameSource>,
     /// From the first frame to the last.
@@ -91,10 +91,15 @@ pub struct FrameSummary {
     pub p99_seconds: Option<f64>,
     pub p999_seconds: Option<f64>,
     pub max_seconds: Option<f64>,
+    /// The rate of the slowest 1 % of the frames, and of the slowest 0.1 %.
+    pub low_1_percent_fps: Option<f64>,
+    pub low_0_1_percent_fps: Option<f64>,
     /// The mean frame less its idle time.
     pub work_seconds: Option<f64>,
     pub bound_by: Option<Bound>,
     pub pace_seconds: Option<f64>,
+    /// Whether that pace is a display's.
+    pub vsync: bool,
     /// The mean interval in the first third of the frames, and in the last.
     #[serde(skip)]
     pub thirds: Shift,

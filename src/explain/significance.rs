@@ -98,7 +98,7 @@ impl Candidate<'_> {
         let &Self { blocks, rise, since, .. } = self;
         let (low, high) = (blocks.level(&rise.before), blocks.level(&rise.after));
         let Slowdown { interval, .. } = slowdown;
-        let is_paced = matches!(pace, Pace::Paced { .. });
+        let is_paced = pace.seconds().is_some();
         let misses_ticks = is_paced && interval.factor() >= MISSED_TICKS;
         if is_paced && !misses_ticks && slowdown.added_seconds() < SMALLEST_SHARE_OF_PACE * interval.before {
             return false;

@@ -16,6 +16,10 @@ const MOST_SLOWDOWNS: usize = 10;
 const MOST_HITCHES: usize = 20;
 /// Two slowdowns whose levels differ by less than this share of their size are one that came back.
 const SAME_LEVEL: f64 = 1.0 / 3.0;
+/// Of a frame's work. A host that is busy for this much sets the rate, however much runs on several queues meanwhile.
+const NEVER_WAITS: f64 = 0.95;
+/// Against a display's period: frames that come this much more slowly are not bound by it.
+const MISSED_REFRESHES: f64 = 1.25;
 
 /// What a report is about. It is a copy, so that a live timeline is not held up by the analysis.
 pub struct Subject {
@@ -92,13 +96,17 @@ fn frame_summary(program: &Program) -> FrameSummary {
     let mean = |value: &dyn Fn(&Frame) -> Option<f64>| Frame::mean(frames, value);
     let phase = |phase: Phase| mean(&|frame| frame.phase(phase));
     let (work, idle) = (mean(&|frame| Some(frame.work())), phase(Phase::Idle));
-    let pace_seconds = if let Pace::Paced { seconds, .. } = program.pace() { Some(seconds) } else { None };
+    let (pace_seconds, vsync) = (program.pace().seconds(), matches!(program.pace(), Pace::Vsync { .. }));
     let interval = |frames: &[Frame]| Frame::mean(frames, |frame| Some(frame.duration())).unwrap_or(0.0);
     let bound_by = || {
+        let host = phase(Phase::HostWork)? + phase(Phase::HostBlocked)?;
+        // The phases have only the device's time that the host waited through.
+        let device_is_longer = mean(&|frame| Some(frame.host_and_device()?.1))? > host && host < NEVER_WAITS * work?;
+        let misses_refreshes = |pace: f64| vsync && interval(frames) > MISSED_REFRESHES * pace;
         Some(match (program.pace(), pace_seconds) {
             (Pace::OnDemand, _) => Bound::Demand,
-            (_, Some(pace)) if work? < pace && idle? > 0.0 => Bound::Pace,
-            _ if phase(Phase::HostWork)? + phase(Phase::HostBlocked)? > work? / 2.0 => Bound::Host,
+            (_, Some(pace)) if work? < pace && idle? > 0.0 && !misses_refreshes(pace) => Bound::Pace,
+            _ if host > work? / 2.0 && !device_is_longer => Bound::Host,
             _ => Bound::Device,
         })
     };
@@ -111,9 +119,12 @@ fn frame_summary(program: &Program) -> FrameSummary {
         p99_seconds,
         p999_seconds,
         max_seconds: frames.iter().map(Frame::longest).reduce(f64::max),
+        low_1_percent_fps: Frame::low(frames, 100),
+        low_0_1_percent_fps: Frame::low(frames, 1000),
         work_seconds: work,
         bound_by: bound_by(),
         pace_seconds,
+        vsync,
         thirds: Shift {
             before: interval(&frames[..frames.len() / 3]),
             after: interval(&frames[frames.len() * 2 / 3..]),

@@ -113,7 +113,9 @@ fn injection(
         [("LD_LIBRARY_PATH", searched.join(OsStr::new(":"))), ("ASAN_OPTIONS", "verify_asan_link_order=0".into())];
     let ours_first = |(name, ours)| {
         let separators: &[u8] = if name == PRELOAD { b": " } else { b":" };
-        (name, prepend(ours, &inherited(name).unwrap_or_default(), separators))
+        let default = apis::ALL.iter().flat_map(|api| api.defaults).find(|(own, _)| *own == name);
+        let list = inherited(name).filter(|list| !list.is_empty()).or(default.map(|(_, list)| list.into()));
+        (name, prepend(ours, &list.unwrap_or_default(), separators))
     };
     files.chain(common).map(ours_first).collect()
 }
@@ -149,6 +151,7 @@ mod tests {
             "/c/accel-probe-1/$PLATFORM/driver-2:/c/accel-probe-1/$PLATFORM:/my libs:"
         );
         assert_eq!(variables["OPENCL_LAYERS"], "/c/accel-probe-1/libaccel_probe.so");
+        assert_eq!(variables["XDG_CONFIG_DIRS"], "/c/accel-probe-1/xdg:/etc/xdg");
     }
 
     #[test]

@@ -83,11 +83,11 @@ fn reason_in(program: &[u8], own: &[u8]) -> &'static str {
             "The program is linked statically, so no library can be loaded into it."
         }
         _ => apis::ALL.iter().find_map(|api| (api.why_silent)(&text)).unwrap_or_else(|| {
-            if ["libamdhip", "libvulkan"].iter().any(|word| text.contains(word)) {
-                return "The program seems to use HIP or Vulkan. The probe times only OpenCL and CUDA.";
+            if text.contains("libamdhip") {
+                return "The program seems to use HIP. The probe times only OpenCL, CUDA and Vulkan.";
             }
-            "No process made an OpenCL queue or a CUDA launch. Either the program does not use OpenCL or CUDA, or it starts \
-             the process that does without the probe's variables, or in another container."
+            "No process made an OpenCL queue, a CUDA launch or a Vulkan device. Either the program does not use OpenCL, \
+             CUDA or Vulkan, or it starts the process that does without the probe's variables, or in another container."
         }),
     }
 }
@@ -107,6 +107,7 @@ mod tests {
             (elf(62, "clGetPlatformIDs"), "statically"),
             (elf(62, "/lib/ld-linux libcuda.so libOpenCL.so.1"), "made no"),
             (elf(62, "/lib/ld-linux libcudart.so.12"), "CUDA"),
+            (elf(62, "/lib/ld-linux libvulkan.so.1"), "vulkaninfo"),
             (Vec::new(), "does not use OpenCL"),
         ] {
             assert!(reason_in(&program, &elf(62, "")).contains(reason), "{reason}");

@@ -104,7 +104,8 @@ fn unpack_in(parent: &Path) -> anyhow::Result<Unpacked> {
     );
     ensure!(!statvfs(&folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC), "its file system is mounted noexec");
     for (name, bytes) in files() {
-        install(&folder, name, bytes).with_context(|| format!("cannot write {name}"))?;
+        let (below, file) = name.rsplit_once('/').unwrap_or(("", name));
+        install(&closed_folder(&folder.join(below))?, file, bytes).with_context(|| format!("cannot write {name}"))?;
     }
     for (name, target) in apis::ALL.iter().flat_map(|api| api.links) {
         unless_exists(symlink(target, folder.join(name)))?;

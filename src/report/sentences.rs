@@ -166,6 +166,7 @@ pub fn frames(frames: &FrameSummary) -> String {
             )
         }
         FrameSource::Marks => "The program marked its own frames".into(),
+        FrameSource::Present => format!("A frame ends at each present{}", lows(frames)),
         FrameSource::Range(prefix) => format!("A frame is each range whose name starts with {prefix}"),
         FrameSource::Log(log) => format!("They come from a {} log", log.name()),
     };
@@ -177,6 +178,13 @@ pub fn frames(frames: &FrameSummary) -> String {
         duration(p99),
         duration(frames.max_seconds.unwrap_or(p99))
     )
+}
+
+fn lows(frames: &FrameSummary) -> String {
+    let fps = |fps: f64| rate(fps.recip());
+    let Some((mean, low)) = frames.mean_seconds.zip(frames.low_1_percent_fps) else { return String::new() };
+    let lowest = frames.low_0_1_percent_fps.map(|low| format!(" and a 0.1 % low of {}", fps(low)));
+    format!(". That is {}, with a 1 % low of {}{}", rate(mean), fps(low), lowest.unwrap_or_default())
 }
 
 pub fn phase(phase: Phase) -> &'static str {
@@ -199,6 +207,15 @@ pub fn mean_frame(frames: &FrameSummary) -> Option<String> {
     };
     let parts: Vec<String> = Phase::ALL.into_iter().filter_map(part).collect();
     let idle = match (frames.pace_seconds, frames.bound_by) {
+        (Some(pace), Some(Bound::Pace)) if frames.vsync => format!(" It is bound by vsync, at {}.", rate(pace)),
+        (pace, Some(bound @ (Bound::Host | Bound::Device))) if frames.source == Some(FrameSource::Present) => {
+            let missed = pace.map(|pace| format!(", and misses its pace of {}", rate(pace)));
+            format!(
+                " It is bound by the {}{}.",
+                if bound == Bound::Host { "CPU" } else { "GPU" },
+                missed.unwrap_or_default()
+            )
+        }
         (Some(pace), _) => format!(" It is paced at {}.", rate(pace)),
         (_, Some(Bound::Demand)) => {
             " Its gaps were irregular from the start, so they are taken for waiting on requests; \
@@ -224,8 +241,8 @@ pub fn spread(spread: &Spread) -> String {
 pub const SPREAD_KEY: &str = "Spread says what varies most from launch to launch (p95 less p5): \
     the time on the device, the time in the queue, or the host's time between launches.";
 
-pub const TOO_SHORT_KEY: &str = "Too short means that CUDA's events, which add a few µs, are much of that kernel's time. \
-    A change in it is real; for its true time, use --cuda-timing cupti.";
+pub const TOO_SHORT_KEY: &str = "Too short means that the few µs which timing adds are much of that kernel's time. \
+    A change in it is real; for a CUDA kernel's true time, use --cuda-timing cupti.";
 
 pub fn notes(report: &Report) -> Vec<String> {
     let sentence = |note: &Note| match note {

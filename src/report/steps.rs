@@ -30,7 +30,7 @@ fn says_step(report: &Report) -> bool {
                 let prefix = prefix.to_lowercase();
                 !prefix.contains("frame") && (is_cuda || prefix.contains("step"))
             }
-            Some(FrameSource::Marks | FrameSource::Log(_)) => false,
+            Some(FrameSource::Marks | FrameSource::Present | FrameSource::Log(_)) => false,
             Some(FrameSource::Kernel { .. } | FrameSource::Transfer { .. }) | None => is_cuda,
         }
 }

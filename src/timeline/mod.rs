@@ -17,7 +17,9 @@ mod thinning;
 mod totals;
 
 pub use command::{Command, CommandSink};
-pub use frames::{Frame, FrameSource, Operation, Pace, Phase, Spent, Usage, frame_kernels, has_irregular_gaps};
+pub use frames::{
+    Frame, FrameSource, Nesting, Operation, Pace, Phase, Spent, Usage, frame_kernels, has_irregular_gaps,
+};
 pub use hardware::{Core, Current, History, SIMULATION, Throttle, Track};
 pub use histogram::Histogram;
 pub use join::Join;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use accel_protocol::OperationKind;
 use parking_lot::Mutex;
 
-use super::Histogram;
 use super::histogram::COMMAND_BOUNDS;
+use super::{Histogram, Nesting};
 use crate::model::Time;
 
 /// The label value of whatever is past a limit.
@@ -75,6 +75,14 @@ impl Method {
     pub const APIS: [&str; 3] = ["opencl", "cuda", "vulkan"];
     /// A probe tells of any other.
     pub const OPENCL: Self = Self { api: "opencl", error: 0.0 };
+
+    pub fn nesting_of(self, name: &OperationName) -> Nesting {
+        match self.api {
+            "vulkan" if name.label() == accel_protocol::SUBMISSION => Nesting::Submission,
+            "vulkan" => Nesting::Inside,
+            _ => Nesting::Alone,
+        }
+    }
 
     pub fn new(api: &str, error: f64) -> Option<Self> {
         Self::APIS.into_iter().find(|known| *known == api).map(|api| Self { api, error })

@@ -12,7 +12,7 @@ use super::frames::activity::{Activity, ActivityKind};
 use super::frames::framing::Framing;
 use super::ranges::FrameRanges;
 use super::thinning::{SHORT, bound, bound_sparing};
-use super::{App, Frame, FrameSource, History, Method, Operation, OperationName, Pace, Totals};
+use super::{App, Frame, FrameSource, History, Method, Nesting, Operation, OperationName, Pace, Totals};
 use crate::limits::Limit;
 use crate::model::units::Celsius;
 use crate::model::{AppId, Event, Owner, Span, ThreadUsage, Time};
@@ -151,6 +151,7 @@ impl Program {
                     self.note(at, ActivityKind::Mark);
                 }
             }
+            &Event::Probe(Message::Present { at, vsync }) => self.note(at, ActivityKind::Present { vsync }),
             &Event::Probe(Message::RangeEnd { at, began_at }) => self.ranges.end(at, began_at),
             Event::Probe(Message::Notice { text }) if self.notices.len() < MAX_NOTICES => {
                 self.notices.push(text.clone())
@@ -185,9 +186,10 @@ impl Program {
             Record::Operation { id, device: device_id, ref kind } if self.operation_ids.len() < MAX_OPERATION_IDS => {
                 let Some(device) = self.devices.get(&device_id) else { return Limit::ProbeOperations.refuse(1) };
                 let name = OperationName { device: device.id.clone(), kind: kind.clone() };
+                let nesting = device.method.nesting_of(&name);
                 let totals = context.totals.series(&self.app, name, context.now);
                 totals.stats.lock().method = device.method;
-                let index = self.framing.operation(totals, device.cpus);
+                let index = self.framing.operation(totals, device.cpus, nesting);
                 self.operation_ids.insert(id, (index, device_id));
             }
             Record::Device { .. } | Record::Operation { .. } => Limit::ProbeOperations.refuse(1),
@@ -219,7 +221,8 @@ impl Program {
                     }
                 });
                 let Some(duration) = duration else { return };
-                if let Some(device) = self.devices.get_mut(&device) {
+                let is_inside = self.operations()[operation as usize].nesting == Nesting::Inside;
+                if let Some(device) = self.devices.get_mut(&device).filter(|_| !is_inside) {
                     let alone = device_start.map_or(duration, |start| device.busy.add(start, duration));
                     context.devices.add_busy(&device.id, seconds(alone) * f64::from(weight));
                 }

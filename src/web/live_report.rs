@@ -36,13 +36,7 @@ pub fn make(exporter: &Exporter, chosen: &Selector, form: ReportFormat) -> anyho
             ti => report::text::render(&report) + &ti.map_or(String::new(), |ti| format!("\n{ti}")),
         },
         ReportFormat::Page => {
-            report::html::render_live(
-                ti.as_ref().map(TiReport::summary),
-                &report,
-                &subject,
-                &apps,
-                WallClock::now(),
-            )
+            report::html::render_live(ti.as_ref().map(TiReport::summary), &report, &subject, &apps, WallClock::now())
         }
     }))
 }

@@ -22,7 +22,7 @@ pub struct Launch {
 impl Launch {
     #[inline(always)]
     pub fn plan(operation: &'static Operation, can_be_timed: bool) -> Self {
-        let (stamped, period) = (operation.unsent.is_due(operation.stamping.period()), operation.timing.period());
+        let (stamped, period) = (operation.unsent.is_due(1, operation.stamping.period()), operation.timing.period());
         let drawn = can_be_timed && draw(operation, period);
         let at = if stamped || drawn { clock::monotonic() } else { 0 };
         Self { operation, stamped, weight: if drawn && admit(operation, at) { period } else { 0 }, at }
@@ -32,7 +32,7 @@ impl Launch {
     #[inline(always)]
     pub fn routine(operation: &'static Operation) -> Option<Self> {
         let (drawn, seed) = next_draw(operation, operation.timing.period());
-        (!drawn && !operation.unsent.is_due(operation.stamping.period())).then(|| {
+        (!drawn && !operation.unsent.is_due(1, operation.stamping.period())).then(|| {
             operation.seed.store(seed, Relaxed);
             Self { operation, stamped: false, weight: 0, at: 0 }
         })
@@ -42,9 +42,9 @@ impl Launch {
     #[inline(always)]
     pub fn count(&self, work: u64) {
         if self.stamped {
-            stamp(self.operation, self.at, work);
+            stamp(self.operation, self.at, 1, work);
         } else {
-            self.operation.unsent.add(work);
+            self.operation.unsent.add(1, work);
         }
         if self.operation.direction.is_none() {
             host::note_kernel_launch(self.stamped.then_some(self.at));
@@ -58,6 +58,27 @@ impl Launch {
     pub fn hold(&self, queue: u64, in_order: bool, work: u64, event: Box<dyn Event>) {
         let Self { operation, at: enqueued_at, weight, .. } = *self;
         pending::hold(queue, in_order, Timed { event, operation, enqueued_at, weight, work });
+    }
+}
+
+/// For an API whose commands are recorded before they are launched: the weight of a timing, if this one is to have one.
+#[inline(always)]
+pub fn pick(operation: &Operation) -> Option<u32> {
+    let period = operation.timing.period();
+    (draw(operation, period) && admit(operation, clock::monotonic())).then_some(period)
+}
+
+/// Its other half: that many kernels were launched together, `at`.
+pub fn count(operation: &Operation, at: u64, count: u64, work: u64) {
+    let stamped = operation.unsent.is_due(count, operation.stamping.period());
+    if stamped {
+        stamp(operation, at, count, work)
+    } else {
+        operation.unsent.add(count, work)
+    }
+    host::note_kernel_launch(stamped.then_some(at));
+    if outbox::is_exiting() {
+        outbox::flush();
     }
 }
 
@@ -90,10 +111,10 @@ fn admit(operation: &Operation, now: u64) -> bool {
 }
 
 #[cold]
-fn stamp(operation: &Operation, at: u64, work: u64) {
+fn stamp(operation: &Operation, at: u64, count: u64, work: u64) {
     lifecycle::start();
     let (earlier, earlier_work) = operation.unsent.take();
-    send(operation, at, true, (earlier + 1, earlier_work.saturating_add(work)));
+    send(operation, at, true, (earlier + count, earlier_work.saturating_add(work)));
     operation.stamping.pay(&STAMPING);
 }
 

@@ -42,6 +42,8 @@ pub trait Event: Send {
 pub enum Progress {
     UnderWay,
     Failed,
+    /// It has ended, and its time turned out not to be its own.
+    Discarded,
     Done(Timestamps),
 }
 
@@ -235,6 +237,7 @@ impl Timed {
         match self.event.progress(is_past, elapsed) {
             Progress::UnderWay => return false,
             Progress::Failed => outbox::lose(LossReason::Unfinished, 1),
+            Progress::Discarded => {}
             Progress::Done(times) => self.report(times, elapsed),
         }
         true

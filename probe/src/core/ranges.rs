@@ -14,12 +14,17 @@ pub const UNREPORTED: u64 = 1;
 /// A framework may mark every operator. Each depth has an allowance, so that those do not crowd out the steps.
 const OTHERS_A_SECOND: u64 = 2000;
 const DEPTHS: usize = 3;
+const DEEPEST: usize = 16;
 
 static PREFIX: LazyLock<Option<String>> =
     LazyLock::new(|| std::env::var(env::FRAME_RANGE).ok().filter(|set| !set.is_empty()));
 static SENDS_OTHERS: LazyLock<bool> = LazyLock::new(|| std::env::var_os(env::ALL_RANGES).is_some_and(|set| set == "1"));
 /// By depth: the allowance is used up until this time.
 static SPENT_UNTIL: [AtomicU64; DEPTHS] = [const { AtomicU64::new(0) }; DEPTHS];
+
+pub fn are_wanted() -> bool {
+    PREFIX.is_some() || *SENDS_OTHERS
+}
 
 pub fn chosen_prefix(name: &str) -> Option<&'static String> {
     PREFIX.as_ref().filter(|prefix| name.starts_with(*prefix))
@@ -52,5 +57,40 @@ pub fn begin<'a>(name: &str, outer: impl IntoIterator<Item = &'a str>) -> u64 {
 pub fn end(id: u64) {
     if id > UNREPORTED {
         outbox::send_or_count(Message::RangeEnd { at: clock::monotonic(), began_at: id });
+    }
+}
+
+/// Ranges that nest.
+#[derive(Default)]
+pub struct Stack {
+    /// The names and ids of the outer ranges, and the number of those too deep to keep.
+    open: Vec<(String, u64)>,
+    deeper: usize,
+}
+
+impl Stack {
+    pub fn depth(&self) -> usize {
+        self.open.len() + self.deeper
+    }
+
+    /// Gives the number of ranges around the new one.
+    pub fn push(&mut self, name: impl FnOnce() -> String) -> usize {
+        if self.open.len() < DEEPEST {
+            let name = name();
+            let id = begin(&name, self.open.iter().map(|(outer, _)| outer.as_str()));
+            self.open.push((name, id));
+        } else {
+            self.deeper += 1;
+        }
+        self.depth() - 1
+    }
+
+    /// The id of the innermost, which the caller is to [`end`].
+    pub fn pop(&mut self) -> Option<u64> {
+        if self.deeper == 0 {
+            return Some(self.open.pop()?.1);
+        }
+        self.deeper -= 1;
+        Some(UNREPORTED)
     }
 }

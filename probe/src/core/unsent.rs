@@ -17,18 +17,18 @@ pub struct Unsent {
 }
 
 impl Unsent {
-    /// Whether the next launch completes a `period`.
+    /// Whether `count` more launches complete a `period`.
     #[inline(always)]
-    pub fn is_due(&self, period: u32) -> bool {
-        (self.packed.load(Relaxed) >> WORK_BITS) + 1 >= MAX_PACKED_COUNT.min(period.into())
+    pub fn is_due(&self, count: u64, period: u32) -> bool {
+        (self.packed.load(Relaxed) >> WORK_BITS) + count >= MAX_PACKED_COUNT.min(period.into())
     }
 
     #[inline(always)]
-    pub fn add(&self, work: u64) {
+    pub fn add(&self, count: u64, work: u64) {
         if work < MAX_PACKED_WORK {
-            self.packed.fetch_add(1 << WORK_BITS | work, Relaxed);
+            self.packed.fetch_add(count << WORK_BITS | work, Relaxed);
         } else {
-            self.spill(1, work);
+            self.spill(count, work);
         }
     }
 
@@ -58,8 +58,8 @@ mod tests {
         for turn in 0..200_000 {
             let work = if turn % 1000 == 0 { rng.u64(..1 << 45) } else { u32::MAX.into() };
             added = (added.0 + 1, added.1 + work);
-            unsent.add(work);
-            if unsent.is_due(u32::MAX) || turn == 199_999 {
+            unsent.add(1, work);
+            if unsent.is_due(1, u32::MAX) || turn == 199_999 {
                 let (count, work) = unsent.take();
                 taken = (taken.0 + count, taken.1 + work);
             }

@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::core::panic::catch_panic;
-use crate::core::{primary, ranges};
+use crate::core::primary;
+use crate::core::ranges::{self, Stack};
 
 const CALLBACKS_TABLE: u32 = 1;
 const CORE_MODULE: c_int = 1;
@@ -16,7 +17,6 @@ const REGISTERED_MESSAGE: i32 = 3;
 /// Some bindings register the name of every range, step number and all.
 const MOST_REGISTERED_BYTES: usize = 1 << 20;
 const BYTES_FOR_AN_ENTRY: usize = 64;
-const DEEPEST: usize = 16;
 
 type GetTable = unsafe extern "C" fn(u32) -> *const Callbacks;
 
@@ -33,13 +33,6 @@ struct Attributes {
     _payload: [u64; 2],
     kind: i32,
     message: usize,
-}
-
-#[derive(Default)]
-struct Stack {
-    /// The names and ids of the outer ranges, and the number of those too deep to keep.
-    open: Vec<(String, u64)>,
-    deeper: usize,
 }
 
 thread_local! {
@@ -121,27 +114,12 @@ extern "C" fn end(id: u64) {
 
 /// Gives the range's depth, as `pop` does.
 unsafe extern "C" fn push<const KIND: i32>(message: usize) -> c_int {
-    with_stack(|Stack { open, deeper }| {
-        if open.len() < DEEPEST {
-            // SAFETY: the message is the program's.
-            let name = unsafe { name(KIND, message) };
-            let id = ranges::begin(&name, open.iter().map(|(outer, _)| outer.as_str()));
-            open.push((name, id));
-        } else {
-            *deeper += 1;
-        }
-        Some(open.len() + *deeper - 1)
-    })
+    // SAFETY: the message is the program's.
+    with_stack(|stack| Some(stack.push(|| unsafe { name(KIND, message) })))
 }
 
 extern "C" fn pop() -> c_int {
-    with_stack(|Stack { open, deeper }| {
-        match deeper {
-            0 => ranges::end(open.pop()?.1),
-            _ => *deeper -= 1,
-        }
-        Some(open.len() + *deeper)
-    })
+    with_stack(|stack| stack.pop().map(ranges::end).map(|()| stack.depth()))
 }
 
 /// A thread that is ending has no stack any more.

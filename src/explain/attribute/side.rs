@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::explain::detect::points::{self, Point};
 use crate::model::statistics::{deviation, median, weighted_mean};
 use crate::model::{Span, within};
-use crate::timeline::{Frame, Operation, Phase, Program};
+use crate::timeline::{Frame, Nesting, Operation, Phase, Program};
 
 /// Outliers that hold less of the time than this are noise; above it they are what the frames are like.
 const NOISE_SHARE: f64 = 0.12;
@@ -136,7 +136,22 @@ impl Side {
             })
         };
         let interval = mean(&|frame| Some(frame.duration())).unwrap_or(0.0);
-        Self { phases: phases(), interval, ..Self::measure(program, points, &ranges) }
+        let mut side = Self { phases: phases(), interval, ..Self::measure(program, points, &ranges) };
+        side.take_kernels_out_of_submissions(program.operations());
+        side
+    }
+
+    /// What is left of a submission is its draws, its copies and its untimed kernels, so that no time is blamed twice.
+    fn take_kernels_out_of_submissions(&mut self, operations: &[Operation]) {
+        for (index, whole) in operations.iter().enumerate().filter(|(_, each)| each.nesting == Nesting::Submission) {
+            let is_inside =
+                |each: &Operation| each.nesting == Nesting::Inside && each.name().device == whole.name().device;
+            let inside = operations.iter().zip(&self.operations).filter(|(each, _)| is_inside(each));
+            let seconds: f64 = inside.map(|(_, used)| used.seconds()).sum();
+            let own = &mut self.operations[index];
+            let left = (1.0 - seconds / own.seconds()).max(0.0);
+            (own.running, own.share) = (own.running.map(|running| running * left), own.share * left);
+        }
     }
 
     /// `points` are the launches of one operation, each of which stands in for a frame.

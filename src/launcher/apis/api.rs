@@ -8,12 +8,14 @@ use crate::launcher::drop_in;
 pub const PROBE: &str = "libaccel_probe.so";
 
 pub struct Api {
-    /// Files to unpack beside [`PROBE`], with their contents.
+    /// Files to unpack in or below the folder of [`PROBE`], with their contents.
     pub files: &'static [(&'static str, &'static [u8])],
     /// Symbolic links to make there, with their targets.
     pub links: &'static [(&'static str, &'static str)],
     /// Variables that list paths, with the file to put first in each.
     pub variables: &'static [(&'static str, &'static str)],
+    /// What some of those stand for while they are unset, which is kept behind ours.
+    pub defaults: &'static [(&'static str, &'static str)],
     pub drop_in: Option<DropIn>,
     /// Why a program reported nothing, if its file, given as text, mentions this API.
     pub why_silent: fn(&str) -> Option<&'static str>,

@@ -15,6 +15,7 @@ pub static API: Api = Api {
     files: &[],
     links: &[],
     variables: &[],
+    defaults: &[],
     drop_in: Some(DROP_IN),
     why_silent: |program| why_silent(program, || cuda_driver().is_some()),
 };

@@ -3,6 +3,7 @@
 mod api;
 mod cuda;
 mod opencl;
+mod vulkan;
 
 pub use api::{Api, PROBE};
 pub use cuda::{RANGES, cuda_driver};
@@ -10,4 +11,4 @@ pub use cuda::{RANGES, cuda_driver};
 /// The variable whose files every child loads, whatever it is built for.
 pub const PRELOAD: &str = "LD_PRELOAD";
 
-pub static ALL: [&Api; 2] = [&opencl::API, &cuda::API];
+pub static ALL: [&Api; 3] = [&opencl::API, &cuda::API, &vulkan::API];

@@ -12,6 +12,7 @@ pub static API: Api = Api {
     links: &[("libOpenCL.so", DROP_IN)],
     // Ours has to be first: ocl-icd 2.3.1 hands only the first layer on to child processes.
     variables: &[("OPENCL_LAYERS", PROBE), ("LD_PRELOAD", PRELOAD)],
+    defaults: &[],
     drop_in: None,
     why_silent: |program| why_silent(program, has_driver()),
 };

@@ -28,6 +28,9 @@ pub enum ActivityKind {
         seconds: f32,
     },
     Mark,
+    Present {
+        vsync: bool,
+    },
     Launches {
         operation: u32,
         exact: bool,
@@ -50,7 +53,7 @@ impl Activity {
             | ActivityKind::Cpu { .. }
             | ActivityKind::Compilation { .. }
             | ActivityKind::RunQueue { .. } => 0,
-            ActivityKind::Mark => 1,
+            ActivityKind::Mark | ActivityKind::Present { .. } => 1,
             ActivityKind::Launches { .. } => 2,
             ActivityKind::Timing { .. } => 3,
         };

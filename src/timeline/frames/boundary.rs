@@ -3,6 +3,7 @@
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Boundary {
     Mark,
+    Present,
     /// By any of these.
     Launches(Vec<Marker>),
 }

@@ -17,9 +17,18 @@ const STRETCH: Duration = Duration::from_millis(10);
 /// The weight of a frame's timing in the stand-in for frames that have none.
 const SMOOTHING: f32 = 0.25;
 
+/// Under Vulkan, kernels run within submissions, which are timed too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nesting {
+    Alone,
+    Submission,
+    Inside,
+}
+
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub totals: Arc<OperationTotals>,
+    pub nesting: Nesting,
     /// How many of the host's CPUs its device is; 0 for any other device.
     pub(super) cpus: u32,
     /// Such transfers share their totals with the device's own, which are an earlier operation.
@@ -37,9 +46,10 @@ pub struct Operation {
 }
 
 impl Operation {
-    pub fn new(totals: Arc<OperationTotals>, cpus: u32) -> Self {
+    pub fn new(totals: Arc<OperationTotals>, cpus: u32, nesting: Nesting) -> Self {
         Self {
             totals,
+            nesting,
             cpus,
             is_between_devices: false,
             usage: Vec::new(),
@@ -54,7 +64,11 @@ impl Operation {
     /// Without what depends on how frames were cut.
     pub(super) fn uncut(&self) -> Self {
         let own = Stats { host: Histogram::new(COMMAND_BOUNDS), ..self.own.clone() };
-        Self { own, is_between_devices: self.is_between_devices, ..Self::new(self.totals.clone(), self.cpus) }
+        Self {
+            own,
+            is_between_devices: self.is_between_devices,
+            ..Self::new(self.totals.clone(), self.cpus, self.nesting)
+        }
     }
 
     pub(in crate::timeline) fn update(&mut self, change: impl Fn(&mut Stats)) {
@@ -78,7 +92,7 @@ impl Operation {
         }
     }
 
-    /// Files the open usage under `span`, and gives its device time.
+    /// Files the open usage under `span`, and gives the device time that is not another operation's too.
     fn close(&mut self, span: Span) -> f32 {
         let Some(usage) = self.open.take() else { return 0.0 };
         self.usage.push(Usage { span, ..usage });
@@ -92,6 +106,9 @@ impl Operation {
         }
         if let Some(earlier) = self.host_at_earlier_launch.replace(self.host_at_launch) {
             self.own.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
+        }
+        if self.nesting == Nesting::Inside {
+            return 0.0;
         }
         let overall = || self.own.duration.mean().map(|mean| mean as f32);
         measured.or(self.recent_seconds).or_else(overall).unwrap_or_default() * usage.launches
@@ -122,6 +139,8 @@ pub struct FrameBuilder {
     kernels_end: Time,
     commands_end: Time,
     overlap: Overlap,
+    /// Of the latest present.
+    vsync: bool,
     pub pace: Pace,
 }
 
@@ -173,6 +192,12 @@ impl FrameBuilder {
                 self.begin_frame(at, 1, operations, frames)
             }
             ActivityKind::Mark => {}
+            ActivityKind::Present { vsync } => {
+                self.vsync = vsync;
+                if self.boundary == Some(Boundary::Present) && !late {
+                    self.begin_frame(at, 1, operations, frames);
+                }
+            }
             ActivityKind::Launches { operation, exact, count, work } => {
                 let Some(marker) = self.boundary.as_ref().and_then(|boundary| boundary.marker(operation)) else {
                     return self.launch(operation, at, count as f32, work, operations);
@@ -286,6 +311,8 @@ impl FrameBuilder {
                 run_queue: each(run_queue),
                 compiling: each(compiling),
                 idle: 0.0,
+                vsync: self.vsync,
+                is_pipelined: false,
             };
             frames.push(Frame::after(frames, count, span, each(span.seconds()), Some(spent)));
             self.pace.update(frames);

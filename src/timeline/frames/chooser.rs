@@ -2,11 +2,11 @@
 
 use accel_protocol::{Direction, OperationKind};
 
-use super::activity::Activity;
+use super::activity::{Activity, ActivityKind};
 use super::boundary::{Boundary, Marker};
 use super::inference::OperationRole;
 use super::pattern::Pattern;
-use crate::timeline::{FrameSource, OVERFLOW, Operation};
+use crate::timeline::{FrameSource, Nesting, OVERFLOW, Operation};
 
 /// A failed inference is tried again when the records have grown by this, which keeps its total cost linear.
 const RETRY_GROWTH: f64 = 1.25;
@@ -15,6 +15,7 @@ const RETRY_GROWTH: f64 = 1.25;
 pub struct Chooser {
     wanted_kernel: Option<String>,
     pub has_marks: bool,
+    pub has_presents: bool,
     /// The prefix of the ranges that the marks stand for, if they are not the program's own.
     pub range: Option<String>,
     /// How many records the window held when a pattern was last looked for in vain.
@@ -38,7 +39,7 @@ impl Chooser {
         self.doubted.as_ref() == Some(source)
     }
 
-    /// The kernel that the user named, else the program's own marks.
+    /// The kernel that the user named, else the program's own marks, else its presents.
     pub fn given(&self, operations: &[Operation]) -> Option<(Boundary, FrameSource)> {
         let named = |(name, launches): (&str, u32)| {
             let own = (0..).zip(operations).filter(|(_, own)| own.name().is_kernel() && own.name().label() == name);
@@ -47,10 +48,9 @@ impl Chooser {
             (!markers.is_empty()).then(|| (Boundary::Launches(markers), source()))
         };
         let wanted = self.wanted_kernel.iter().flat_map(|wanted| frame_kernels(wanted)).find_map(named);
-        wanted.or_else(|| {
-            self.has_marks
-                .then_some((Boundary::Mark, self.range.clone().map_or(FrameSource::Marks, FrameSource::Range)))
-        })
+        let marks = || (Boundary::Mark, self.range.clone().map_or(FrameSource::Marks, FrameSource::Range));
+        let presents = self.has_presents.then_some((Boundary::Present, FrameSource::Present));
+        wanted.or_else(|| self.has_marks.then(marks)).or(presents)
     }
 
     /// The pattern of the launches in `window`. A loop that goes on under other names keeps its source.
@@ -67,7 +67,13 @@ impl Chooser {
             }
             OperationKind::Transfer(_) => OperationRole::HostTransfer,
         };
-        let pattern = Pattern::infer(window, &|index| (role(index), name_of(index).label()))?;
+        let mut pattern = Pattern::infer(window, &|index| (role(index), name_of(index).label()))?;
+        // No frame ends within a submission.
+        for marker in
+            pattern.markers.iter_mut().filter(|own| operations[own.operation as usize].nesting == Nesting::Inside)
+        {
+            marker.launches = marker.launches.checked_next_multiple_of(smallest_batch(window, marker.operation))?;
+        }
         let &Marker { operation, launches } = pattern.markers.first()?;
         let source = match self.latest.take() {
             Some((earlier, source)) if pattern.goes_on_from(&earlier) => source,
@@ -84,6 +90,14 @@ impl Chooser {
         self.latest = Some((pattern, source.clone()));
         Some((boundary, source))
     }
+}
+
+fn smallest_batch(window: &[Activity], of: u32) -> u32 {
+    let size = |activity: &Activity| match activity.kind {
+        ActivityKind::Launches { operation, exact: true, count, .. } if operation == of => Some(count),
+        _ => None,
+    };
+    window.iter().filter_map(size).min().unwrap_or(1)
 }
 
 /// The readings of `NAME` or `NAME:N`, as a kernel and its launches in a frame. A kernel's whole name comes first.

@@ -23,6 +23,8 @@ pub enum FrameSource {
         kernel: String,
     },
     Marks,
+    /// A frame ends with each image that is handed to the display.
+    Present,
     /// A frame begins with each range whose name starts so.
     Range(String),
     Log(FrameLog),
@@ -39,6 +41,7 @@ impl fmt::Display for FrameSource {
         match self {
             Self::Kernel { name, .. } | Self::Transfer { kernel: name, .. } => write!(f, "kernel:{name}"),
             Self::Marks => f.write_str("marks"),
+            Self::Present => f.write_str("present"),
             Self::Range(prefix) => write!(f, "range:{prefix}"),
             Self::Log(log) => f.write_str(log.name()),
         }
@@ -117,6 +120,10 @@ pub struct Spent {
     pub run_queue: f32,
     pub compiling: f32,
     pub idle: f32,
+    /// Whether a display takes the frames one a refresh, so that any wait for the device may be one for that.
+    pub vsync: bool,
+    /// Under such a display: the device works on one frame while the host prepares the next.
+    pub is_pipelined: bool,
 }
 
 impl Frame {
@@ -143,6 +150,19 @@ impl Frame {
             });
             found.map(|&(seconds, _)| seconds.into())
         })
+    }
+
+    /// The frames a second of the slowest of `frames`, one in `among`, taken together. `None` if there are too few.
+    pub fn low(frames: &[Self], among: u64) -> Option<f64> {
+        let mut drawn: Vec<(f32, u32)> = frames.iter().map(|frame| (frame.drawn, frame.count)).collect();
+        drawn.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let mut left = drawn.iter().map(|&(_, count)| u64::from(count)).sum::<u64>() / among;
+        let slowest = drawn.into_iter().map(|(seconds, count)| {
+            let taken = left.min(count.into());
+            left -= taken;
+            (seconds.into(), taken as f64)
+        });
+        weighted_mean(slowest).filter(|seconds| *seconds > 0.0).map(f64::recip)
     }
 
     /// The starts of the single frames that took far longer than those before them, the worst first.
@@ -184,14 +204,19 @@ impl Frame {
         let felt = if device > waiting { (waiting + unseen_wait) / device } else { 1.0 };
         let unseen_queueing = (f64::from(spent.outstanding) - device.max(waiting)).clamp(0.0, off_cpu - unseen_wait);
         let not_running = off_cpu - unseen_wait - unseen_queueing;
-        let idle = idle.min(not_running);
+        // There a frame's work is the longer of the two, however they fell between the refreshes.
+        let beyond_the_host = (device - host_work - compiling).max(0.0) / device;
+        let shown = if spent.is_pipelined { felt.min(beyond_the_host) } else { felt };
+        let queueing = (waiting - device).max(0.0) + unseen_queueing + device * (felt - shown);
+        let for_the_display = if spent.vsync { idle.min(queueing) } else { 0.0 };
+        let asleep = (idle - for_the_display).min(not_running);
         Some([
             host_work,
-            not_running - idle,
-            kernels * felt,
-            transfers * felt,
-            (waiting - device).max(0.0) + unseen_queueing,
-            idle,
+            not_running - asleep,
+            kernels * shown,
+            transfers * shown,
+            queueing - for_the_display,
+            for_the_display + asleep,
             compiling,
         ])
     }
@@ -205,6 +230,13 @@ impl Frame {
         self.duration() - self.phase(Phase::Idle).unwrap_or(0.0)
     }
 
+    /// The seconds for which the host worked on it, and the device, whether side by side or not.
+    pub fn host_and_device(&self) -> Option<(f64, f64)> {
+        let (spent, phases) = self.spent.zip(self.phases())?;
+        let host = phases[Phase::HostWork as usize] + phases[Phase::Compilation as usize];
+        Some((host, f64::from(spent.kernels + spent.transfers)))
+    }
+
     /// Seconds with no thread running and the device empty.
     pub(super) fn not_running(&self) -> f64 {
         self.phases().map_or(0.0, |phases| phases[Phase::HostBlocked as usize] + phases[Phase::Idle as usize])
@@ -213,6 +245,10 @@ impl Frame {
     /// Of those, the seconds that are left if no two threads ran at once.
     pub(super) fn surely_not_running(&self) -> f64 {
         self.not_running() - self.spent.map_or(0.0, |spent| f64::from(spent.cpu - spent.working).max(0.0))
+    }
+
+    pub(super) fn set_pipelined(&mut self, is_pipelined: bool) {
+        self.spent.iter_mut().for_each(|spent| spent.is_pipelined = is_pipelined && spent.vsync);
     }
 
     pub(super) fn set_idle(&mut self, seconds: f64) {

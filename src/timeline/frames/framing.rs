@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::activity::{Activity, ActivityKind};
-use super::builder::FrameBuilder;
+use super::builder::{FrameBuilder, Nesting};
 use super::chooser::Chooser;
 use super::inference;
 use super::pace::Pace;
@@ -62,10 +62,10 @@ impl Framing {
     }
 
     /// The index of the operation that counts into `series`.
-    pub fn operation(&mut self, series: Arc<OperationTotals>, cpus: u32) -> u32 {
+    pub fn operation(&mut self, series: Arc<OperationTotals>, cpus: u32, nesting: Nesting) -> u32 {
         let known = self.operations.iter().position(|operation| Arc::ptr_eq(&operation.totals, &series));
         known.unwrap_or_else(|| {
-            self.operations.push(Operation::new(series, cpus));
+            self.operations.push(Operation::new(series, cpus, nesting));
             self.operations.len() - 1
         }) as u32
     }
@@ -86,6 +86,7 @@ impl Framing {
 
     pub fn note(&mut self, activity: Activity) {
         self.chooser.has_marks |= matches!(activity.kind, ActivityKind::Mark);
+        self.chooser.has_presents |= matches!(activity.kind, ActivityKind::Present { .. });
         (self.newest, self.quiet_since) = (self.newest.max(activity.at), None);
         if matches!(activity.kind, ActivityKind::Timing { .. }) {
             self.lateness = self.lateness.max(Some(self.newest.since(activity.at)));

@@ -4,6 +4,7 @@ pub mod activity;
 mod boundary;
 mod builder;
 mod chooser;
+mod display;
 mod frame;
 pub mod framing;
 mod inference;
@@ -12,7 +13,7 @@ mod overlap;
 mod pace;
 mod pattern;
 
-pub use builder::Operation;
+pub use builder::{Nesting, Operation};
 pub use chooser::frame_kernels;
 pub use frame::{Frame, FrameSource, Phase, Spent, Usage};
 pub use pace::{Pace, has_irregular_gaps};

@@ -1,5 +1,6 @@
 //! Tells waiting for the next frame from being held up: both are time with no thread running and the device empty.
 
+use super::display;
 use super::frame::Frame;
 use crate::model::statistics::{median, quantile};
 
@@ -51,10 +52,23 @@ pub enum Pace {
         seconds: f64,
         slack: f64,
     },
+    /// By a display. `is_pipelined` once the host's and the device's work have been seen to overlap.
+    Vsync {
+        seconds: f64,
+        is_pipelined: bool,
+    },
     OnDemand,
 }
 
 impl Pace {
+    /// The interval that the program holds to.
+    pub fn seconds(self) -> Option<f64> {
+        match self {
+            Self::Paced { seconds, .. } | Self::Vsync { seconds, .. } => Some(seconds),
+            Self::FlatOut | Self::OnDemand => None,
+        }
+    }
+
     /// Call it for each new frame. A new pace holds for the earlier frames too.
     pub(super) fn update(&mut self, frames: &mut [Frame]) {
         let before = *self;
@@ -62,10 +76,24 @@ impl Pace {
             && (window[WINDOW - 1].number + 1).is_multiple_of(WINDOW as u64 / 2)
             && window.iter().all(|frame| frame.count == 1)
         {
-            *self = self.after(frames, window);
+            *self = self.by_a_display(frames, window).unwrap_or_else(|| self.after(frames, window));
         }
         let changed = if *self == before { 1 } else { RECLASSIFIED };
-        frames.iter_mut().rev().take(changed).for_each(|frame| frame.set_idle(self.idle(frame)));
+        for frame in frames.iter_mut().rev().take(changed) {
+            frame.set_pipelined(matches!(self, Self::Vsync { is_pipelined: true, .. }));
+            frame.set_idle(self.idle(frame));
+        }
+    }
+
+    /// A slower pace is refreshes that were missed.
+    fn by_a_display(self, frames: &[Frame], window: &[Frame]) -> Option<Self> {
+        let (known, was_pipelined) = match self {
+            Self::Vsync { seconds, is_pipelined } => (Some(seconds), is_pipelined),
+            _ => (None, false),
+        };
+        let is_faster = |seconds: &f64| known.is_none_or(|known| *seconds < known * (1.0 - 2.0 * TIMER_JITTER));
+        let seconds = display::period(frames).filter(is_faster).or(known)?;
+        Some(Self::Vsync { seconds, is_pipelined: was_pipelined || display::is_pipelined(window) })
     }
 
     fn after(self, frames: &[Frame], window: &[Frame]) -> Self {
@@ -107,6 +135,7 @@ impl Pace {
         match self {
             Self::FlatOut => 0.0,
             Self::OnDemand => frame.not_running(),
+            Self::Vsync { seconds, .. } => display::idle(frame, seconds),
             // Up to the first tick after the work was done.
             Self::Paced { seconds, .. } => {
                 let busy = frame.duration() - frame.not_running();

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::receiver::{Heard, Receiver, private_address};
 use crate::support::{
-    PATIENCE, available, binary, emulator, eventually, project_file, require, require_native, require_pocl,
+    PATIENCE, available, binary, emulator, eventually, project_file, read_json, require, require_native, require_pocl,
 };
 
 pub const ALL: &[&str] = &["--timed-per-second", "all"];
@@ -95,6 +95,17 @@ impl Lab {
         let mut receiver = Receiver::bind(&private_address());
         let outcome = Running::start(self.probed(setup, flags, &receiver.address, line)).finish(&mut [&mut receiver]);
         (outcome, receiver.heard())
+    }
+
+    /// The text and the JSON of `run` or `explain`, which `line` begins with. `run` reads no hardware.
+    #[track_caller]
+    pub fn report(&self, setup: &str, line: &str) -> (String, serde_json::Value) {
+        let (command, rest) = line.split_once(' ').unwrap();
+        let flags = if command == "run" { "--collector.disable-defaults --probe-dir cache" } else { "" };
+        let line = format!("{setup}\n{} {command} --json report.json {flags} {rest}", exporter());
+        let outcome = Running::start(self.shell(&line)).finish(&mut []);
+        assert_eq!(outcome.status, Some(0), "{outcome:?}");
+        (outcome.text.trim().into(), read_json(&self.path("report.json")))
     }
 
     /// Checks that the probe changes neither output nor exit status, with every command timed.

@@ -14,3 +14,4 @@ mod real_programs;
 mod receiver;
 mod transparency;
 mod unpacking;
+mod vulkan;

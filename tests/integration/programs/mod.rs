@@ -20,3 +20,4 @@ mod recordings;
 mod run;
 mod run_files;
 mod script;
+mod vsync;

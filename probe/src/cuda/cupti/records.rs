@@ -46,7 +46,7 @@ pub unsafe fn report(record: *const u8, ahead: u64) -> Option<()> {
     let work = kernel.extent.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     // The hooks have counted every launch but those that a graph makes.
     if kernel.graph != 0 {
-        operation.unsent.add(work);
+        operation.unsent.add(1, work);
     }
     let Some(duration) = kernel.end.checked_sub(kernel.start).filter(|length| kernel.start != 0 && *length > 0) else {
         outbox::lose(if kernel.end == 0 { LossReason::Unfinished } else { LossReason::BadTimestamp }, 1);
@@ -54,7 +54,7 @@ pub unsafe fn report(record: *const u8, ahead: u64) -> Option<()> {
     };
     let (at, weight) = (kernel.start.wrapping_sub(ahead).min(clock::monotonic()), period());
     let is_drawn = launch::draw(operation, weight);
-    if kernel.graph != 0 && (is_drawn || operation.unsent.is_due(u32::MAX)) {
+    if kernel.graph != 0 && (is_drawn || operation.unsent.is_due(1, u32::MAX)) {
         launch::send(operation, at, false, operation.unsent.take());
     }
     let (operation, duration, device_start) = (operation.id.into(), Some(duration), Some(at));

@@ -6,9 +6,8 @@ mod hazards;
 mod reach;
 mod reports;
 
-use super::lab::{Lab, Running, exporter};
+use super::lab::Lab;
 use super::receiver::Heard;
-use crate::support::read_json;
 
 const ON_THE_PATH: &str = "export LD_LIBRARY_PATH=$PWD/driver";
 
@@ -35,15 +34,9 @@ fn run_unchanged(line: &str) -> Option<Heard> {
     Some(lab("CURRENT")?.run_unchanged_after(ON_THE_PATH, line))
 }
 
-/// The text and the JSON of `run` or `explain`, which `line` begins with. `run` reads no hardware.
 #[track_caller]
 fn report(lab: &Lab, setup: &str, line: &str) -> (String, serde_json::Value) {
-    let (command, rest) = line.split_once(' ').unwrap();
-    let flags = if command == "run" { "--collector.disable-defaults --probe-dir cache" } else { "" };
-    let line = format!("{ON_THE_PATH}\n{setup}\n{} {command} --json report.json {flags} {rest}", exporter());
-    let outcome = Running::start(lab.shell(&line)).finish(&mut []);
-    assert_eq!(outcome.status, Some(0), "{outcome:?}");
-    (outcome.text.trim().into(), read_json(&lab.path("report.json")))
+    lab.report(&format!("{ON_THE_PATH}\n{setup}"), line)
 }
 
 /// A stall of the test's machine can spoil one timing, but not most.

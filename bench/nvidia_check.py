@@ -240,11 +240,16 @@ def main() -> None:
                     compare(exporters, arguments.seconds)
         with step("doctor"):
             lines = examined.result()
-            print(*(line for line in lines[max(0, lines.find("nvml ")) :].splitlines() if " off " not in line), sep="\n")
+            print(
+                *(line for line in lines[max(0, lines.find("nvml ")) :].splitlines() if " off " not in line), sep="\n"
+            )
         with step("Memory"):
             for exporter in exporters:
                 status = (exporter.folder / "status").read_text().splitlines()
-                print(exporter.name, *(" ".join(line.split()) for line in status if line.startswith(("VmH", "VmR", "Rss"))))
+                print(
+                    exporter.name,
+                    *(" ".join(line.split()) for line in status if line.startswith(("VmH", "VmR", "Rss"))),
+                )
         with step("SIGUSR1"):
             release(exporters)
     print(f"Took {time.monotonic() - began:.1f} s")

@@ -106,7 +106,7 @@ class Case:
         program, words = self.program, self.program.words.split()
         rest = [SECONDS, self.change, *self.draw()]
         if program.is_a_loop and program.uses_vulkan:
-            names = "pace gpu_ms host_ms seconds change at_seconds size".split()
+            names = ["pace", "gpu_ms", "host_ms", "seconds", "change", "at_seconds", "size"]
             values = zip(names, (program.pace, *program.milliseconds, *rest), strict=True)
             return [str(vulkan_loop), *words[1:], "log=1", *(f"{name}={value}" for name, value in values)]
         if program.is_a_loop:

@@ -123,6 +123,11 @@ TRENDS = [
 PAGE = Page(
     FLEET,
     "The hosts that lose most time to throttling, and the ranks that hold a job back.",
-    {"Now": NOW, "Stragglers": STRAGGLERS, "Trends": TRENDS, "GPU health": health.fleet_row(HOST_LINK.replace("throttling", "kernels"))},
+    {
+        "Now": NOW,
+        "Stragglers": STRAGGLERS,
+        "Trends": TRENDS,
+        "GPU health": health.fleet_row(HOST_LINK.replace("throttling", "kernels")),
+    },
     pod_variables(AGAINST_PEERS),
 )

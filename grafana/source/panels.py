@@ -23,7 +23,6 @@ COLOURS = {
     "governor": "light-blue",
     "firmware": "dark-orange",
     "migration": "light-purple",
-    "firmware": "light-red",
     "cpu_contention": "dark-purple",
     "device_contention": "dark-red",
     "more_work": "light-green",

@@ -109,6 +109,24 @@ spec:
               sum without (cause) (accel_slowdown_seconds{cause=~"thermal|power|voltage|quota|cap"})
             )
 
+    - name: accel-gpu-health
+      rules:
+        - record: instance:accel_devices_down:count
+          expr: sum without (device) (1 - accel_device_up)
+        - record: instance:accel_devices_to_reset:count
+          expr: sum without (device) (accel_device_reset_required)
+        - record: instance:accel_devices_with_memory_errors:count
+          expr: sum without (device, kind) (accel_device_ecc_errors_total{kind="uncorrectable"} > bool 0)
+        - record: instance:accel_device_links_narrowed:count
+          expr: sum without (device) (accel_device_pcie_width < bool accel_device_pcie_width_max)
+        # A GPU that is down, or has no ECC, lacks some of these.
+        - record: instance:accel_device_faults:count
+          expr: |
+            instance:accel_devices_down:count
+            + (instance:accel_devices_to_reset:count or 0 * instance:accel_devices_down:count)
+            + (instance:accel_devices_with_memory_errors:count or 0 * instance:accel_devices_down:count)
+            + (instance:accel_device_links_narrowed:count or 0 * instance:accel_devices_down:count)
+
     # One group, since each rule reads those before it. They are many series with hours of history, hence the interval.
     - name: accel-workload
       interval: 1m
@@ -358,6 +376,68 @@ spec:
             description: >-
               Linux has not brought the core back, so nothing runs on it.
             runbook: docs/alerts.md#accelticorecrashed
+
+    - name: accel-gpu-health-alerts
+      rules:
+        - alert: AccelGpuLost
+          expr: accel_device_up == 0
+          for: 2m
+          labels: { severity: critical }
+          annotations:
+            summary: "GPU {{ $labels.device }} on {{ $labels.instance }} is lost or hung"
+            description: >-
+              It is present and does not answer. Move work off the host.
+            runbook: docs/alerts.md#accelgpulost
+
+        # Programs cause the codes that are left out. A code's series begins at 1, which increase() cannot see.
+        - alert: AccelGpuFatalXid
+          expr: |
+            increase(accel_device_xid_errors_total{xid!~"13|31|43|45|68|109"}[15m]) > 0
+            or (
+              accel_device_xid_errors_total{xid!~"13|31|43|45|68|109"} > 0
+              unless last_over_time(accel_device_xid_errors_total[15m] offset 15m)
+            )
+          labels: { severity: critical }
+          annotations:
+            summary: "GPU {{ $labels.device }} on {{ $labels.instance }} reported Xid {{ $labels.xid }}"
+            description: >-
+              This code points to the hardware or the driver, not to a program.
+            runbook: docs/alerts.md#accelgpufatalxid
+
+        - alert: AccelGpuUncorrectableErrors
+          expr: |
+            increase(accel_device_ecc_errors_total{kind="uncorrectable"}[1h]) > 0
+            or accel_device_remapped_rows{kind="failure"} > 0
+          labels: { severity: critical }
+          annotations:
+            summary: "The memory of GPU {{ $labels.device }} on {{ $labels.instance }} has uncorrectable errors"
+            description: >-
+              Data was lost in the last hour, or a bad row could not be replaced ({{ $labels.kind }}).
+            runbook: docs/alerts.md#accelgpuuncorrectableerrors
+
+        - alert: AccelGpuNeedsReset
+          expr: accel_device_reset_required == 1
+          for: 5m
+          labels: { severity: warning }
+          annotations:
+            summary: "GPU {{ $labels.device }} on {{ $labels.instance }} needs a reset"
+            description: >-
+              The driver asks for one. Until then the host's other GPUs may be watched less closely.
+            runbook: docs/alerts.md#accelgpuneedsreset
+
+        # Some GPUs narrow their link to save power.
+        - alert: AccelGpuLinkNarrowed
+          expr: |
+            accel_device_pcie_width < accel_device_pcie_width_max
+            unless ignoring (engine)
+              device_engine:accel_device_busy:ratio_rate5m{engine="core"} < scalar(threshold:accel_device_idle:ratio)
+          for: 10m
+          labels: { severity: warning }
+          annotations:
+            summary: "GPU {{ $labels.device }} on {{ $labels.instance }} runs on a narrowed PCIe link"
+            description: >-
+              It has {{ $value }} lanes, fewer than it can use, so transfers are slower.
+            runbook: docs/alerts.md#accelgpulinknarrowed
 
     - name: accel-workload-alerts
       interval: 1m

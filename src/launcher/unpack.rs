@@ -178,8 +178,8 @@ fn secure_folder(path: &Path) -> anyhow::Result<PathBuf> {
 
 /// Its mode is 0777, but only the containers of its pod can reach it.
 fn is_an_empty_dir(folder: &Path) -> bool {
-    let mounts = procfs::process::Process::myself().and_then(|own| own.mountinfo()).into_iter().flatten();
-    mounts.filter(|mount| mount.mount_point == folder).last().is_some_and(|mount| mount.root.contains(EMPTY_DIRS))
+    let mut mounts = procfs::process::Process::myself().and_then(|own| own.mountinfo()).into_iter().flatten();
+    mounts.rfind(|mount| mount.mount_point == folder).is_some_and(|mount| mount.root.contains(EMPTY_DIRS))
 }
 
 fn is_trusted(metadata: &fs::Metadata) -> bool {

@@ -85,7 +85,7 @@ impl Key {
     }
 
     /// From what [`Self::parts`] gave.
-    pub fn from_parts(definition: &'static Definition, labels: Box<[Box<str>]>) -> Option<Self> {
+    pub fn from_parts(definition: &'static Definition, labels: &[Box<str>]) -> Option<Self> {
         let (own, owner) = labels.split_at_checked(definition.labels.len())?;
         let owner = match owner {
             [] => Owner::default(),

@@ -211,9 +211,9 @@ impl Entries {
     }
 
     fn define(&mut self, quantity: &str, labels: &[&str]) -> Option<()> {
-        let labels = labels.iter().map(|label| short(label).map(Box::from)).collect::<Option<_>>()?;
+        let labels = labels.iter().map(|label| short(label).map(Box::from)).collect::<Option<Vec<_>>>()?;
         let definition = quantities::ALL.iter().find(|definition| definition.name == quantity);
-        self.signals.push(definition.and_then(|definition| Key::from_parts(definition, labels)));
+        self.signals.push(definition.and_then(|definition| Key::from_parts(definition, &labels)));
         (self.signals.len() <= MAX_SIGNALS).then_some(())
     }
 }

@@ -1,7 +1,8 @@
 """Two compute shaders through wgpu, which runs them on Vulkan."""
 
-import frames
 import wgpu
+
+import frames
 
 SHADER = """
 @group(0) @binding(0) var<storage, read_write> data: array<f32>;

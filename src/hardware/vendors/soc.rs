@@ -9,7 +9,7 @@ use crate::hardware::{
 };
 use crate::model::ThrottleReason::{Cap, Thermal};
 use crate::model::quantities::{DEVICE_BUSY, DEVICE_INFO, DEVICE_UTILIZATION};
-use crate::model::units::{Hertz, Present, Ratio, Seconds};
+use crate::model::units::{Present, Ratio, Seconds};
 use crate::model::{Readings, Signal, ThrottleReason, Time};
 
 /// These devices nap between frames. Only a longer sleep means that the last load and throttle no longer hold.

@@ -77,7 +77,7 @@ impl Framing {
         let is_it = |each: &Operation| each.is_between_devices && Arc::ptr_eq(&each.totals, &totals);
         let known = self.operations.iter().position(is_it);
         known.unwrap_or_else(|| {
-            let mut new = Operation::new(totals, cpus);
+            let mut new = Operation::new(totals, cpus, Nesting::Alone);
             new.is_between_devices = true;
             self.operations.push(new);
             self.operations.len() - 1

@@ -40,7 +40,7 @@ impl DeviceClock {
 
     pub fn timestamps(&mut self, [first, second]: [u64; 2], submitted_at: u64, now: u64) -> Timestamps {
         let length = self.between(first, second).round() as i64;
-        let turn = f64::from(self.bits).exp2() * self.nanoseconds_a_tick;
+        let turn = (1u128 << self.bits) as f64 * self.nanoseconds_a_tick;
         let expected = self.latest.map_or(0, |latest| {
             let ahead = self.between(latest.ticks, first);
             let passed = submitted_at.wrapping_sub(latest.submitted_at).cast_signed() as f64;

@@ -12,6 +12,7 @@ import argparse
 import contextlib
 import math
 import os
+import re
 import shutil
 import signal
 import statistics
@@ -26,6 +27,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 NOBODY = 65534
+# Seconds of a load before its comparison, and after.
+SETTLING, MARGIN = 1, 0.7
 CORRECTABLE, UNCORRECTABLE = 'kind="correctable"', 'kind="uncorrectable"'
 # nvidia-smi's field, the factor to base units, and the series that should agree with it.
 FIELDS = [
@@ -61,16 +64,14 @@ def step(title: str) -> Iterator[None]:
     print(f"\n== {title}")
     try:
         yield
-    except Exception:
+    except (OSError, ValueError, LookupError, subprocess.SubprocessError):
         traceback.print_exc(limit=-2, file=sys.stdout)
 
 
 def run(*command: str, seconds: float = 5) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=seconds)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{error}\n"
-    return done.stdout + done.stderr
+    """What it has printed by then."""
+    limited = ["timeout", "--verbose", "--signal=KILL", str(seconds), *command]
+    return subprocess.run(limited, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False).stdout
 
 
 def number(text: str) -> float:
@@ -122,17 +123,20 @@ def query(names: Sequence[str]) -> list[float]:
 
 
 def row(name: str, values: Sequence[float]) -> None:
-    print(f"| {name} |", " | ".join(f"{each:.6g}" for each in values), "|")
+    print(f"| {name} |", " | ".join(f"{each:.5g}" for each in values), "|")
 
 
 def compare(exporters: Sequence[Exporter], seconds: float, with_gpm: bool = True) -> None:
     """Medians of readings taken in pairs, and what the counters gained between the first and the last."""
     ids = ",".join(map(str, [*UNITS, *LINKS]))
-    dmon = ["nvidia-smi", "dmon", "-i", "0", "-s", "t", "--gpm-metrics", ids, "-c", str(max(2, round(seconds)))]
+    # Its first two rows can be blank.
+    dmon = ["nvidia-smi", "dmon", "-i", "0", "-s", "t", "--gpm-metrics", ids, "-c", str(round(seconds + SETTLING))]
     with ThreadPoolExecutor() as pool:
-        monitored = pool.submit(run, *dmon, seconds=seconds + 1.5) if with_gpm else None
+        monitored = pool.submit(run, *dmon, seconds=seconds + SETTLING + MARGIN) if with_gpm else None
+        time.sleep(SETTLING)
         began, cpu_before = time.monotonic(), exporters[0].nvml_milliseconds()
-        theirs, ours, times = [], [], []
+        theirs, ours = [], []
+        times: list[float] = []
         while len(times) < 2 or time.monotonic() < began + seconds:
             time.sleep(0.25 if times else 0)
             theirs.append(query([name for name, _, _ in FIELDS]))
@@ -165,20 +169,20 @@ def compare_health(exporters: Sequence[Exporter]) -> None:
     scrapes = [exporter.scrape() for exporter in exporters]
     for (name, factor, marks), answer in zip(HEALTH, query([name for name, _, _ in HEALTH]), strict=True):
         row(name, [*(value(lines, *marks) for lines in scrapes), answer * factor])
-    shown = ("info", "_up", "reset", "xid", "remapped", "replays", "app_", "throttled", "collector")
+    shown = ("nvidia_info", "_up", "reset", "xid", "remapped", "replays", "collector_success", "collector_duration")
     lines = [line for line in scrapes[-1] if any(mark in line.partition("{")[0] for mark in shown)]
-    print(*(line for line in lines if any(mark in line for mark in ("device=", ":00.", "nvml"))), sep="\n")
+    print(*(line for line in lines if any(mark in line for mark in ("device=", "nvml"))), sep="\n")
     lines = run("nvidia-smi", "-q", "-i", "0").splitlines()
     print("nvidia-smi -q:", "; ".join(" ".join(line.split()) for line in lines if any(mark in line for mark in RAW)))
 
 
-def under_known_load(exporters: Sequence[Exporter], program: Path, probe: dict[str, str], seconds: float) -> None:
-    command = ["timeout", str(2 * seconds + 6), str(program), str(seconds + 1.7)]
-    with subprocess.Popen(command, env=probe, stdout=subprocess.PIPE, text=True) as load:
+def under_known_load(exporters: Sequence[Exporter], program: Sequence[str], seconds: float) -> None:
+    length = SETTLING + seconds + MARGIN
+    command = ["timeout", "--verbose", str(2 * length + 4), *program, str(length)]
+    with subprocess.Popen(command, env=exporters[0].environment, stdout=subprocess.PIPE, text=True) as load:
         assert load.stdout
         while title := load.stdout.readline().strip():
             with step(title):
-                time.sleep(1)
                 compare(exporters, seconds)
                 report = " ".join(exporters[0].get("/report.txt").split())
                 print("The report:", report[max(0, report.find("The SMs")) :][:300])
@@ -218,7 +222,7 @@ def main() -> None:
         pool = stack.enter_context(ThreadPoolExecutor())
         source, program = Path(__file__).parent / "cuda/known_load.cu", folder / "known_load"
         nvcc = [shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc", "-arch=native", "-o", str(program), str(source)]
-        built = None if arguments.program else pool.submit(run, *nvcc, seconds=10)
+        built = None if arguments.program else pool.submit(run, *nvcc, seconds=12)
         examined = pool.submit(run, str(binary), "doctor", "--collector.disable-defaults", "--collector.nvml")
 
         with step("Idle"):
@@ -228,21 +232,19 @@ def main() -> None:
         with step("Health"):
             compare_health(exporters)
         with step("Under load"):
-            probe = dict(exporters[0].environment)
-            lines = subprocess.run([binary, "env"], env=probe, capture_output=True, text=True, timeout=5).stdout
-            probe |= {name: text for name, _, text in (line.partition("=") for line in lines.splitlines())}
+            probed = [str(binary), "exec", "--"]
             if built:
                 print(built.result(), end="")
-                under_known_load(exporters, program, probe, arguments.seconds)
+                under_known_load(exporters, [*probed, str(program)], arguments.seconds)
             else:
-                with subprocess.Popen(arguments.program, env=probe, stdout=subprocess.DEVNULL):
-                    time.sleep(4)
+                command = [*probed, *arguments.program]
+                with subprocess.Popen(command, env=exporters[0].environment, stdout=subprocess.DEVNULL):
+                    time.sleep(4 - SETTLING)
                     compare(exporters, arguments.seconds)
         with step("doctor"):
-            lines = examined.result()
-            print(
-                *(line for line in lines[max(0, lines.find("nvml ")) :].splitlines() if " off " not in line), sep="\n"
-            )
+            report = examined.result()
+            paragraph = re.search(r"^nvml .*(\n .*)*", report, re.MULTILINE)
+            print(paragraph[0] if paragraph else report)
         with step("Memory"):
             for exporter in exporters:
                 status = (exporter.folder / "status").read_text().splitlines()

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#define OK(call) if (cudaError_t error = (call)) return std::printf("line %d: %s\n", __LINE__, cudaGetErrorName(error)), 1
+#define OK(call) if (cudaError_t error = (call)) return std::fprintf(stderr, "line %d: %s\n", __LINE__, cudaGetErrorName(error)), 1
 
 __global__ void copy_memory(const uint4 *from, uint4 *to) {
     size_t index = (size_t)blockIdx.x * blockDim.x + threadIdx.x;

@@ -76,9 +76,9 @@ fn variables(
     let probe = folder.filter(|_| wants_ranges).map(|unpacked| unpacked.folder.join(apis::PROBE).into());
     variables.extend(Some(apis::RANGES).filter(is_free).zip(probe));
     variables.extend(settings.all_ranges.then(|| (env::ALL_RANGES, "1".into())));
+    // Paths are made absolute, since the program may work in another folder.
     for (name, address) in [(env::ADDRESS, &settings.address), (env::RUN_ADDRESS, &settings.run_address)] {
         match address {
-            // The program may work in another folder.
             Some(Address::Path(path)) => {
                 variables.push((name, std::path::absolute(path).context("cannot resolve the socket's path")?.into()));
             }
@@ -86,6 +86,8 @@ fn variables(
             None => {}
         }
     }
+    let driver = inherited(env::CUDA_LIBRARY).filter(|path| Path::new(path).is_relative());
+    variables.extend(driver.and_then(|path| Some((env::CUDA_LIBRARY, std::path::absolute(path).ok()?.into()))));
     let uids: Vec<_> = settings.trusted_uids.iter().map(u32::to_string).collect();
     variables.extend((!uids.is_empty()).then(|| (env::TRUSTED_UIDS, uids.join(",").into())));
     let texts = [

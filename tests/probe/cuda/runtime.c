@@ -1,5 +1,5 @@
 /* Reaches the driver as the CUDA runtime does: it opens it by name, and asks it for each function.
- * Usage: runtime LIBRARY FLAGS */
+ * Usage: runtime LIBRARY FLAGS [LIBRARY_PATH_FOR_CHILDREN] */
 #include "cuda.h"
 
 #include <dlfcn.h>
@@ -21,6 +21,7 @@ static void sum_with(const char *label, __typeof__(cuFutureSum) *function) {
 }
 
 int main(int argc, char **argv) {
+    if (argc > 3) setenv("LD_LIBRARY_PATH", argv[3], 1);
     void *driver = dlopen(argv[1], RTLD_NOW);
     if (!driver) return puts("no driver"), 35;
     get = dlsym(driver, "cuGetProcAddress_v2");

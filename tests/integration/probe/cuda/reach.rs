@@ -49,6 +49,21 @@ fn the_driver_is_the_one_where_the_program_runs() {
     assert_eq!((outcome.value("has names"), heard.launches("spin")), (1, 9));
 }
 
+/// Scripts set the variable for their children, and the dynamic linker takes no notice.
+#[test]
+fn a_library_path_that_the_program_sets_does_not_choose_its_driver() {
+    let Some(lab) = lab("CURRENT") else { return };
+    build_driver(&lab, "compat", "-DOLD");
+    assert_eq!(lab.run_unchanged_after(ON_THE_PATH, &format!("{RUNTIME} $PWD/compat")).launches("spin"), 9);
+}
+
+#[test]
+fn a_driver_named_by_a_relative_path_is_found_from_another_folder() {
+    let Some(lab) = lab("CURRENT") else { return };
+    let setup = format!("{ON_THE_PATH} ACCEL_EXPORTER_CUDA_LIBRARY=driver/libcuda.so.1; mkdir -p sub; cp runtime sub");
+    assert_eq!(lab.run_unchanged_after(&setup, &format!("cd sub; {RUNTIME}")).launches("spin"), 9);
+}
+
 #[test]
 fn a_driver_beside_a_copy_of_the_probe_is_no_drop_in() {
     let Some(lab) = lab("CURRENT") else { return };

@@ -18,6 +18,13 @@ static IS_LONG: AtomicBool = AtomicBool::new(false);
 pub static IS_SYNCHRONOUS: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value != "0" && !value.is_empty()));
 
+/// The driver has been initialized. No command may ever be timed by events.
+pub fn start() {
+    if *IS_SYNCHRONOUS {
+        LaunchesBlock.set(true);
+    }
+}
+
 /// How long the latest timed command waited for the device.
 pub fn note_wait(wait: u64) {
     IS_LONG.store(wait >= LONG_WAIT, Relaxed);

@@ -10,7 +10,7 @@ use crate::cuda::conditions::Condition::Capturing;
 use crate::cuda::contexts::Scope;
 use crate::cuda::driver::{self, Handle, Ordinal, SUCCESS, Status, ask};
 use crate::cuda::handles::Stream;
-use crate::cuda::{capture, contexts, cupti, devices};
+use crate::cuda::{backlog, capture, contexts, cupti, devices};
 
 /// Calls that retain a primary context.
 static RETAINS_BEGUN: AtomicU64 = AtomicU64::new(0);
@@ -19,7 +19,10 @@ static RETAINS_ENDED: AtomicU64 = AtomicU64::new(0);
 hooks! {
     fn cuInit(flags: u32) = |next| {
         let status = next();
-        catch_panic(|| (status == SUCCESS).then(cupti::start));
+        if status == SUCCESS {
+            catch_panic(backlog::start);
+            catch_panic(cupti::start);
+        }
         status
     };
     fn cuStreamBeginCapture(stream: Handle) = |next, on| begin_capture(on(stream), next());

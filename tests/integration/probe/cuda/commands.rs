@@ -78,11 +78,13 @@ fn names_are_demangled_and_follow_a_handle_that_is_reused() {
 #[test]
 fn spinning_is_not_work_in_a_call_a_copy_a_poll_or_a_launch() {
     let Some(lab) = lab("CURRENT") else { return };
-    let ways = ["call", "copy", "copies", "free", "poll", "never"].map(|way| ("FAKE_SHORT_QUEUE", way));
-    for (variable, way) in ways.into_iter().chain([("CUDA_LAUNCH_BLOCKING", "blocking")]) {
-        let heard = lab.run_unchanged_after(ON_THE_PATH, &format!("{variable}=1 ./linked waits {way}"));
+    let ways = ["call", "copy", "copies", "free", "poll", "never"].map(|way| ("FAKE_SHORT_QUEUE=1", way));
+    let blocking =
+        ["all", "0"].map(|budget| format!("CUDA_LAUNCH_BLOCKING=1 ACCEL_EXPORTER_TIMED_PER_SECOND={budget}"));
+    for (variables, way) in ways.into_iter().chain(blocking.iter().map(|variables| (variables.as_str(), "blocking"))) {
+        let heard = lab.run_unchanged_after(ON_THE_PATH, &format!("{variables} ./linked waits {way}"));
         let cpu: u64 =
             heard.others.iter().map(|record| if let Record::Host { cpu, .. } = record { *cpu } else { 0 }).sum();
-        assert!(cpu < 200_000_000, "{way}: {cpu} ns of half a second's spinning were taken for work");
+        assert!(cpu < 200_000_000, "{variables} {way}: {cpu} ns of half a second's spinning were taken for work");
     }
 }

@@ -6,6 +6,7 @@ use accel_protocol::Message;
 
 use super::threads;
 use crate::core::outbox;
+use crate::core::panic::catch_panic;
 use crate::os::clock::{self, MICROSECOND};
 
 /// A look-up in a cache of programs takes less, and may come with every launch.
@@ -20,7 +21,13 @@ pub struct Compilation {
     since: u64,
 }
 
-/// For a call that builds a program, a module or a pipeline.
+/// Makes a `call` that builds a program, a module or a pipeline.
+pub fn compile<T>(call: impl FnOnce() -> T) -> T {
+    let (compilation, outcome) = (begin_compile(), call());
+    catch_panic(|| compilation.end());
+    outcome
+}
+
 pub fn begin_compile() -> Compilation {
     Compilation { since: clock::monotonic() }
 }

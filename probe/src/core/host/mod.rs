@@ -11,7 +11,7 @@ mod wait_clock;
 
 use accel_protocol::Record;
 
-pub use self::compilation::begin_compile;
+pub use self::compilation::{begin_compile, compile};
 pub use self::polls::note_unfinished_poll;
 use self::threads::Thread;
 use super::outbox;

@@ -16,7 +16,7 @@ use accel_protocol::{Address, env};
 use anyhow::Context;
 use apis::PRELOAD;
 pub use apis::cuda_driver;
-pub use silence::why_silent;
+pub use silence::{why_silent, why_untimed};
 use unpack::Unpacked;
 pub use unpack::can_inject;
 pub use volume::{USUAL_FOLDER, Volume, environment_for_exec};

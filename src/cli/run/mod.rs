@@ -88,11 +88,12 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let [program, arguments @ ..] = flags.command.as_slice() else { anyhow::bail!("no program was given") };
     flags.check_outputs()?;
     let private = Address::Abstract(format!("accel-exporter-run-{:016x}", fastrand::u64(..)));
-    let environment = launcher::environment(&ProbeSettings {
+    let settings = ProbeSettings {
         run_address: Some(private.clone()),
         all_ranges: flags.record.is_some(),
         ..flags.probe.settings()
-    })?;
+    };
+    let environment = launcher::environment(&settings)?;
     let mut probes = vec![(vec![bind(&private)?], AllowedPeers::OwnPrograms)];
     if !flags.listen_addresses.is_empty() {
         probes.push((flags.listen_addresses.iter().map(bind).collect::<Result<_, _>>()?, AllowedPeers::Anyone));
@@ -118,13 +119,16 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let mut subject = pipeline.finish();
     let recorded = recording.map_or(Ok(()), |finish| finish());
     if subject.program.is_none() {
-        let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, connected));
+        let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, arguments, connected));
         subject.notes.push(Note::Input(why));
     }
     frame_range::note_if_unused(flags.probe.frame_range.as_deref(), &mut subject);
     subject.notes.extend(survivors::note(&private).map(Note::Input));
     subject.notes.extend(vital::first_death().map(|death| Note::Input(format!("This report has gaps: {death}."))));
-    let explanation = Explanation::of(subject.explain(), subject);
+    let mut report = subject.explain();
+    let untimed = report.kernels.first().filter(|_| report.kernels.iter().all(|kernel| kernel.timed == 0));
+    report.notes.extend(untimed.map(|kernel| Note::Input(launcher::why_untimed(&settings, kernel.api))));
+    let explanation = Explanation::of(report, subject);
     // Standard error may have gone with the terminal; the files are still wanted.
     let _ = write!(std::io::stderr(), "\n{}", explanation.text());
     let written = flags.outputs.write(&explanation, trace).and(recorded);

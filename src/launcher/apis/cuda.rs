@@ -40,14 +40,15 @@ fn candidates() -> Vec<PathBuf> {
 }
 
 fn why_silent(program: &str, has_driver: impl Fn() -> bool) -> Option<&'static str> {
-    let words = ["libcuda", "cudaLaunchKernel", "import torch", "import jax", "import cupy", "import triton"];
-    words.iter().find(|word| program.contains(**word))?;
+    let imports = ["torch", "jax", "cupy", "triton"].map(|name| [format!("import {name}"), format!("from {name}")]);
+    let mut words = imports.iter().flatten().map(String::as_str).chain(["libcuda", "cudaLaunchKernel"]);
+    words.find(|word| program.contains(word))?;
     Some(if has_driver() {
         "The program knows CUDA but gave the GPU no command that the probe saw. It may have found no GPU (try \
          `nvidia-smi`), run on the CPU, opened the driver by its full path, or put the driver's folder before the \
          probe's in LD_LIBRARY_PATH."
     } else {
-        "The program knows CUDA, but NVIDIA's driver was not found: there is no libcuda.so.1 in LD_LIBRARY_PATH or \
-         the system's folders. If it is elsewhere, name it in ACCEL_EXPORTER_CUDA_LIBRARY."
+        "The program knows CUDA, but NVIDIA's driver was not found. Install it, or name its libcuda.so.1 in \
+         ACCEL_EXPORTER_CUDA_LIBRARY; unless that is set, LD_LIBRARY_PATH and the system's folders are searched."
     })
 }

@@ -29,7 +29,8 @@ fn why_silent(program: &str, has_driver: bool) -> Option<&'static str> {
          taken a path without OpenCL, opened a vendor's library by its full path, or added a seccomp filter \
          before its first queue, after which the probe stays silent so as not to be killed."
     } else {
-        "The program made no OpenCL queue, and no OpenCL driver is installed: /etc/OpenCL/vendors is empty."
+        "The program made no OpenCL queue, and no OpenCL driver is installed: /etc/OpenCL/vendors is empty. Install \
+         the device's, or pocl-opencl-icd for the CPU."
     })
 }
 

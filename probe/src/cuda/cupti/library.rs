@@ -46,7 +46,7 @@ fn candidates() -> Vec<PathBuf> {
 
 impl Cupti {
     pub fn load() -> Result<Self, String> {
-        let absent = "CUPTI was not found: no libcupti.so is loaded, or is beside the CUDA runtime, in the library path or in CUDA_HOME";
+        let absent = "CUPTI was not found. Put the folder of libcupti.so in LD_LIBRARY_PATH, or set CUDA_HOME";
         let (library, file) =
             candidates().into_iter().find_map(|file| Some((Library::load(&file)?, file))).ok_or(absent)?;
         // SAFETY: these are the functions' shapes in every release.
@@ -65,8 +65,8 @@ impl Cupti {
     pub fn record_kernels(&self, lend: Lend, take_back: TakeBack) -> Result<(), String> {
         let checked = |status| match status {
             SUCCESS => Ok(()),
-            TAKEN => Err("another profiler has CUPTI".to_owned()),
-            NOT_PERMITTED => Err("the driver does not let this user profile".to_owned()),
+            TAKEN => Err("another profiler has CUPTI. Run the program without that one".to_owned()),
+            NOT_PERMITTED => Err("the driver does not let this user profile. Try as root".to_owned()),
             error => Err(format!("CUPTI gave error {error} ({})", self.file.display())),
         };
         // SAFETY: the callbacks stay valid, since this library is never unloaded.

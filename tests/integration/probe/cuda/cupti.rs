@@ -39,7 +39,7 @@ fn events_take_over_and_the_report_says_why() {
         ("echo 'int x;' | cc -shared -x c - -o driver/libcupti.so.13", "waits call", "CUPTI has no \"cupti"),
     ] {
         let (_, json) = report(&lab, setup, &format!("run --cuda-timing cupti -- ./linked {line}"));
-        assert!(json["notes"][0].as_str().unwrap().contains(why), "{json}");
+        assert!(json["notes"].as_array().unwrap().iter().any(|note| note.as_str().unwrap().contains(why)), "{json}");
         assert!(json["kernels"][0]["timed"].as_u64() > Some(0), "{json}");
     }
 }

@@ -63,6 +63,22 @@ fn a_jetsons_kernels_are_on_the_gpu_that_its_driver_reads() {
     server.scrape_until("its launch", |scrape| scrape.value("accel_kernel_launches_total", &gpu) == Some(1.0));
 }
 
+#[test]
+fn a_run_with_no_times_says_why() {
+    let Some(lab) = lab("CURRENT") else { return };
+    std::fs::write(lab.path("train.py"), "# from torch import nn").unwrap();
+    for (setup, line, why) in [
+        ("ln -s /bin/sh python3", "-- ./python3 -u train.py", "The program knows CUDA but gave the GPU no command"),
+        ("export ACCEL_EXPORTER_CUDA_LIBRARY=absent", "-- ./python3 train.py", "NVIDIA's driver was not found"),
+        ("", "-- cat train.py", "does not use OpenCL, CUDA or Vulkan"),
+        ("", "--timed-per-second 0 -- ./linked symbols step", "none was timed: --timed-per-second is 0"),
+    ] {
+        let notes = report(&lab, setup, &format!("run {line}")).1["notes"].to_string();
+        assert!(notes.contains(why), "{notes}");
+    }
+    assert!(!report(&lab, "", "run -- ./linked waits call").1["notes"].to_string().contains("none was timed"));
+}
+
 fn with_ranges() -> Option<Lab> {
     Lab::empty().inspect(|lab| lab.build("cuda/ranges.c", "ranges", &[]))
 }

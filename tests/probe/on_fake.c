@@ -197,11 +197,11 @@ static void for_ever(void) {
     for (;;) accel_frame_mark(), burn(0.004), launch_and_wait("first", 1), usleep(8000);
 }
 
-/* Eight seconds of a short kernel with 1 % slow outliers, a long one, and one launched 50 times a second. */
+/* Twelve seconds of a short kernel with 1 % slow outliers, a long one, and one launched 50 times a second. */
 static void mix(void) {
     cl_kernel common = new_kernel("common"), rare = new_kernel("rare"), slow = new_kernel("long");
     lasting(slow, 5000000);
-    TIMES(800) {
+    TIMES(1200) {
         if (turn % 2 == 0) OK(launch(queue, rare, NULL, NULL));
         for (int index = 0; index < 200; index++) {
             lasting(common, index % 100 == 37 ? 800000 : 7000);

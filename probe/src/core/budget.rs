@@ -135,7 +135,8 @@ impl Pool {
             let share = (left / (rates.len() - index) as f64).max(left - shared / 2.0);
             let most = limits.each_per_second * if *rate > limits.each_per_second { 1.0 - RESERVE } else { 1.0 };
             let period = (rate / share.min(most)).ceil().clamp(1.0, MAX_PERIOD.into());
-            let part = if period > 1.0 && left < shared * (1.0 - RAREST) { part.if_frequent } else { part.if_rare };
+            let if_sampled = if left < shared * (1.0 - RAREST) { part.if_frequent } else { part.if_rare };
+            let part = if period > 1.0 { if_sampled } else { part.if_unsampled };
             left -= rate / period;
             let period = if is_scarce { (period / part).min(MAX_PERIOD.into()) } else { period };
             let picks = rate / period;
@@ -215,10 +216,21 @@ mod tests {
     #[test]
     fn of_operations_that_are_alike_the_older_stay_whole_and_the_frequent_are_thinned() {
         let samplers = [(); 4].map(|()| Sampler::default());
-        let part = Part { if_rare: 1.0, if_frequent: 0.125 };
+        let part = Part { if_frequent: 0.125, ..Part::ALL };
         let demand = |(sampler, steady)| Demand { sampler, steady, latest: steady, part };
         Pool::new().plan(LIMITS, 0.05, samplers.iter().zip([201.0, 200.0, 199.0, 5000.0]).map(demand));
         assert_eq!(samplers.each_ref().map(Sampler::period), [1, 24, 16, 304]);
+    }
+
+    #[test]
+    fn over_the_budget_about_a_third_of_it_is_spent() {
+        let part = crate::core::thrift::part_of_timings(1.0, 0);
+        for (rates, periods) in [([900.0, 60.0], [1, 1]), ([1100.0, 0.0], [4, 1]), ([20_000.0, 240.0], [115, 1])] {
+            let samplers = [(); 2].map(|()| Sampler::default());
+            let demand = |(sampler, steady)| Demand { sampler, steady, latest: steady, part };
+            Pool::new().plan(LIMITS, 0.05, samplers.iter().zip(rates).map(demand));
+            assert_eq!(samplers.each_ref().map(Sampler::period), periods);
+        }
     }
 
     #[test]

@@ -25,17 +25,17 @@ fn a_sample_has_the_quantiles_of_the_whole_and_keeps_rare_and_long_kernels() {
     let Some(lab) = Lab::fake() else { return };
     let [whole, sample] = [ALL, &[]].map(|flags| lab.run(flags, "./on_fake mix").1);
     let [all, some] = [&whole, &sample].map(|heard| &heard.operations["common"]);
-    assert_eq!((all.launches, some.launches), (160_000, 160_000));
+    assert_eq!((all.launches, some.launches), (240_000, 240_000));
     assert!(some.timings.len() < all.timings.len() / 3, "{}", some.timings.len());
     for (fraction, duration) in [(0.5, 7000), (0.995, 800_000)] {
         assert_eq!([all, some].map(|total| quantile(total, fraction)), [Some(duration); 2]);
     }
-    assert!((144_000..176_000).contains(&weight(some)), "{}", weight(some));
+    assert!((216_000..264_000).contains(&weight(some)), "{}", weight(some));
     for name in ["rare", "long"] {
         let total = &sample.operations[name];
         assert_eq!(total.timings.len() as u64, total.launches, "{name}");
     }
-    assert_eq!(sample.operations["rare"].stamps, 400);
+    assert_eq!(sample.operations["rare"].stamps, 600);
 }
 
 #[test]

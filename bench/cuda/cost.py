@@ -27,7 +27,10 @@ PATTERNS = [("100", "0", "stream"), ("1", "0", "stream"), ("10", "90", "stream")
 MOST_PER_CENT, MOST_SECONDS_A_LAUNCH, MOST_MEGABYTES = 1.0, 0.2e-6, 8.0
 LONG_KERNEL_SECONDS, MOST_DISAGREEMENT = 100e-6, 0.1
 
-Row = tuple[str, bool]
+HEADER = "| What | Plain | The probe | `torch.profiler` |\n|---|---|---|---|"
+
+# The cells, and whether the target was met.
+Row = tuple[list[str], bool]
 
 
 def excess(pairs: Sequence[Sequence[float]]) -> tuple[float, float, str]:
@@ -65,7 +68,7 @@ class Bench:
         for loop, share in LOOPS.items():
             result = self.torch("cost", loop, self.seconds * share)
             (plain, ours, text), (*_, theirs) = excess(result["probe"]), excess(result["profiler"])
-            yield f"{loop}: {plain * 1e3:.3f} ms a step; probe {text}; torch.profiler {theirs}", ours <= MOST_PER_CENT
+            yield [f"`{loop}`", f"{plain * 1e3:.3f} ms a step", text, theirs], ours <= MOST_PER_CENT
 
     def launches(self) -> Iterator[Row]:
         program = self.folder / "launch"
@@ -75,29 +78,28 @@ class Bench:
             plain, ours, text = excess(pairs)
             added, is_tiny = plain * ours / 100, pattern[1:] == ("0", "stream")
             met = added <= MOST_SECONDS_A_LAUNCH if is_tiny else ours <= MOST_PER_CENT
-            yield f"{' '.join(pattern)}: {plain * 1e6:.3f} µs a launch; probe {text}, {added * 1e6:+.3f} µs", met
+            yield (
+                [f"`{' '.join(pattern)}`", f"{plain * 1e6:.3f} µs a launch", f"{text}, {added * 1e6:+.3f} µs", ""],
+                met,
+            )
             if pattern == PATTERNS[0]:
                 megabytes = (late - numbers(output_of([program, *pattern, 1]))[-1][1]) * 1024 / 1e6
-                yield (
-                    f"memory: {megabytes:+.1f} MB, of which {late - early:.0f} kB came late",
-                    megabytes <= MOST_MEGABYTES,
-                )
+                text = f"{megabytes:+.1f} MB, of which {late - early:.0f} kB came late"
+                yield ["Memory", "", text, ""], megabytes <= MOST_MEGABYTES
 
     def agreement(self) -> Iterator[Row]:
         for loop in LOOPS:
             theirs = self.torch("agreement", loop, 0.3 if loop == "graph" else 2)
             ours = json.loads((self.folder / "report.json").read_text())["kernels"]
             launches = sum(kernel["launches"] for kernel in ours)
-            yield (
-                f"{loop}: {launches} launches; torch.profiler saw {theirs['calls']} calls",
-                launches == theirs["calls"],
-            )
+            yield [f"Launches of `{loop}`", "", str(launches), str(theirs["calls"])], launches == theirs["calls"]
             for name, times in theirs["kernels"].items():
                 same = [each for each in ours if (stem(each["name"]), each["launches"]) == (stem(name), len(times))]
                 if len(same) == 1 and same[0]["timed"] and (median := statistics.median(times)) >= LONG_KERNEL_SECONDS:
                     error = same[0]["p50_seconds"] / median - 1
-                    text = f"{median * 1e6:.1f} µs; probe {100 * error:+.1f} % from {same[0]['timed']} of {len(times)}"
-                    yield f"  {same[0]['name'][:70]}: {text}", abs(error) <= MOST_DISAGREEMENT
+                    text = f"{100 * error:+.1f} %, from {same[0]['timed']} of {len(times)}"
+                    cells = [f"Median of `{same[0]['name'][:70]}`", "", text, f"{median * 1e6:.1f} µs"]
+                    yield cells, abs(error) <= MOST_DISAGREEMENT
 
 
 def output_of(command: Sequence[object]) -> str:
@@ -121,9 +123,10 @@ def main() -> None:
     arguments, missed = parser.parse_args(), False
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.exporter.resolve(), arguments.loops, arguments.seconds, Path(folder))
+        print(HEADER)
         for part in arguments.only or parts:
-            for text, met in parts[part](bench):
-                print(text if met else f"{text}  MISSED", flush=True)
+            for (name, *cells), met in parts[part](bench):
+                print("|", " | ".join([name if met else f"{name}: MISSED", *cells]), "|", flush=True)
                 missed |= not met
     sys.exit(missed)
 

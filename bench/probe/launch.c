@@ -1,9 +1,10 @@
 /* The time that one kernel launch takes, as its program sees it.
  *
- *     launch plain|events LAUNCHES BATCH SPINS
+ *     launch plain|profiling|events LAUNCHES BATCH SPINS
  *
- * It waits after every BATCH launches, and SPINS sets the kernel's length. With `events` the program
- * times each launch itself, which is the least that any tool doing so must ask of the driver.
+ * It waits after every BATCH launches, and SPINS sets the kernel's length. With `profiling` the queue has
+ * that turned on, and no more. With `events` the program times each launch itself, which is the least
+ * that any tool doing so must ask of the driver.
  * Prints microseconds a launch, its peak memory in KiB, and the device's name. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -77,7 +78,7 @@ static double microseconds(void) {
 int main(int count, char **arguments) {
     int batch = count == 5 ? atoi(arguments[3]) : 0;
     if (batch < 1 || batch > MAX_BATCH || atoi(arguments[2]) < batch) {
-        fputs("usage: launch plain|events LAUNCHES BATCH SPINS\n", stderr);
+        fputs("usage: launch plain|profiling|events LAUNCHES BATCH SPINS\n", stderr);
         return 2;
     }
     static cl_event room[MAX_BATCH];
@@ -88,7 +89,8 @@ int main(int count, char **arguments) {
     cl_device_id device = best_device();
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     require(status, "making a context");
-    cl_command_queue queue = clCreateCommandQueue(context, device, events ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+    cl_command_queue_properties properties = strcmp(arguments[1], "plain") == 0 ? 0 : CL_QUEUE_PROFILING_ENABLE;
+    cl_command_queue queue = clCreateCommandQueue(context, device, properties, &status);
     require(status, "making a queue");
     cl_kernel kernel = make_kernel(context, atoi(arguments[4]));
     run_batch(queue, kernel, WARM_UP_LAUNCHES, NULL);

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Measure what the probe adds to a kernel launch, on the first GPU or else any device, and compare with the targets.
+"""Measure what the probe adds to an OpenCL launch, on the first GPU or else any device, and compare with the targets.
 
-Each figure is the median over pairs of short runs, one with the probe and one without, in a random order. A real
-exporter receives the records. Exits 1 if a launch goes uncounted, or a target is missed.
+Each figure is the median over rounds of short runs, with the probe and without, in a random order. A real exporter
+receives the records. Exits 1 if a launch goes uncounted, or a target is missed.
 """
 
 import argparse
@@ -17,16 +17,38 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-# Launches, launches between waits and the kernel's length, and whether runs differ enough to need many pairs.
-PATTERNS = [((50000, 100, 1), True), ((20000, 1, 1), True), ((3000, 10, 40000), False), ((500, 1, 400000), False)]
 WARM_UP_LAUNCHES = 100
-# By budget: what the program does without the probe, and the most that the probe may add to that, in per cent.
-TARGETS = {"1000": ("plain", 2.0), "all": ("events", 3.0)}
+BUDGETS = ("1000", "all")
+# The most that timing every launch may add to a program that does so itself, in per cent.
+ALL_TARGET = 3.0
 MEMORY_TARGET = 4.0
+HEADER = "| Pattern | Way | Over | Of µs a launch | Added | Target |\n|---|---|---|---|---|---|"
+
+
+@dataclass(frozen=True)
+class Pattern:
+    launches: int
+    batch: int
+    spins: int
+    # The most that the default budget may add, in per cent, and to which of launch.c's modes.
+    target: float
+    baseline: str = "plain"
+
+    def words(self) -> list[str]:
+        return [str(number) for number in (self.launches, self.batch, self.spins)]
+
+
+PATTERNS = [
+    Pattern(50000, 100, 1, 1.0),
+    # Where every launch is waited for, the driver charges for a profiling queue even if no event is asked of it.
+    Pattern(20000, 1, 1, 1.0, "profiling"),
+    Pattern(3000, 10, 40000, 0.5),
+    Pattern(500, 1, 400000, 0.5),
+]
 
 
 @dataclass
@@ -38,8 +60,8 @@ class Variant:
     megabytes: list[float] = field(default_factory=list)
     device: str = ""
 
-    def run(self, pattern: tuple[int, int, int]) -> None:
-        done = subprocess.run([*self.command, *map(str, pattern)], capture_output=True, text=True, check=False)
+    def run(self, pattern: Pattern) -> None:
+        done = subprocess.run([*self.command, *pattern.words()], capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(done.stderr)
         each, peak, self.device = done.stdout.strip().split(" ", 2)
@@ -47,15 +69,43 @@ class Variant:
         self.megabytes.append(int(peak) * 1024 / 1e6)
 
 
-def compare(base: Variant, probed: Variant, pattern: tuple[int, int, int], pairs: int) -> tuple[float, str]:
-    """Per cent more than `base`, and two cells: base's time, and the excess with its bootstrapped 90 % interval."""
-    for _ in range(pairs):
-        for variant in random.sample([base, probed], 2):
-            variant.run(pattern)
-    excesses = [100 * (ours / theirs - 1) for theirs, ours in zip(base.microseconds, probed.microseconds, strict=True)]
-    resampled = [statistics.median(random.choices(excesses, k=pairs)) for _ in range(2000)]
-    (low, *_, high), excess = statistics.quantiles(resampled, n=20), statistics.median(excesses)
-    return excess, f"{statistics.median(base.microseconds):.2f} | {excess:+.1f} % ({low:+.1f} to {high:+.1f})"
+class Comparison:
+    """One pattern, in launch.c's modes and under the probe at each budget that has a prefix."""
+
+    def __init__(self, pattern: Pattern, launch: Path, prefixes: dict[str, list[str]]) -> None:
+        self.pattern, self.name = pattern, " ".join(pattern.words())
+        # A way, the way that it is compared with, and its target.
+        self.targets: dict[tuple[str, str], float | None] = {}
+        if "1000" in prefixes:
+            self.targets |= {("1000", "plain"): None} | {("1000", pattern.baseline): pattern.target}
+        if "all" in prefixes:
+            self.targets |= {("events", "plain"): None, ("all", "events"): ALL_TARGET}
+        self.variants = {
+            way: Variant([*prefixes[way], str(launch), "plain"] if way in prefixes else [str(launch), way])
+            for ways in self.targets
+            for way in ways
+        }
+
+    def run_round(self) -> None:
+        for variant in random.sample(list(self.variants.values()), len(self.variants)):
+            variant.run(self.pattern)
+
+    def report(self) -> list[str]:
+        """Prints its rows, each with a bootstrapped 90 % interval, and returns what was missed."""
+        missed = []
+        for (way, baseline), target in self.targets.items():
+            ours, base = self.variants[way], self.variants[baseline]
+            each = [100 * (a / b - 1) for a, b in zip(ours.microseconds, base.microseconds, strict=True)]
+            resampled = [statistics.median(random.choices(each, k=len(each))) for _ in range(2000)]
+            (low, *_, high), excess = statistics.quantiles(resampled, n=20), statistics.median(each)
+            megabytes = statistics.median(ours.megabytes) - statistics.median(base.megabytes)
+            name = f"The probe, budget {way}" if way in BUDGETS else "An event for every launch"
+            added = f"{excess:+.2f} % ({low:+.2f} to {high:+.2f}), {megabytes:+.1f} MB"
+            cells = [f"`{self.name}`", name, f"`{baseline}`", f"{statistics.median(base.microseconds):.2f}", added]
+            print("|", " | ".join([*cells, f"{target:g} %, {MEMORY_TARGET:g} MB" if target else ""]), "|", flush=True)
+            if target and (excess > target or megabytes > MEMORY_TARGET):
+                missed.append(f"{self.name} at budget {way}")
+        return missed
 
 
 @contextmanager
@@ -88,30 +138,31 @@ def counted(url: str, app: str) -> int:
     return round(sum(map(float, values)))
 
 
+def uncounted(url: str, budget: str, comparisons: list[Comparison]) -> list[str]:
+    """Prints the count of launches, and returns what was missed."""
+    probed = [(each.variants[budget], each.pattern.launches + WARM_UP_LAUNCHES) for each in comparisons]
+    launched = sum(len(variant.microseconds) * launches for variant, launches in probed)
+    time.sleep(1)
+    total = counted(url, f"budget-{budget}")
+    print(f"\nAt budget {budget}, {total} of {launched} launches were counted on {probed[0][0].device}")
+    return [] if total == launched else [f"the launch count at budget {budget}"]
+
+
 def measure(binary: Path, launch: Path, options: argparse.Namespace, folder: Path) -> list[str]:
-    """Prints the tables, and returns what was missed."""
-    address, missed = f"@accel-overhead-{os.getpid()}", []
+    """Prints the table, and returns what was missed."""
+    address, missed, comparisons = f"@accel-overhead-{os.getpid()}", [], []
     with serving(binary, address, folder / "log") as url:
-        for budget in options.budget or TARGETS:
-            mode, target = TARGETS[budget]
-            print(f"\n| Launches, batch, spins | `{mode}`, µs | Budget {budget} | Added MB |\n|---|---|---|---|")
-            prefix, launched = probe_prefix(binary, address, budget, options.run), 0
-            for (launches, batch, spins), is_noisy in PATTERNS:
-                pattern = (max(1, round(launches * options.scale / batch)) * batch, batch, spins)
-                pairs = options.pairs if is_noisy else options.pairs // 16 + 2
-                base, probed = Variant([str(launch), mode]), Variant([*prefix, str(launch), "plain"])
-                excess, cells = compare(base, probed, pattern, pairs)
-                added = statistics.median(probed.megabytes) - statistics.median(base.megabytes)
-                name = " ".join(map(str, pattern))
-                print(f"| `{name}` | {cells} | {added:.1f} |", flush=True)
-                launched += pairs * (pattern[0] + WARM_UP_LAUNCHES)
-                if excess > target or added > MEMORY_TARGET:
-                    missed.append(f"{name} at budget {budget}")
-            time.sleep(1)
-            total = counted(url, f"budget-{budget}")
-            print(f"\n{total} of {launched} launches counted on {probed.device}")
-            if total != launched:
-                missed.append(f"the launch count at budget {budget}")
+        prefixes = {budget: probe_prefix(binary, address, budget, options.run) for budget in options.budget or BUDGETS}
+        print(HEADER)
+        for pattern in PATTERNS:
+            launches = max(1, round(pattern.launches * options.scale / pattern.batch)) * pattern.batch
+            comparisons.append(Comparison(replace(pattern, launches=launches), launch, prefixes))
+            # Runs of long kernels hardly differ.
+            for _ in range(options.pairs if pattern.spins == 1 else options.pairs // 8 + 2):
+                comparisons[-1].run_round()
+            missed += comparisons[-1].report()
+        for budget in prefixes:
+            missed += uncounted(url, budget, comparisons)
     return missed
 
 
@@ -119,8 +170,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="the exporter (default: build it)")
     parser.add_argument("--launch", type=Path, help="launch.c, compiled (default: compile it)")
-    parser.add_argument("--pairs", type=int, default=32, help="pairs of runs of each short-kernel pattern")
-    parser.add_argument("--budget", choices=TARGETS, action="append", help="only this budget")
+    parser.add_argument("--pairs", type=int, default=32, help="rounds of runs of each short-kernel pattern")
+    parser.add_argument("--budget", choices=BUDGETS, action="append", help="only this budget")
     parser.add_argument("--run", action="store_true", help="through `run`, which also samples the hardware")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the launches in a run")
     options = parser.parse_args()

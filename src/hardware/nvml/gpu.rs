@@ -101,6 +101,8 @@ impl NvmlGpu {
         let answers = degrees.is_some() || power.is_some() || clocks.iter().any(|clock| clock.now.is_some());
         let rates = match rates {
             Err(error @ (NvmlError::GpuLost | NvmlError::ResetRequired)) => return Err(error),
+            // A guest's share of a GPU can lack all of these, and be well.
+            Err(NvmlError::NotSupported) => None,
             Err(error) if !answers => return Err(error),
             rates => rates.ok(),
         };

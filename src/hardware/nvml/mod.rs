@@ -93,16 +93,24 @@ impl Nvidia {
     fn recount(&mut self) -> anyhow::Result<()> {
         let library = match self.library.clone() {
             Some(library) => library,
-            None => Arc::new(self.load().map_err(|error| anyhow!("NVML does not start: {error}"))?),
+            None => Arc::new(self.load().map_err(|error| self.give_up("NVML does not start", &error))?),
         };
-        let count = library.device_count().inspect_err(|_| self.close());
-        let count = count.map_err(|error| anyhow!("NVML cannot count GPUs: {error}"))?;
+        let count = library.device_count().map_err(|error| self.give_up("NVML cannot count GPUs", &error))?;
         self.library = Some(library);
         self.workers.truncate(count as usize);
         for index in self.workers.len() as u32..count {
             self.workers.push(Worker::start(index, &self.host).context("cannot start a GPU's thread")?);
         }
         Ok(())
+    }
+
+    fn give_up(&mut self, what: &str, error: &NvmlError) -> anyhow::Error {
+        self.close();
+        // The other errors are of the installation, and say nothing of the GPUs.
+        if matches!(error, NvmlError::GpuLost | NvmlError::Unknown) {
+            self.roster.lose_all(&self.slots, &self.host);
+        }
+        anyhow!("{what}: {error}")
     }
 
     fn close(&mut self) {

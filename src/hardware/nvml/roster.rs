@@ -68,6 +68,12 @@ impl Roster {
         self.down.extend(unnamed.map(|(index, fault)| (format!("gpu{index}"), fault)));
     }
 
+    pub fn lose_all(&mut self, slots: &[Slot], host: &Host) {
+        let are_ours = slot::may_open(host, slots.len());
+        let ids = self.gpus.keys().chain(slots.iter().filter(|_| are_ours).map(|slot| &slot.id));
+        self.down.extend(ids.map(|id| (id.clone(), "NVML cannot reach it".into())));
+    }
+
     pub fn has_geforce(&self) -> bool {
         self.gpus.values().any(|gpu| gpu.identity.is_geforce())
     }

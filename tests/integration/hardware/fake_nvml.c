@@ -68,7 +68,7 @@ static int handle(unsigned gpu, unsigned instance, Device **device) {
 int nvmlInit_v2(void) { return number(NULL, "init_error") ? (int)number(NULL, "init_error") : log_call("calls", "init"); }
 int nvmlShutdown(void) { return log_call("calls", "shutdown"); }
 int nvmlSystemGetDriverVersion(char *version, unsigned size) { return snprintf(version, size, "580.178.04"), OK; }
-int nvmlDeviceGetCount_v2(unsigned *count) { return *count = number(NULL, "gpus"), OK; }
+int nvmlDeviceGetCount_v2(unsigned *count) { return *count = number(NULL, "gpus"), (int)number(NULL, "count_error"); }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device **device) {
     handle(index, 0, device);

@@ -61,6 +61,24 @@ fn a_gpu_that_is_down_from_the_start_is_named() {
 }
 
 #[test]
+fn gpus_are_down_while_the_library_fails_as_a_whole() {
+    let Some((host, server)) = start(&format!("init_error = 999\n[{SLOT}]\n[proc/self/root/dev]\nnvidia0 =")) else {
+        return;
+    };
+    for (change, up) in [("", 0.0), ("init_error = 0", 1.0), ("count_error = 999", 0.0)] {
+        host.change(&format!("[nvml]\n{change}"));
+        server.scrape_until(change, |now| (of(now, "up", FIRST), success(now)) == (Some(up), Some(up)));
+    }
+}
+
+#[test]
+fn a_gpu_that_supports_no_reading_but_its_memory_is_up() {
+    let Some((_host, server)) = start("error = 3") else { return };
+    let scrape = server.scrape_until("the GPU", |now| of(now, "up", FIRST).is_some());
+    assert_eq!((of(&scrape, "up", FIRST), of(&scrape, "memory_bytes", FIRST).is_some()), (Some(1.0), true));
+}
+
+#[test]
 fn a_gpu_that_is_kept_from_a_container_is_not_down() {
     for state in ["", "gpus = 2\n1/open_error = 4"] {
         let Some((_host, server)) = start(&format!("{state}\n{}\n[proc/self/root/dev]\nnvidia0 =", two_slots())) else {

@@ -48,9 +48,6 @@ fn largest_cause(host: &str, change: &str, percent: u64) -> (String, String) {
         Script::new(2 * ONSET).play(pipeline, |frame, _| {
             let (stepper, now, due, ticks, joules) = &mut *state.borrow_mut();
             let (cpu, busy, watts) = if frame < ONSET { (20, 100, 35) } else { (40, percent, 15) };
-            if frame == ONSET {
-                host.change(&format!("{POLICY}\nscaling_cur_freq = 2000000\n{change}"));
-            }
             while due <= now {
                 (*ticks, *joules) = (*ticks + busy / 10, *joules + watts * 100_000);
                 host.change(&format!("proc/stat = cpu0 {ticks} 0 0 0 0 0 0"));
@@ -59,6 +56,10 @@ fn largest_cause(host: &str, change: &str, percent: u64) -> (String, String) {
                 }
                 stepper.step(*due, |sample| pipeline.add_sample(sample));
                 *due = *due + SAMPLE;
+            }
+            // After the samples that were due before this frame.
+            if frame == ONSET {
+                host.change(&format!("{POLICY}\nscaling_cur_freq = 2000000\n{change}"));
             }
             *now = *now + Duration::from_millis(cpu + 1);
             Step { cpu: cpu as f64, kernel: 0.5, ..FLAT_OUT }

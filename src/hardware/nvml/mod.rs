@@ -173,7 +173,9 @@ impl Source for Nvidia {
             self.due = now;
         }
 
+        let fix = "see whether nvidia-smi works, and read `journalctl -k -g NVRM`; then reset the GPU, or reboot";
         let faults = self.roster.down.iter().map(|(id, fault)| format!("GPU {id}: {fault}"));
+        let faults = faults.inspect(|fault| self.host.advise(fault, fix));
         let faults: Vec<_> = self.failure.iter().cloned().chain(faults).collect();
         if !faults.is_empty() {
             bail!(faults.join("; "));

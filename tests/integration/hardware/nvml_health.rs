@@ -209,6 +209,7 @@ fn doctor_says_what_cannot_be_read() {
         ("mig = 0", &["no instance can be seen", "NVIDIA_MIG_MONITOR_DEVICES"]),
         ("gpm = 1\ngpm_error = 4", &["activity of 0000:3b:00.0 cannot be read"]),
         ("gpus = 2\n1/hang = 1", &["nvml          failed", "GPU gpu1: it does not answer", "Fake H100"]),
+        ("lost = 1", &["GPU gpu0: device fell off the bus", "fix: see whether nvidia-smi works"]),
         ("recovery = 1", &["0000:3b:00.0 needs a reset"]),
     ] {
         let Some(report) = doctor(state) else { return };

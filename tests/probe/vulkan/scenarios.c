@@ -30,7 +30,14 @@ static void once(void) {
     }
 }
 
-/* Only on the scripted driver, since the two race. */
+/* For the validation layer to find. */
+static void racing(void) {
+    begin(gpu, buffer, ONCE), dispatch(gpu, buffer, first, 1, 1), vkCmdFillBuffer(buffer, gpu->buffer, 0, 4, 0);
+    OK(vkEndCommandBuffer(buffer));
+    OK(submit_and_wait(gpu->queue, 1, &buffer));
+}
+
+/* Only on the scripted driver: the two race, and a real one would take their results for the indirect dispatch's size. */
 static void side_by_side(void) {
     TIMES(ROUNDS) {
         begin(gpu, buffer, ONCE), dispatch(gpu, buffer, first, 100, 4), dispatch(gpu, buffer, second, 300, 4), barrier(buffer);
@@ -220,7 +227,7 @@ static void pixels(void) {
 int main(int count, char **words) {
 #define SCENARIO(function) {#function, function}
     struct { const char *name; void (*run)(void); } all[] = {
-        SCENARIO(once), SCENARIO(side_by_side), SCENARIO(reused), SCENARIO(unsubmitted), SCENARIO(names), SCENARIO(labels),
+        SCENARIO(once), SCENARIO(racing), SCENARIO(side_by_side), SCENARIO(reused), SCENARIO(unsubmitted), SCENARIO(names), SCENARIO(labels),
         SCENARIO(queues), SCENARIO(untimable), SCENARIO(failing), SCENARIO(again), SCENARIO(pixels), {NULL, NULL}}, *scenario = all;
     while (scenario->name && (count < 2 || strcmp(scenario->name, words[1]))) scenario++;
     if (!scenario->name) return 98;

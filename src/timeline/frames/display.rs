@@ -6,10 +6,12 @@
 use super::frame::{Frame, Phase};
 use crate::model::statistics::{deviation, median, quantile};
 
-/// Frames are judged in runs of this many, a prime so that a cycle in the work does not pass for ticks.
-const RUN: usize = 17;
-const WINDOW: usize = 96;
-/// Against the spread of single frames. Runs of free ones spread four times as much.
+/// Frames are judged in runs of these lengths, primes so that a cycle in the work does not pass for ticks.
+const RUNS: [usize; 3] = [7, 11, 17];
+/// A few frames keep to ticks by chance, and a long program has many chances. So more are judged as they come.
+const FEWEST_FRAMES: usize = 128;
+const MOST_FRAMES: usize = 384;
+/// Against the spread of single frames. Runs of free ones spread more by the root of their length.
 const MOST_SPREAD_OF_RUNS: f64 = 1.4;
 /// Of a frame: the least that neither the host nor the device must need.
 const LEAST_SLACK: f64 = 0.05;
@@ -22,13 +24,16 @@ const JITTER: f64 = 0.25;
 
 /// The seconds from one frame to the next, if the latest keep to a display.
 pub fn period(frames: &[Frame]) -> Option<f64> {
-    let window = frames.last_chunk::<WINDOW>()?;
+    let window = Some(&frames[frames.len().saturating_sub(MOST_FRAMES)..]).filter(|own| own.len() >= FEWEST_FRAMES)?;
     window.iter().all(|frame| frame.count == 1 && frame.spent.is_some_and(|spent| spent.vsync)).then_some(())?;
-    let intervals = window.each_ref().map(Frame::duration);
-    let runs: Vec<f64> = intervals.windows(RUN).map(|run| run.iter().sum()).collect();
-    let seconds = median(&runs) / RUN as f64;
-    let has_slack = usual(window, |interval, host, device| interval - host.max(device)) >= LEAST_SLACK * seconds;
-    (has_slack && deviation(&runs) <= MOST_SPREAD_OF_RUNS * deviation(&intervals)).then_some(seconds)
+    let seconds = tick(&Vec::from_iter(window.iter().map(Frame::duration)))?;
+    (usual(window, |interval, host, device| interval - host.max(device)) >= LEAST_SLACK * seconds).then_some(seconds)
+}
+
+fn tick(intervals: &[f64]) -> Option<f64> {
+    let runs = |length: usize| Vec::from_iter(intervals.windows(length).map(|run| run.iter().sum::<f64>()));
+    let (most, [.., longest]) = (MOST_SPREAD_OF_RUNS * deviation(intervals), RUNS);
+    RUNS.iter().all(|length| deviation(&runs(*length)) <= most).then(|| median(&runs(longest)) / longest as f64)
 }
 
 pub fn is_pipelined(frames: &[Frame]) -> bool {
@@ -47,4 +52,20 @@ pub fn idle(frame: &Frame, period: f64) -> f64 {
     let slack: f64 = waits.iter().sum();
     let busy = frame.duration() - slack;
     slack.min(((busy / period + MARGIN).ceil() + JITTER) * period - busy)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{MOST_FRAMES, tick};
+
+    #[test]
+    fn an_hour_of_free_frames_never_keeps_to_ticks_and_a_displays_do() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let errors = Vec::from_iter((0..216_000).map(|_| 0.002 * random.f64()));
+        for errors in errors.chunks_exact(MOST_FRAMES) {
+            assert_eq!(tick(&Vec::from_iter(errors.iter().map(|error| 0.016 + error))), None);
+            let shown = Vec::from_iter(errors.windows(2).map(|pair| 0.016 + pair[1] - pair[0]));
+            assert!(tick(&shown).is_some_and(|seconds| (seconds - 0.016).abs() < 1e-4));
+        }
+    }
 }

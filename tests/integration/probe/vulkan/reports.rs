@@ -60,7 +60,7 @@ fn vsync_is_idle_whichever_call_waits_for_it() {
     let Some(lab) = lab(&["fake_driver", "loop"]) else { return };
     for soon in [0, 1] {
         let setup = format!("{SCRIPTED} FAKE_HZ=31 FAKE_ACQUIRES_SOON={soon}");
-        let (text, json) = lab.report(&setup, "run -- ./loop frames=150 groups=2000 host_ms=1 images=3 in_flight=2");
+        let (text, json) = lab.report(&setup, "run -- ./loop frames=200 groups=2000 host_ms=1 images=3 in_flight=2");
         let frames = &json["frames"];
         assert!(text.split_whitespace().collect::<Vec<_>>().join(" ").contains("bound by vsync, at 31 fps"), "{text}");
         assert!(frames["phase_seconds"]["idle"].as_f64() > Some(0.02) && frames["bound_by"] == "pace", "{text}");

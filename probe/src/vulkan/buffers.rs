@@ -1,7 +1,7 @@
 //! The program's command buffers. Threads record into them side by side, so that takes no shared lock.
 
 use std::cell::{Cell, UnsafeCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -29,10 +29,15 @@ pub struct State {
     pub recording: Recording,
 }
 
+struct Pool {
+    /// `None` if it is for protected buffers.
+    family: Option<u32>,
+    buffers: BTreeSet<vk::CommandBuffer>,
+}
+
 struct Table {
-    /// With their families, unless they are for protected buffers.
-    pools: BTreeMap<PoolKey, Option<u32>>,
-    buffers: BTreeMap<vk::CommandBuffer, (PoolKey, &'static Buffer)>,
+    pools: BTreeMap<PoolKey, Pool>,
+    buffers: BTreeMap<vk::CommandBuffer, &'static Buffer>,
     spare: Vec<&'static Buffer>,
 }
 
@@ -46,7 +51,7 @@ thread_local! {
 fn find(handle: vk::CommandBuffer) -> Option<&'static Buffer> {
     #[cold]
     fn look_up(handle: vk::CommandBuffer) -> Option<&'static Buffer> {
-        TABLE.with(|table| Some(table.buffers.get(&handle)?.1)).inspect(|buffer| LATEST.set(Some(buffer)))
+        TABLE.with(|table| table.buffers.get(&handle).copied()).inspect(|buffer| LATEST.set(Some(buffer)))
     }
     LATEST.get().filter(|latest| latest.handle.load(Relaxed) == handle.as_raw()).or_else(|| look_up(handle))
 }
@@ -66,27 +71,31 @@ pub unsafe fn recorded<'a>(handle: vk::CommandBuffer) -> Option<&'a Recording> {
 
 pub fn add_pool(pool: PoolKey, info: &vk::CommandPoolCreateInfo) {
     let family = (!info.flags.contains(vk::CommandPoolCreateFlags::PROTECTED)).then_some(info.queue_family_index);
-    TABLE.with(|table| table.pools.insert(pool, family));
+    TABLE.with(|table| table.pools.insert(pool, Pool { family, buffers: BTreeSet::new() }));
 }
 
 pub fn add(device: vk::Device, info: &vk::CommandBufferAllocateInfo, handles: &[vk::CommandBuffer]) {
     let (pool, is_primary) = ((device, info.command_pool), info.level == vk::CommandBufferLevel::PRIMARY);
     TABLE.with(|table| {
-        let family = table.pools.get(&pool).copied().flatten().filter(|_| is_primary);
+        let Some(pool) = table.pools.get_mut(&pool) else { return };
+        let family = pool.family.filter(|_| is_primary);
+        pool.buffers.extend(handles);
         for handle in handles {
             let buffer = table.spare.pop().unwrap_or_else(|| Box::leak(Box::default()));
             // SAFETY: a spare one is nobody's.
             unsafe { (*buffer.state.get()).family = family };
             buffer.handle.store(handle.as_raw(), Relaxed);
-            table.buffers.insert(*handle, (pool, buffer));
+            table.buffers.insert(*handle, buffer);
         }
     });
 }
 
 /// They are about to be freed.
-pub unsafe fn remove(handles: &[vk::CommandBuffer]) {
+pub unsafe fn remove(pool: PoolKey, handles: &[vk::CommandBuffer]) {
     TABLE.with(|table| {
-        for (_, buffer) in handles.iter().filter_map(|handle| table.buffers.remove(handle)) {
+        for handle in handles {
+            table.pools.get_mut(&pool).map(|pool| pool.buffers.remove(handle));
+            let Some(buffer) = table.buffers.remove(handle) else { continue };
             buffer.handle.store(0, Relaxed);
             // SAFETY: the program has it to itself.
             unsafe { (*buffer.state.get()).recording.begin(false) };
@@ -95,12 +104,13 @@ pub unsafe fn remove(handles: &[vk::CommandBuffer]) {
     });
 }
 
-/// The pools that pass the test are about to be destroyed, with their buffers.
-pub unsafe fn remove_pools(goes: impl Fn(&PoolKey) -> bool) {
-    let handles: Vec<_> = TABLE.with(|table| {
-        table.pools.retain(|pool, _| !goes(pool));
-        table.buffers.iter().filter(|(_, (pool, _))| goes(pool)).map(|(handle, _)| *handle).collect()
-    });
+/// It is about to be destroyed, with its buffers.
+pub unsafe fn remove_pool(pool: PoolKey) {
+    let handles = TABLE.with(|table| Some(Vec::from_iter(table.pools.remove(&pool)?.buffers)));
     // SAFETY: the caller vouches for it.
-    unsafe { remove(&handles) };
+    unsafe { remove(pool, &handles.unwrap_or_default()) };
+}
+
+pub fn pools_of(device: vk::Device) -> Vec<PoolKey> {
+    TABLE.with(|table| table.pools.keys().copied().filter(|(owner, _)| *owner == device).collect())
 }

@@ -83,9 +83,13 @@ impl Kernels {
 
     pub unsafe fn add_pipeline(&self, pipeline: vk::Pipeline, stage: &vk::PipelineShaderStageCreateInfo) {
         let of_module = self.modules.with(|modules| modules.get(&stage.module).copied());
-        // SAFETY: the driver has accepted the stage, whose code may be chained to it.
+        // SAFETY: the driver has accepted the stage, to which its code may be chained, or the driver's identifier for it.
         unsafe {
             let code = of_module.or_else(|| find(stage.p_next).map(|info| hash_of_module(info)));
+            let code = code.or_else(|| {
+                let given = find::<vk::PipelineShaderStageModuleIdentifierCreateInfoEXT>(stage.p_next)?;
+                Some(hash(array(given.p_identifier, given.identifier_size)))
+            });
             self.add(object(pipeline), code.unwrap_or(0), stage.p_name, stage.p_specialization_info);
         }
     }

@@ -11,7 +11,7 @@ use crate::vulkan::{buffers, labels, swapchains};
 hooks! {
     fn vkDestroyDevice(handle: vk::Device, allocator: *const Allocator) = |device, next| {
         catch_panic(|| {
-            buffers::remove_pools(|(owner, _)| *owner == device.handle);
+            buffers::pools_of(device.handle).into_iter().for_each(|pool| buffers::remove_pool(pool));
             swapchains::remove(|(owner, _)| *owner == device.handle);
             labels::forget(&device.queues());
             device.close();
@@ -37,7 +37,7 @@ hooks! {
         on_success(next(handle, info, allocator, pool), || buffers::add_pool((device.handle, *pool), &*info))
     };
     fn vkDestroyCommandPool(handle: vk::Device, pool: vk::CommandPool, allocator: *const Allocator) = |device, next| {
-        catch_panic(|| buffers::remove_pools(|own| *own == (device.handle, pool)));
+        catch_panic(|| buffers::remove_pool((device.handle, pool)));
         next(handle, pool, allocator)
     };
     fn vkAllocateCommandBuffers(
@@ -47,8 +47,8 @@ hooks! {
         on_success(next(handle, info, made), add)
     };
     fn vkFreeCommandBuffers(handle: vk::Device, pool: vk::CommandPool, count: u32, freed: *const vk::CommandBuffer) =
-        |_device, next| {
-            catch_panic(|| buffers::remove(array(freed, count)));
+        |device, next| {
+            catch_panic(|| buffers::remove((device.handle, pool), array(freed, count)));
             next(handle, pool, count, freed)
         };
 

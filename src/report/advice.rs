@@ -51,7 +51,7 @@ pub fn advice(report: &Report, cause: Cause) -> &'static str {
             "Move file writes, logging, sleeps and locks out of the frame loop; strace -f -T shows the calls that wait."
         }
         Cause::Compilation => {
-            "Build each program once, before the loop or on another thread, and keep it. A new shape or constant often means a new build."
+            "Build each program or pipeline once, before the loop or on another thread, and keep it. A new shape or constant often means a new build."
         }
         Cause::Communication => {
             "With collectives, compare the ranks' reports: the others wait for the one whose collectives are shortest. If all grew alike, or copies did, look at the network or the links between the GPUs."

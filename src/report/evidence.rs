@@ -124,7 +124,9 @@ fn sentence(evidence: &Evidence) -> String {
             each_frame(&subject(operation), seconds) + ", which includes waiting for the slowest peer."
         }
         CopiesBetweenDevices { seconds } => each_frame("Copies between devices", seconds) + ".",
-        Compiling { seconds } => each_frame("Building programs on the thread that launches kernels", seconds) + ".",
+        Compiling { seconds } => {
+            each_frame("Building programs or pipelines on the thread that submits work", seconds) + "."
+        }
         NoPhasesInLog { device_load } => {
             let load = device_load.map(|load| format!(" The device's load went {}.", change(&load, percent)));
             format!("A frame log does not say which part of the frame grew.{}", load.unwrap_or_default())

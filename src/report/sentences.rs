@@ -203,7 +203,9 @@ pub fn mean_frame(frames: &FrameSummary) -> Option<String> {
     let whole = frames.mean_seconds?;
     let part = |each: Phase| {
         let seconds = *frames.phase_seconds.get(each.name()).filter(|&&seconds| seconds >= whole / 200.0)?;
-        Some(format!("{} {}", duration(seconds), phase(each)))
+        // A game's submissions are mostly draws.
+        let draws = each == Phase::Kernels && frames.source == Some(FrameSource::Present);
+        Some(format!("{} {}", duration(seconds), if draws { "GPU work" } else { phase(each) }))
     };
     let parts: Vec<String> = Phase::ALL.into_iter().filter_map(part).collect();
     let idle = match (frames.pace_seconds, frames.bound_by) {

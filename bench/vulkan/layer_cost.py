@@ -9,11 +9,11 @@ import argparse
 import json
 import os
 import random
+import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -37,7 +37,7 @@ class Bench:
         """The program's output, and the report if it was probed."""
         flags = "run --collector.disable-defaults --exporter-address=./none.sock --json=report.json --"
         prefix = [str(self.exporter), *flags.split()] if probed else []
-        done = subprocess.run([*prefix, *line.split()], capture_output=True, text=True, check=False)
+        done = subprocess.run([*prefix, *shlex.split(line)], capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(done.stderr)
         return done.stdout, json.loads(Path("report.json").read_text()) if probed else None
@@ -90,18 +90,19 @@ class Bench:
         self.row("CPU time for a dispatch, with its bind and barrier", each, "µs", DISPATCH_TARGET)
 
     def compute(self, turns: int) -> None:
-        pairs = self.loop("", 100, 8, f"turns={turns}", "nanoseconds")
+        pairs = self.loop("", 400, 8, f"turns={turns}", "nanoseconds")
         name = f"A compute frame of {statistics.median(plain for plain, _ in pairs) / 1e3:.3g} ms"
         self.row(name, [100 * (probed / plain - 1) for plain, probed in pairs], "%", PER_CENT_TARGET)
 
     def vkcube(self, frames: int) -> None:
         def way(prefix: str, probed: bool) -> Callable[[], float]:
             def lasts(count: int) -> float:
-                began = time.monotonic()
-                report = self.run(f"{prefix} vkcube --c {count}", probed)[1]
+                # Timed within `run`, whose report takes longer for more frames.
+                script = f"TIMEFORMAT=%R; {{ time {prefix} vkcube --c {count} &>/dev/null; }} 2>&1"
+                seconds, report = self.run(shlex.join(["bash", "-c", script]), probed)
                 if report and report["frames"]["count"] != count:
                     sys.exit(f"vkcube: counted {report['frames']['count']} of {count} frames")
-                return time.monotonic() - began
+                return float(seconds)
 
             # Starting up is not a frame's cost.
             return lambda: (lasts(frames + 10) - lasts(10)) / frames

@@ -19,16 +19,31 @@ pub static TIMING: Pool = Pool::new();
 pub static STAMPING: Pool = Pool::new();
 pub const STAMPING_LIMITS: Limits = Limits { per_second: 20_000.0, each_per_second: 2000.0, burst: 4000.0 };
 
+/// How many of the budget's timings each one stands for.
+static TIMING_COST: AtomicU32 = AtomicU32::new(1);
+
+/// For a driver whose timings cost that many times what a GPU's do. It holds for the whole process.
+pub fn raise_timing_cost(cost: u32) {
+    if TIMING_COST.fetch_max(cost, Relaxed) < cost {
+        timing_limits().inspect(|limits| TIMING.open(*limits));
+    }
+}
+
+/// `None` if all launches are timed.
+fn timings_a_second() -> Option<u32> {
+    let Budget::PerSecond(count) = settings::get().budget else { return None };
+    Some(count.div_ceil(TIMING_COST.load(Relaxed)))
+}
+
 /// `None` if all launches are timed, or none.
 pub fn timing_limits() -> Option<Limits> {
-    let Budget::PerSecond(count @ 1..) = settings::get().budget else { return None };
+    let count = timings_a_second().filter(|count| *count > 0)?;
     Some(Limits { per_second: count.into(), each_per_second: f64::INFINITY, burst: count.into() })
 }
 
 /// Commands that last this long cannot run more often than the budget allows.
 pub fn always_timed_duration() -> u64 {
-    let Budget::PerSecond(count) = settings::get().budget else { return 0 };
-    SECOND.checked_div(count.into()).unwrap_or(u64::MAX)
+    timings_a_second().map_or(0, |count| SECOND.checked_div(count.into()).unwrap_or(u64::MAX))
 }
 
 /// Credits are kept in thousandths of a pick, so that small budgets add up.

@@ -1,6 +1,6 @@
 //! What every API shares. It knows a driver's objects only as keys, and calls it only through [`pending::Event`].
 
-mod budget;
+pub mod budget;
 pub mod devices;
 #[allow(unsafe_code)]
 mod exports;

@@ -12,13 +12,15 @@ use super::clock::DeviceClock;
 use super::driver::Driver;
 use super::queries::{PAIRS, Queries};
 use crate::core::lock::Lock;
-use crate::core::outbox;
+use crate::core::{budget, outbox};
 use crate::vulkan::instance::PhysicalDevice;
 
 /// A pair rests for this many others' turns, by when the program has most likely waited for its submission.
 const RESTING: usize = 8;
 /// By [`Kind`]. A submission's pair has two command buffers, which take the driver's memory.
 const MOST_PAIRS: [u32; 2] = [PAIRS / 4, PAIRS - PAIRS / 4];
+/// Against a GPU. For each timestamp lavapipe wakes its rasterizer's threads, so that a pair takes over 100 µs.
+const COST_ON_THE_CPU: u32 = 10;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -94,6 +96,9 @@ impl Family {
     /// The first one comes with a command buffer that has to run before it.
     pub unsafe fn pair_for_submission(&self, queue: vk::Queue) -> Option<(Pair, Option<vk::CommandBuffer>)> {
         let (driver, _turn) = (&*self.driver, self.recording.try_lock().ok().filter(|_| !self.driver.is_lost())?);
+        if self.cpu_memory.is_some() {
+            budget::raise_timing_cost(COST_ON_THE_CPU);
+        }
         // SAFETY: the program's call keeps the device alive, and it is this thread's turn.
         unsafe {
             let queries = self.queries.get_or_init(|| Queries::new(driver, self.index, self.cpu_memory)).as_ref()?;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{SUBMISSION, lab};
-use crate::probe::lab::{ALL, Lab};
+use crate::probe::lab::{ALL, Lab, Outcome};
 use crate::support::{available, project_file, require};
 
 const VALIDATED: &str = "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation \
@@ -18,13 +18,19 @@ fn on_lavapipe(programs: &[&str]) -> Option<(Lab, String)> {
     Some((lab(programs)?, format!("export VK_DRIVER_FILES={driver} XDG_RUNTIME_DIR=$PWD {VALIDATED}")))
 }
 
+/// `text` has what the loader prints under `VK_LOADER_DEBUG=layer`.
+#[track_caller]
+fn assert_is_beneath_the_probe(layer: &str, text: &str) {
+    let chain = text.split_once("vkCreateDevice layer callstack").expect(text).1;
+    assert!(chain.find("VK_LAYER_ACCEL_probe").expect(text) < chain.find(layer).expect(text), "{text}");
+}
+
 #[test]
 fn the_validation_layer_is_beneath_the_probe_and_speaks_up() {
     let Some((lab, setup)) = on_lavapipe(&["scenarios"]) else { return };
-    let text = lab.run_after(&setup, ALL, "VK_LOADER_DEBUG=layer ./scenarios side_by_side").0.text;
-    let chain = text.split_once("vkCreateDevice layer callstack").expect(&text).1;
-    assert!(chain.find("VK_LAYER_ACCEL_probe").unwrap() < chain.find("VK_LAYER_KHRONOS_validation").unwrap());
-    assert!(text.contains("SYNC-HAZARD"), "{text}");
+    let Outcome { status, text } = lab.run_after(&setup, ALL, "VK_LOADER_DEBUG=layer ./scenarios racing").0;
+    assert_is_beneath_the_probe("VK_LAYER_KHRONOS_validation", &text);
+    assert!(status == Some(0) && text.contains("SYNC-HAZARD"), "{text}");
 }
 
 #[test]
@@ -48,13 +54,28 @@ fn results_and_pixels_are_the_same_and_nothing_is_invalid() {
 #[test]
 fn vkcube_has_each_frame_counted_also_beside_mangohud() {
     let Some((lab, setup)) = on_lavapipe(&[]).filter(|_| require(&["vkcube", "xvfb-run", "mangohud"])) else { return };
-    for overlay in ["MANGOHUD=0", "MANGOHUD=1 VK_INSTANCE_LAYERS="] {
+    for overlay in ["MANGOHUD=0", "MANGOHUD=1 VK_INSTANCE_LAYERS= VK_LOADER_DEBUG=layer"] {
         let (text, json) = lab.report(&setup, &format!("run -- xvfb-run -a env {overlay} vkcube --c 120"));
+        if overlay.contains("MANGOHUD=1") {
+            assert_is_beneath_the_probe("VK_LAYER_MANGOHUD", &text);
+        }
         assert!(json["frames"]["source"] == "present" && json["frames"]["count"] == 120, "{text}");
-        assert!(!text.contains("Validation") && text.contains("1 % low"), "{text}");
+        assert!(
+            !text.contains("Validation") && text.contains("GPU work") && json["frames"]["low_1_percent_fps"].is_f64(),
+            "{text}"
+        );
         // One more sets up its texture.
         assert!(json["kernels"][0]["launches"] == 121 && json["kernels"][0]["timed"].as_u64() > Some(0), "{text}");
     }
+}
+
+#[test]
+fn a_timing_on_the_cpu_counts_as_ten() {
+    let Some((lab, setup)) = on_lavapipe(&["loop"]) else { return };
+    // 400 commands a second at most, which on a GPU would all be timed.
+    let heard = lab.run_after(&setup, &[], "VK_INSTANCE_LAYERS= ./loop frames=200 dispatches=2 groups=1 pace=100").1;
+    let (_, launches, timed) = heard.counts().into_iter().find(|(name, ..)| *name == "filter").unwrap();
+    assert!(launches == 400 && (1..300).contains(&timed), "{:?}", heard.counts());
 }
 
 #[test]

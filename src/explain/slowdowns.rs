@@ -8,7 +8,7 @@ use super::detect::rises::{Rise, rises};
 use super::detect::{onset, spikes};
 use super::significance::{self, Candidate};
 use super::{Measure, Shape, Slowdown};
-use crate::model::{quota_component, within};
+use crate::model::within;
 use crate::timeline::{FrameSource, Join, Operation, Pace, Program, Usage};
 
 /// The costliest ones; attributing each takes time.
@@ -86,9 +86,7 @@ impl Search<'_> {
     }
 
     fn under_quota(&self) -> Option<Slowdown> {
-        let component = quota_component(&self.program.app.name);
-        let mut throttles = self.join.history.throttles().filter(|throttle| throttle.may_concern(&self.program.owner));
-        let throttle = throttles.find(|throttle| *throttle.component == *component)?;
+        let throttle = self.join.history.quota_of(&self.program.app_id())?;
         let (before, after) = onset::of_quota(&self.points, &throttle.episodes)?;
         self.explain(Shape::Step, &[before], std::slice::from_ref(&after), after.clone()).filter(significance::of_quota)
     }

@@ -26,7 +26,7 @@ const FRAMES_FOR_A_THREAD_SAMPLE: usize = 8;
 /// A record with no wait in this many nanoseconds may cover many frames. Its CPU time is spread over them.
 const LONG_HOST_RECORD: u64 = 200_000_000;
 /// Of the time. Less waiting for a CPU than this makes no gaps between frames.
-const STARVED: f64 = 0.1;
+const STARVED: f32 = 0.1;
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -161,13 +161,7 @@ impl Program {
                 if self.threads.last().is_none_or(|last| last.at <= usage.since) && usage.since < usage.at =>
             {
                 self.threads.push(usage.clone());
-                let seconds = usage.run_queue.as_secs_f64();
-                if seconds >= STARVED * usage.at.seconds_since(usage.since) {
-                    self.framing.note_aside(Activity {
-                        at: usage.since,
-                        kind: ActivityKind::RunQueue { seconds: seconds as f32 },
-                    });
-                }
+                self.take_waits_for_a_cpu(usage, context.history);
             }
             Event::Probe(_) | Event::Started { .. } | Event::Threads(_) | Event::Ended => {}
         }
@@ -258,6 +252,19 @@ impl Program {
     pub(super) fn finish(&mut self) {
         self.ranges.ended_at.inspect(|at| self.note(*at, ActivityKind::Mark));
         self.framing.finish();
+    }
+
+    /// The scheduler counts a quota's pause as a wait for a CPU, once for each thread.
+    fn take_waits_for_a_cpu(&mut self, usage: &ThreadUsage, history: &History) {
+        let span = Span::new(usage.since, usage.at);
+        let (seconds, over) = (usage.run_queue.as_secs_f32(), span.seconds() as f32);
+        let is_paused = history.quota_of(&self.app_id()).is_some_and(|quota| quota.seconds_within(span) > 0.0);
+        let starved = (seconds >= STARVED * over).then_some(ActivityKind::RunQueue { seconds });
+        for kind in
+            starved.into_iter().chain(is_paused.then_some(ActivityKind::Paused { seconds: seconds.min(over), over }))
+        {
+            self.framing.note_aside(Activity { at: usage.since, kind });
+        }
     }
 
     fn take_host_time(&mut self, at: u64, waiting: u64, cpu: u64) {

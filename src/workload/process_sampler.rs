@@ -12,7 +12,8 @@ use super::quota::Quotas;
 use super::threads::ThreadSampler;
 use crate::model::quantities::THROTTLED;
 use crate::model::{
-    AppId, Event, EventSink, ProgramId, Readings, Sample, ThrottleReason, Time, quota_component, thread_cpu_time,
+    AppId, Event, EventSink, ProgramId, Readings, Sample, ThreadUsage, ThrottleReason, Time, quota_component,
+    thread_cpu_time,
 };
 use crate::owner::Owners;
 
@@ -79,13 +80,15 @@ impl SamplingLoop {
             let now = Time::now();
             if due.is_some_and(|due| due <= now) {
                 let cpu_before = thread_cpu_time();
-                let readings = self.round(now);
+                let (readings, usages) = self.round(now);
                 let pause = PERIOD.max(thread_cpu_time().saturating_sub(cpu_before) * PAUSE_FACTOR);
                 // With no program left, this is the source's stale marker.
                 let valid_for =
                     if self.programs.is_empty() { Duration::ZERO } else { pause * 3 + Duration::from_secs(1) };
                 let took = Time::now().since(now);
                 samples(&Sample { source: self.source.clone(), at: now, took, valid_for, success: true, readings });
+                // After the quotas, which say whether a wait for a CPU was a pause.
+                usages.into_iter().for_each(|(program, usage)| (self.events)(program, &[Event::Threads(usage)]));
                 due = (!self.programs.is_empty()).then_some(now + pause);
             }
             match changes.recv_timeout(due.map_or(Duration::MAX, |due| due.since(Time::now()))) {
@@ -100,14 +103,12 @@ impl SamplingLoop {
         }
     }
 
-    fn round(&mut self, now: Time) -> Readings {
-        let mut throttled = BTreeMap::<&AppId, bool>::new();
+    fn round(&mut self, now: Time) -> (Readings, Vec<(ProgramId, ThreadUsage)>) {
+        let (mut throttled, mut usages) = (BTreeMap::<&AppId, bool>::new(), Vec::new());
         for (&program, sampled) in &mut self.programs {
             // The id is one of this PID namespace, so it is this /proc that has it, whatever --path.procfs says.
             let Ok(process) = Process::new(sampled.pid) else { continue };
-            if let Some(usage) = sampled.threads.read(&process, Time::now()) {
-                (self.events)(program, &[Event::Threads(usage)]);
-            }
+            usages.extend(sampled.threads.read(&process, Time::now()).map(|usage| (program, usage)));
             if let Some(state) = process.cgroups().ok().and_then(|groups| self.quotas.is_throttled(&groups.0, now)) {
                 *throttled.entry(&sampled.app).or_default() |= state;
             }
@@ -118,6 +119,6 @@ impl SamplingLoop {
             let signal = THROTTLED.of([&quota_component(&app.name), ThrottleReason::Quota.name()]);
             readings.put(&signal.owned_by(&app.owner), state);
         }
-        readings
+        (readings, usages)
     }
 }

@@ -27,6 +27,11 @@ pub enum ActivityKind {
     RunQueue {
         seconds: f32,
     },
+    /// By its CPU quota, somewhere in the `over` seconds that follow.
+    Paused {
+        seconds: f32,
+        over: f32,
+    },
     Mark,
     Present {
         vsync: bool,
@@ -52,7 +57,8 @@ impl Activity {
             ActivityKind::Wait { .. }
             | ActivityKind::Cpu { .. }
             | ActivityKind::Compilation { .. }
-            | ActivityKind::RunQueue { .. } => 0,
+            | ActivityKind::RunQueue { .. }
+            | ActivityKind::Paused { .. } => 0,
             ActivityKind::Mark | ActivityKind::Present { .. } => 1,
             ActivityKind::Launches { .. } => 2,
             ActivityKind::Timing { .. } => 3,

@@ -132,6 +132,9 @@ pub struct FrameBuilder {
     other_threads_cpu: f64,
     unspent: Unspent,
     run_queue: f64,
+    /// The quota's pauses that no frame has taken yet. They are over by `pauses_end`.
+    paused: f64,
+    pauses_end: Time,
     compiling: f64,
     waiting_ever: f64,
     /// The time in which a timed kernel was queued or running, and when the last timed command ended.
@@ -187,6 +190,10 @@ impl FrameBuilder {
                 self.unspent = Unspent { over: over.into(), cpu: seconds.into(), other_threads_cpu: others.into() };
             }
             ActivityKind::RunQueue { seconds } => self.run_queue += f64::from(seconds),
+            ActivityKind::Paused { seconds, over } => {
+                self.paused += f64::from(seconds);
+                self.pauses_end = activity.at + Duration::try_from_secs_f32(over).unwrap_or_default();
+            }
             ActivityKind::Compilation { seconds } => self.compiling += f64::from(seconds),
             ActivityKind::Mark if self.boundary == Some(Boundary::Mark) && !late => {
                 self.begin_frame(at, 1, operations, frames)
@@ -309,13 +316,17 @@ impl FrameBuilder {
                 transfers: each(transfers.into()),
                 outstanding: each(outstanding),
                 run_queue: each(run_queue),
+                paused: 0.0,
                 compiling: each(compiling),
                 idle: 0.0,
                 vsync: self.vsync,
                 is_pipelined: false,
             };
-            frames.push(Frame::after(frames, count, span, each(span.seconds()), Some(spent)));
+            let mut frame = Frame::after(frames, count, span, each(span.seconds()), Some(spent));
+            self.paused = frame.take_pause(self.paused);
+            frames.push(frame);
             self.pace.update(frames);
         }
+        self.paused = self.paused.clamp(0.0, self.pauses_end.since(end).as_secs_f64());
     }
 }

@@ -118,6 +118,8 @@ pub struct Spent {
     pub outstanding: f32,
     /// All threads' waits for a CPU, which are sampled seldom and told only on a busy machine.
     pub run_queue: f32,
+    /// Of the time with no thread running, what the CPU quota took.
+    pub paused: f32,
     pub compiling: f32,
     pub idle: f32,
     /// Whether a display takes the frames one a refresh, so that any wait for the device may be one for that.
@@ -247,6 +249,13 @@ impl Frame {
         self.not_running() - self.spent.map_or(0.0, |spent| f64::from(spent.cpu - spent.working).max(0.0))
     }
 
+    /// Takes as much of `seconds` as its frames were not running for, and gives the rest.
+    pub(super) fn take_pause(&mut self, seconds: f64) -> f64 {
+        let each = self.not_running().min(seconds / f64::from(self.count));
+        self.spent.iter_mut().for_each(|spent| spent.paused = each as f32);
+        seconds - each * f64::from(self.count)
+    }
+
     pub(super) fn set_pipelined(&mut self, is_pipelined: bool) {
         self.spent.iter_mut().for_each(|spent| spent.is_pipelined = is_pipelined && spent.vsync);
     }
@@ -277,6 +286,7 @@ impl Timed for Frame {
             blend(&mut own.transfers, other.transfers);
             blend(&mut own.outstanding, other.outstanding);
             blend(&mut own.run_queue, other.run_queue);
+            blend(&mut own.paused, other.paused);
             blend(&mut own.compiling, other.compiling);
             blend(&mut own.idle, other.idle);
         }

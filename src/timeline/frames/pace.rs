@@ -134,7 +134,7 @@ impl Pace {
     fn idle(self, frame: &Frame) -> f64 {
         match self {
             Self::FlatOut => 0.0,
-            Self::OnDemand => frame.not_running(),
+            Self::OnDemand => (frame.not_running() - frame.spent.map_or(0.0, |spent| spent.paused.into())).max(0.0),
             Self::Vsync { seconds, .. } => display::idle(frame, seconds),
             // Up to the first tick after the work was done.
             Self::Paced { seconds, .. } => {

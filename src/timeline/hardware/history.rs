@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use super::layout::Layout;
 use crate::model::{
     AppId, Definition, Key, Kind, Owner, Quantity, Reading, Sample, ThrottleReason, Time, quantities as q,
+    quota_component,
 };
 use crate::timeline::thinning::SHORT;
 use crate::timeline::{Throttle, Track};
@@ -137,6 +138,11 @@ impl History {
             .values()
             .map(|index| &self.throttles[*index as usize])
             .filter(|throttle| !throttle.episodes.is_empty())
+    }
+
+    pub fn quota_of(&self, AppId { name, owner }: &AppId) -> Option<&Throttle> {
+        let name = (quota_component(name).into(), ThrottleReason::Quota, owner.clone());
+        Some(&self.throttles[*self.throttle_indices.get(&name)? as usize])
     }
 
     /// Whether a throttle of `component` would have been seen.

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use accel_exporter::explain::{Cause, Shape};
+use accel_exporter::explain::{Bound, Cause, Report, Shape};
 use accel_exporter::metrics::{self, Format};
 use accel_exporter::model::quantities::{DEVICE_APP_BUSY, THROTTLED};
 use accel_exporter::model::units::Seconds;
-use accel_exporter::model::{AppId, Event, Input, Owner, ProgramId, Readings, Sample, ThrottleReason, Time, WallClock};
+use accel_exporter::model::{
+    AppId, Event, Input, Owner, ProgramId, Readings, Sample, ThreadUsage, ThrottleReason, Time, WallClock,
+};
 use accel_exporter::pipeline::Pipeline;
 use accel_exporter::report;
 use accel_exporter::simulation::{Fault, Scenario, Simulation};
@@ -214,4 +216,45 @@ fn after_a_redeploy_the_new_pods_get_the_series_of_the_old() {
     };
     // With `(other)`.
     assert_eq!([series_at(30), series_at(61)], [[200, 9], [0, 201]]);
+}
+
+/// Requests take 4 ms and come at random. From the 300th on, the scheduler says that each waited 30 ms for a CPU.
+fn service(limited: &Owner) -> Report {
+    const MS: u64 = 1_000_000;
+    let (pipeline, mut random) = (Pipeline::whole_run(None), fastrand::Rng::with_seed(1));
+    start(&pipeline, 1, 0);
+    let (mut now, mut since, mut waited) = (1000 * MS, Time(1000 * MS), 0);
+    for request in 0..600 {
+        let pause = if request < 300 { 0 } else { 30 * MS };
+        let records =
+            [Record::FrameMark { at: now }, Record::Host { at: now + 4 * MS + pause, waiting: 0, cpu: 4 * MS }];
+        pipeline.add_events(ProgramId(1), &records.map(Event::from));
+        (now, waited) = (now + 4 * MS + pause + random.u64(..60 * MS), waited + pause);
+        if now >= since.0 + 100 * MS {
+            let (at, mut readings) = (Time(now), Readings::default());
+            readings.put(&THROTTLED.of(["app:train.py", "quota"]).owned_by(limited), waited > 0);
+            let valid_for = Duration::from_secs(1);
+            pipeline.add_sample(&Sample { valid_for, readings, ..Sample::stale_marker("s".into(), at) });
+            let (since, run_queue) =
+                (std::mem::replace(&mut since, at), Duration::from_nanos(std::mem::take(&mut waited)));
+            pipeline.add_events(
+                ProgramId(1),
+                &[Event::Threads(ThreadUsage { since, at, run_queue, ..Default::default() })],
+            );
+        }
+    }
+    pipeline.finish().explain()
+}
+
+#[test]
+fn a_quotas_pauses_are_not_taken_for_the_gaps_between_requests() {
+    let report = service(&pod("p1"));
+    assert_eq!(report.frames.bound_by, Some(Bound::Demand));
+    let [slowdown] = report.slowdowns.as_slice() else { panic!("{:#?}", report.slowdowns) };
+    assert_eq!(slowdown.causes[0].cause, Cause::Throttle(ThrottleReason::Quota));
+    assert!(
+        (slowdown.added_seconds() - 0.030).abs() < 0.003 && slowdown.first_frame.abs_diff(300) <= 5,
+        "{slowdown:#?}"
+    );
+    assert!(!report::json::render(&service(&pod("p2"))).contains("\"quota\""));
 }

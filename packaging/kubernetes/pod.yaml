@@ -14,6 +14,7 @@ spec:
       args: [python, train.py]
       env:
         - {name: OPENCL_LAYERS, value: /var/lib/accel-probe/accel-probe-current/libaccel_probe.so}
+        - {name: XDG_CONFIG_DIRS, value: "/var/lib/accel-probe/accel-probe-current/xdg:/etc/xdg"}
         - {name: ACCEL_EXPORTER_ADDRESS, value: /var/lib/accel-probe/probe.sock}
         - {name: ACCEL_EXPORTER_TIMED_PER_SECOND, value: "1000"}
         - {name: ACCEL_EXPORTER_FORCE_PROFILING, value: "1"}

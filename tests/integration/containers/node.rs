@@ -95,6 +95,8 @@ impl Node {
             json!({ "destination": "/sys/fs/cgroup", "type": "cgroup", "source": "cgroup", "options": locked }),
         ];
         mounts.extend(items(&container["volumeMounts"]).map(|mount| self.mount(pod, spec, mount)));
+        let millicores = container["resources"]["limits"]["cpu"].as_str().and_then(|limit| limit.strip_suffix('m'));
+        let cpu = millicores.map(|limit| json!({ "period": 100_000, "quota": limit.parse::<u32>().unwrap() * 100 }));
         let config = json!({
             "ociVersion": "1.0.2",
             "root": {
@@ -112,6 +114,7 @@ impl Node {
             "mounts": mounts,
             "linux": {
                 "namespaces": Value::from_iter(namespaces.map(|kind| json!({ "type": kind }))),
+                "resources": { "cpu": cpu },
                 "cgroupsPath": format!("/{}/kubepods/burstable/pod{}/{id}", self.cgroup, hex(32)),
             },
         });

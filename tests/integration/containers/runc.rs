@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::node::{Container, Node};
 use super::pod_spec;
 use crate::probe::lab::Lab;
+use crate::probe::vulkan;
 use crate::support::{Client, Prometheus, Scrape, Server, binary, eventually, get, require};
 
 const EXPORTER: &str = env!("CARGO_BIN_EXE_accel-exporter");
@@ -161,6 +162,36 @@ fn cuda_is_timed_in_a_hardened_pod_and_runs_where_it_cannot_be() {
         eventually(pod, || launches(&[("app", "runtime"), ("pod", pod)]).filter(|launches| *launches == 9.0));
     }
     assert_eq!(launches(&[]), Some(18.0));
+}
+
+#[test]
+fn vulkan_is_timed_by_the_variables_alone_and_once_with_exec() {
+    let Some((cluster, lab)) = Cluster::start().zip(vulkan::lab(&["fake_driver", "scenarios"])) else { return };
+    for file in ["scenarios", "libfake.so", "fake.json"] {
+        cluster.node.add_to_image("your-image", &[(&lab.path(file), &format!("/{file}"))]);
+    }
+    eventually("the exporter", || cluster.get("/-/ready"));
+    for (pod, keeps_exec) in [("variables", false), ("exec", true)] {
+        let mut container = cluster.run(pod, DRIVERS, &["/scenarios", "once"], |spec| {
+            push(&mut spec["containers"][0]["env"], json!({ "name": "VK_DRIVER_FILES", "value": "/fake.json" }));
+            if !keeps_exec {
+                spec["containers"][0]["command"] = json!([]);
+            }
+        });
+        assert!(container.process.wait().success());
+        let labels = [("pod", pod), ("kernel", "first")];
+        let launches = || Scrape::parse(cluster.get("/metrics")?).value("accel_kernel_launches_total", &labels);
+        eventually(pod, || launches().filter(|launches| *launches == 30.0));
+    }
+}
+
+#[test]
+fn a_pod_that_starts_under_its_limit_is_told_so() {
+    let Some(cluster) = Cluster::start() else { return };
+    let limit = |spec: &mut Value| spec["containers"][0]["resources"]["limits"]["cpu"] = "50m".into();
+    let _pod = cluster.run("small", DRIVERS, &["/on_fake", "for_ever"], limit);
+    let verdict = "Throttled nearly throughout (quota)";
+    eventually(verdict, || cluster.get("/report.txt?pod=small").filter(|report| report.contains(verdict)));
 }
 
 #[test]

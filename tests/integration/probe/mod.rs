@@ -14,4 +14,4 @@ mod real_programs;
 mod receiver;
 mod transparency;
 mod unpacking;
-mod vulkan;
+pub mod vulkan;

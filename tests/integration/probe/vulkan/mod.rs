@@ -14,7 +14,7 @@ const SUBMISSION: &str = "(submission)";
 const SCRIPTED: &str = "export VK_DRIVER_FILES=$PWD/fake.json NODEVICE_SELECT=1";
 
 /// With these of `loop`, `scenarios` and `fake_driver`.
-fn lab(programs: &[&str]) -> Option<Lab> {
+pub fn lab(programs: &[&str]) -> Option<Lab> {
     let has_headers = || available(Path::new("/usr/include/vulkan/vulkan.h").exists(), "Vulkan's headers");
     let lab = Lab::empty().filter(|_| require_native() && require(&["glslangValidator"]) && has_headers())?;
     let mut build = std::process::Command::new(project_file("tests/probe/vulkan/build.sh"));

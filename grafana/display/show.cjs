@@ -57,7 +57,8 @@ function frames({ refId, legendFormat, format }, answer, only) {
   if (answer.length === 0 && (format !== "table" || only)) return [grafana.createDataFrame({ refId, fields: [] })];
   if (format === "table") {
     const names = new Set(answer.flatMap(({ metric }) => Object.keys(metric)));
-    const labels = [...names].map((name) => ({ name, type: string, values: answer.map((it) => it.metric[name] ?? "") }));
+    const cells = (/** @type {string} */ name) => answer.map(({ metric }) => metric[name] ?? "");
+    const labels = [...names].map((name) => ({ name, type: string, values: cells(name) }));
     return [frame(answer.flatMap(points), { name: only ? "Value" : `Value #${refId}` }, labels)];
   }
   return answer.map((series) => {

@@ -11,6 +11,7 @@ mod rules;
 mod stack;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -52,15 +53,24 @@ impl Version {
     }
 
     fn start(self, configuration: &Value) -> Prometheus {
-        Prometheus::start_program(&self.program("prometheus"), &configuration.to_string(), &[])
+        // Before 3.8, only this turns them on.
+        let flags = if self == Self::Three { &["--enable-feature=native-histograms"][..] } else { &[] };
+        Prometheus::start_program(&self.program("prometheus"), &configuration.to_string(), flags)
+    }
+
+    fn is_before(self, major: u32, minor: u32) -> bool {
+        let output = Command::new(self.program("promtool")).arg("--version").output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        let numbers = text.split_once("version ").unwrap().1.split('.').take(2);
+        numbers.map(|number| number.parse::<u32>().unwrap()).lt([major, minor])
     }
 }
 
 /// The stack's configuration, less the settings that this version does not know.
 fn prometheus_configuration(version: Version) -> Value {
     let mut configuration = yaml(project_file("prometheus/prometheus.yml"));
-    if version == Version::Two {
-        for setting in ["scrape_native_histograms", "always_scrape_classic_histograms"] {
+    for (setting, minor) in [("scrape_native_histograms", 8), ("always_scrape_classic_histograms", 5)] {
+        if version.is_before(3, minor) {
             assert_eq!(configuration["global"].as_object_mut().unwrap().remove(setting), Some(true.into()));
         }
     }

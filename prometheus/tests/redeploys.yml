@@ -78,15 +78,15 @@ tests:
   - name: a pod that is throttled from its start is compared with the one that it replaced
     interval: 1m
     input_series:
-      - { series: 'accel_frame_duration_seconds_sum{pod="old", throttle="none"}', values: 0+60x10 stale }
-      - { series: 'accel_frame_duration_seconds_count{pod="old", throttle="none"}', values: 0+1000x10 stale }
-      - { series: 'accel_frame_duration_seconds_sum{pod="limited", throttle="quota"}', values: _x10 0+60x30 }
-      - { series: 'accel_frame_duration_seconds_count{pod="limited", throttle="quota"}', values: _x10 0+400x30 }
+      - { series: 'accel_frame_duration_seconds_sum{app="x", pod="old", throttle="none"}', values: 0+60x10 stale }
+      - { series: 'accel_frame_duration_seconds_count{app="x", pod="old", throttle="none"}', values: 0+1000x10 stale }
+      - { series: 'accel_frame_duration_seconds_sum{app="x", pod="limited", throttle="quota"}', values: _x10 0+60x30 }
+      - { series: 'accel_frame_duration_seconds_count{app="x", pod="limited", throttle="quota"}', values: _x10 0+400x30 }
       # This one is as slow when it is free, so the throttle is not why.
-      - { series: 'accel_frame_duration_seconds_sum{pod="heavier", throttle="none"}', values: _x10 0+30x30 }
-      - { series: 'accel_frame_duration_seconds_count{pod="heavier", throttle="none"}', values: _x10 0+200x30 }
-      - { series: 'accel_frame_duration_seconds_sum{pod="heavier", throttle="power"}', values: _x10 0+30x30 }
-      - { series: 'accel_frame_duration_seconds_count{pod="heavier", throttle="power"}', values: _x10 0+200x30 }
+      - { series: 'accel_frame_duration_seconds_sum{app="x", pod="heavier", throttle="none"}', values: _x10 0+30x30 }
+      - { series: 'accel_frame_duration_seconds_count{app="x", pod="heavier", throttle="none"}', values: _x10 0+200x30 }
+      - { series: 'accel_frame_duration_seconds_sum{app="x", pod="heavier", throttle="power"}', values: _x10 0+30x30 }
+      - { series: 'accel_frame_duration_seconds_count{app="x", pod="heavier", throttle="power"}', values: _x10 0+200x30 }
     promql_expr_test:
       - expr: *ever
         eval_time: 40m
@@ -96,12 +96,12 @@ tests:
   - name: the default budget still holds for a program whose last pod met it
     interval: 1m
     input_series:
-      - { series: 'accel_frame_duration_seconds_bucket{namespace="web", pod="old", le="0.07"}', values: 0+900x10 stale }
-      - { series: 'accel_frame_duration_seconds_bucket{namespace="web", pod="old", le="+Inf"}', values: 0+900x10 stale }
-      - { series: 'accel_frame_duration_seconds_bucket{namespace="web", pod="new", le="0.4"}', values: _x10 0+900x30 }
-      - { series: 'accel_frame_duration_seconds_bucket{namespace="web", pod="new", le="+Inf"}', values: _x10 0+900x30 }
-      - { series: 'accel_frame_duration_seconds_bucket{namespace="batch", pod="never-met", le="0.4"}', values: _x10 0+900x30 }
-      - { series: 'accel_frame_duration_seconds_bucket{namespace="batch", pod="never-met", le="+Inf"}', values: _x10 0+900x30 }
+      - { series: 'accel_frame_duration_seconds_bucket{app="x", namespace="web", pod="old", le="0.07"}', values: 0+900x10 stale }
+      - { series: 'accel_frame_duration_seconds_bucket{app="x", namespace="web", pod="old", le="+Inf"}', values: 0+900x10 stale }
+      - { series: 'accel_frame_duration_seconds_bucket{app="x", namespace="web", pod="new", le="0.4"}', values: _x10 0+900x30 }
+      - { series: 'accel_frame_duration_seconds_bucket{app="x", namespace="web", pod="new", le="+Inf"}', values: _x10 0+900x30 }
+      - { series: 'accel_frame_duration_seconds_bucket{app="x", namespace="batch", pod="never-met", le="0.4"}', values: _x10 0+900x30 }
+      - { series: 'accel_frame_duration_seconds_bucket{app="x", namespace="batch", pod="never-met", le="+Inf"}', values: _x10 0+900x30 }
     promql_expr_test:
       - expr: *ever
         eval_time: 40m

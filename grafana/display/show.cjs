@@ -4,6 +4,8 @@
 
 const { window } = new (require("jsdom").JSDOM)("", { url: "http://localhost/" });
 Object.assign(globalThis, { window, document: window.document });
+// Node has its own from version 21.
+globalThis.navigator ??= window.navigator;
 const grafana = require("@grafana/data");
 const { lastValueFrom } = require("rxjs");
 

@@ -22,7 +22,7 @@ const { time, number, string } = grafana.FieldType;
 
 grafana.standardTransformersRegistry.setInit(() =>
   [...new Set(Object.values(grafana.standardTransformers))].map(
-    (transformation) => /** @type {any} */ ({ id: transformation.id, name: transformation.name, transformation }),
+    (each) => /** @type {any} */ ({ id: each.id, name: each.name, transformation: async () => each }),
   ),
 );
 

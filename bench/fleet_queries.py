@@ -150,6 +150,12 @@ def scraped(host: int, gpus: int, kernels: int) -> Iterator[Series]:
     for gpu in range(gpus):
         device, hot = f"0000:{gpu:02x}:00.0", gpu == 0 and host % 10 == 0
         yield gauge("accel_device_info", 1, device=device, model="H100")
+        yield gauge("accel_device_up", 1, device=device)
+        yield gauge("accel_device_reset_required", 0, device=device)
+        yield from (gauge(f"accel_device_pcie_{name}", 16, device=device) for name in ("width", "width_max"))
+        for kind in ("correctable", "uncorrectable"):
+            yield counter("accel_device_ecc_errors_total", 0, device=device, kind=kind)
+            yield gauge("accel_device_remapped_rows", 0, device=device, kind=kind)
         yield gauge("accel_device_frequency_hertz", 1.3e9 if hot else 1.98e9, device=device, clock="core")
         yield gauge("accel_temperature_headroom_celsius", NOISE.uniform(1, 40), sensor=device)
         yield counter("accel_device_busy_seconds_total", 0.9, device=device, engine="core")

@@ -88,6 +88,8 @@ def running(program: str, configuration: object) -> Iterator[Prometheus]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     flags = [f"--web.listen-address={address}", "--web.enable-remote-write-receiver", "--log.level=error"]
+    # Debian's default is the service's own folder.
+    flags += ["--storage.tsdb.path=data"]
     # Long blocks let hours of history be written in any order of series.
     flags += ["--storage.tsdb.min-block-duration=1d", "--storage.tsdb.max-block-duration=1d"]
     with tempfile.TemporaryDirectory() as folder:

@@ -72,6 +72,8 @@ static int calibrate(VkCommandBuffer buffer, int dispatches, int groups, double 
         record(buffer, ONCE, pipeline, pipeline, dispatches, groups, turns);
         OK(vkQueueSubmit(gpu->queue, 1, INFO(VkSubmitInfo, SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &buffer), NULL));
         OK(vkQueueWaitIdle(gpu->queue));
+        // These are frames too, to whoever counts submissions.
+        if (option("log", 0)) printf("%.6f %.6f\n", now(), now() - began);
         if (turn > 0) turns = (int)fmax(1, turns * seconds / (now() - began));
     }
     vkDestroyPipeline(gpu->device, pipeline, NULL);

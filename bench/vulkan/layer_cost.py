@@ -27,6 +27,8 @@ OVERLAYS = {
 }
 FRAME_TARGET, DISPATCH_TARGET, PER_CENT_TARGET = 5.0, 0.1, 1.0
 MANY_DISPATCHES = 1000
+# They come at a million a second, and so must all fit in the probe's buffer.
+FLAT_OUT_FRAMES = 3000
 
 
 class Bench:
@@ -84,7 +86,7 @@ class Bench:
             pairs = self.loop(IDLE_DRIVER, frames, dispatches, f"images=3 in_flight=2 {options}", "cpu")
             return [probed - plain for plain, probed in pairs]
 
-        self.row("CPU time for a frame, flat out", added(20_000, 1), "µs", FRAME_TARGET)
+        self.row("CPU time for a frame, flat out", added(FLAT_OUT_FRAMES, 1), "µs", FRAME_TARGET)
         self.row("CPU time for a frame, at 60 a second", added(120, 1, "pace=60"), "µs", FRAME_TARGET)
         each = [frame / (MANY_DISPATCHES + 1) for frame in added(2000, MANY_DISPATCHES)]
         self.row("CPU time for a dispatch, with its bind and barrier", each, "µs", DISPATCH_TARGET)

@@ -17,16 +17,20 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from synthetic_host import Shape, write_host
 
 PROJECT = Path(__file__).resolve().parent.parent
 NODE_COLLECTORS = ["--collector.disable-defaults", "--collector.cpu", "--collector.cpufreq", "--collector.thermal_zone"]
-# Each host, with the most that it may cost as a share of node_exporter: scrape time back to back, CPU, memory.
-HOSTS = [(Shape(8, 3, 8), (0.1, 1.0, 0.5)), (Shape(256, 256, 64), (0.1, 0.33, 0.5))]
-BURST = 200
+SCRAPE, CPU, MEMORY = "A lone scrape, p50 (ms)", "CPU at a scrape a second (ms/s)", "Peak memory (MB)"
+# Each host, with the most that it may cost as a share of node_exporter.
+HOSTS = [
+    (Shape(8, 3, 8), {SCRAPE: 0.1, CPU: 0.5, MEMORY: 0.45}),
+    (Shape(256, 256, 64), {SCRAPE: 0.02, CPU: 0.2, MEMORY: 0.45}),
+]
+USUAL_PAUSE = 15
 REQUEST = b"GET /metrics HTTP/1.1\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n"
 
 
@@ -53,8 +57,6 @@ class Exporter:
     pid: int
     connection: socket.socket
     body: bytes = b""
-    paced: list[float] = field(default_factory=list)
-    burst: list[float] = field(default_factory=list)
 
     def scrape(self) -> float:
         """Milliseconds from sending the request to having the last byte."""
@@ -75,6 +77,10 @@ class Exporter:
     def cpu_milliseconds(self) -> float:
         # What clock_getcpuclockid gives: exact, where /proc/PID/stat counts in ticks of 10 ms.
         return time.clock_gettime(~self.pid << 3 | 2) * 1e3
+
+    def wakeups(self) -> int:
+        statuses = [(task / "status").read_text() for task in Path(f"/proc/{self.pid}/task").iterdir()]
+        return sum(int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0]) for status in statuses)
 
     def peak_megabytes(self) -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -99,51 +105,73 @@ def running(command: list[str], root: Path) -> Iterator[Exporter]:
             process.terminate()
 
 
-def measure(commands: list[list[str]], shape: Shape, seconds: int) -> list[list[float]]:
-    """For each command: series, scrape p50 back to back and at one a second, CPU, peak memory."""
+@dataclass
+class Cost:
+    scrape_milliseconds: float
+    cpu_milliseconds_a_second: float
+    wakeups_a_second: float
+
+
+def pace(exporters: list[Exporter], pause: int, scrapes: int) -> list[Cost]:
+    """Scrapes each exporter every `pause` seconds, in turns that are evenly spread."""
+    times: list[list[float]] = [[] for _ in exporters]
+    began, before = time.monotonic(), [(each.cpu_milliseconds(), each.wakeups()) for each in exporters]
+    for turn in range(scrapes * len(exporters)):
+        time.sleep(max(0, began + pause * (turn + 0.5) / len(exporters) - time.monotonic()))
+        times[turn % len(exporters)].append(exporters[turn % len(exporters)].scrape())
+    seconds = pause * scrapes
+    time.sleep(max(0, began + seconds - time.monotonic()))
+    return [
+        Cost(statistics.median(took), (each.cpu_milliseconds() - cpu) / seconds, (each.wakeups() - woken) / seconds)
+        for each, took, (cpu, woken) in zip(exporters, times, before, strict=True)
+    ]
+
+
+def measure(ours: list[str], theirs: list[str], shape: Shape, seconds: int) -> dict[str, list[float]]:
+    """Each row has our figure and the peer's."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         write_host(Path(folder), shape)
-        exporters = [stack.enter_context(running(command, Path(folder))) for command in commands]
-        for exporter in exporters:
+
+        def start(command: list[str]) -> Exporter:
+            exporter = stack.enter_context(running(command, Path(folder)))
             exporter.scrape()
             clocks = [line for line in exporter.series() if "cpu_frequency_hertz{" in line]
             if len(clocks) != shape.cpus:
                 sys.exit(f"process {exporter.pid} shows {len(clocks)} of {shape.cpus} CPU clocks")
+            return exporter
 
-        began, cpu_before = time.monotonic(), [exporter.cpu_milliseconds() for exporter in exporters]
-        for turn in range(seconds * len(exporters)):
-            exporter = exporters[turn % len(exporters)]
-            exporter.paced.append(exporter.scrape())
-            time.sleep(max(0, began + (turn + 1) / len(exporters) - time.monotonic()))
-        elapsed = time.monotonic() - began
-        cpu = [(each.cpu_milliseconds() - before) / elapsed for each, before in zip(exporters, cpu_before, strict=True)]
+        pair = [start(ours), start(theirs)]
+        often = pace(pair, 1, seconds)
+        busy = start([*ours, "--sample-interval=100ms"])
+        *usual, sampling = pace([*pair, busy], USUAL_PAUSE, max(1, 2 * seconds // USUAL_PAUSE))
+        return {
+            "Series": [len(each.series()) for each in pair],
+            SCRAPE: [cost.scrape_milliseconds for cost in often],
+            CPU: [cost.cpu_milliseconds_a_second for cost in often],
+            f"CPU at a scrape every {USUAL_PAUSE} s (ms/s)": [cost.cpu_milliseconds_a_second for cost in usual],
+            "The same, sampling every 100 ms": [cost.cpu_milliseconds_a_second for cost in (sampling, usual[1])],
+            f"Wake-ups at a scrape every {USUAL_PAUSE} s (1/s)": [cost.wakeups_a_second for cost in usual],
+            "Wake-ups, sampling every 100 ms": [cost.wakeups_a_second for cost in (sampling, usual[1])],
+            MEMORY: [each.peak_megabytes() for each in pair],
+        }
 
-        for _ in range(10):
-            for exporter in exporters:
-                exporter.burst += [exporter.scrape() for _ in range(BURST // 10)]
-        return [
-            [len(each.series()), *map(statistics.median, (each.burst, each.paced)), used, each.peak_megabytes()]
-            for each, used in zip(exporters, cpu, strict=True)
-        ]
 
-
-def report(shape: Shape, ours: list[float], theirs: list[float], targets: tuple[float, float, float]) -> bool:
-    names = ["Scrape p50, back to back (ms)", "Scrape p50, one a second (ms)", "CPU (ms/s)", "Peak memory (MB)"]
+def report(shape: Shape, rows: dict[str, list[float]], targets: dict[str, float]) -> bool:
     print(f"\n| {shape.cpus} CPUs, {shape.zones} zones | accel-exporter | node_exporter | Ratio | Target |")
-    print(f"|---|---|---|---|---|\n| Series | {ours[0]} | {theirs[0]} | | |")
-    met = True
-    for name, own, other, target in zip(names, ours[1:], theirs[1:], (targets[0], None, *targets[1:]), strict=True):
-        missed = target is not None and own / other > target
-        met &= not missed
-        verdict = f"{target or ''}{' MISSED' * missed}"
-        print(f"| {name} | {own:.2f} | {other:.2f} | {own / other:.3f} | {verdict} |", flush=True)
-    return met
+    print("|---|---|---|---|---|")
+    missed = {name for name, target in targets.items() if rows[name][0] / rows[name][1] > target}
+    for name, (own, other) in rows.items():
+        verdict = f"{targets.get(name, '')}{' MISSED' * (name in missed)}"
+        print(f"| {name} | {own:.4g} | {other:.4g} | {own / other:.3g} | {verdict} |", flush=True)
+    return not missed
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, help="the exporter; by default a release build is made")
-    parser.add_argument("--seconds", type=int, default=30, help="how long each host is scraped once a second")
+    parser.add_argument(
+        "--seconds", type=int, default=30, help="how long each host is scraped once a second; twice as long at 15 s"
+    )
     arguments = parser.parse_args()
     peer = shutil.which("prometheus-node-exporter") or shutil.which("node_exporter")
     if peer is None:
@@ -155,10 +183,8 @@ def main() -> int:
 
     met = True
     for shape, targets in HOSTS:
-        ours, theirs = measure(
-            [[str(binary), "--no-collector.nvml"], [peer, *NODE_COLLECTORS]], shape, arguments.seconds
-        )
-        met &= report(shape, ours, theirs, targets)
+        rows = measure([str(binary), "--no-collector.nvml"], [peer, *NODE_COLLECTORS], shape, arguments.seconds)
+        met &= report(shape, rows, targets)
     return 0 if met else 1
 
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -28,6 +29,7 @@ pub struct Pipeline {
     start: Option<WallClock>,
     commands: Option<CommandSink>,
     labels_owners: bool,
+    a_program_runs: Arc<AtomicBool>,
 }
 
 /// Where live inputs come from.
@@ -53,6 +55,7 @@ impl Pipeline {
             state: Mutex::new((Timeline::new(retention, frame_kernel), None)),
             commands: None,
             labels_owners: false,
+            a_program_runs: Arc::default(),
             ring: OnceLock::new(),
             start: None,
         }
@@ -116,7 +119,8 @@ impl Pipeline {
             self.sample_sink(),
         )?;
         // The hardware comes first, so that a program's devices can be matched to it.
-        let sampler = Sampler::start(inputs.hardware, self.sample_sink())?;
+        let hardware = HardwareSettings { a_program_runs: self.a_program_runs.clone(), ..inputs.hardware };
+        let sampler = Sampler::start(hardware, self.sample_sink())?;
         let ticker = self.tick()?;
         let receive = |(sockets, peers)| Receiver::start(sockets, peers, processes.clone(), events.clone());
         let receivers = inputs.probes.into_iter().map(receive).collect::<Result<Vec<_>, _>>()?;
@@ -129,7 +133,8 @@ impl Pipeline {
         Periodic::start("devices", move |_| {
             let sample = pipeline.state.lock().0.device_sample(Time::now());
             pipeline.add_sample(&sample);
-            ADVANCE_PERIOD
+            let is_idle = pipeline.current.is_some() && !pipeline.a_program_runs.load(Relaxed);
+            if is_idle { 2 * ADVANCE_PERIOD } else { ADVANCE_PERIOD }
         })
     }
 
@@ -163,6 +168,7 @@ impl Pipeline {
     pub fn add_events(&self, program: ProgramId, events: &[Event]) {
         let (timeline, recorder) = &mut *self.state.lock();
         timeline.add_events(program, events);
+        self.a_program_runs.store(timeline.running() > 0, Relaxed);
         if let Some((sink, known)) = self.commands.as_ref().zip(timeline.programs().get(&program)) {
             events.iter().filter_map(|event| Command::of(event, program, known)).for_each(|command| sink(&command));
         }

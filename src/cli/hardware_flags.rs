@@ -54,6 +54,8 @@ impl HardwareFlags {
         HardwareSettings {
             sysfs: self.sysfs.clone().unwrap_or(defaults.sysfs),
             procfs: self.procfs.clone().unwrap_or(defaults.procfs),
+            idle_interval: defaults.idle_interval,
+            a_program_runs: defaults.a_program_runs,
             owners: self.container_logs.clone().map_or(defaults.owners, |logs| Owners::new(logs).into()),
             interval: self.sample_interval,
             clearing_reads: self.allow_clearing_reads,
@@ -73,7 +75,7 @@ fn folder(text: &str) -> Result<PathBuf, String> {
     }
 }
 
-fn interval(text: &str) -> Result<Duration, String> {
+pub fn interval(text: &str) -> Result<Duration, String> {
     let interval = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     let allowed = Duration::from_millis(1)..=Duration::from_secs(5);
     allowed.contains(&interval).then_some(interval).ok_or_else(|| "must be from 1ms to 5s".into())

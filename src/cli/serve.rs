@@ -2,14 +2,18 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::builder::ArgPredicate;
 
 use super::canary::CanaryFlags;
 use super::frame_flags::FrameFlags;
-use super::hardware_flags::HardwareFlags;
+use super::hardware_flags::{self, HardwareFlags};
 use super::incident_flags::IncidentFlags;
 use super::receiver_flags::ReceiverFlags;
 use crate::descriptors;
 use crate::exporter::Exporter;
+use crate::hardware::HardwareSettings;
 use crate::pipeline::{LiveInputs, Pipeline};
 use crate::web::{ListenAddress, Server, TelemetryPath};
 use crate::workload::AllowedPeers;
@@ -30,6 +34,13 @@ pub struct ServeFlags {
     #[command(flatten)]
     incidents: IncidentFlags,
 
+    /// Time between samples while no program reports; a --sample-interval that is given holds then too
+    // Before `hardware`, or clap takes that flag's default for a given value.
+    #[arg(long, value_name = "DURATION", value_parser = hardware_flags::interval, help_heading = "Hardware")]
+    #[arg(default_value = humantime::format_duration(HardwareSettings::IDLE_INTERVAL).to_string())]
+    #[arg(default_value_if("sample_interval", ArgPredicate::IsPresent, "1ms"))]
+    idle_sample_interval: Duration,
+
     #[command(flatten)]
     hardware: HardwareFlags,
 
@@ -38,6 +49,12 @@ pub struct ServeFlags {
 
     #[command(flatten)]
     canary: CanaryFlags,
+}
+
+impl ServeFlags {
+    fn settings(&self) -> HardwareSettings {
+        HardwareSettings { idle_interval: self.idle_sample_interval, ..self.hardware.settings() }
+    }
 }
 
 #[derive(clap::Args)]
@@ -65,7 +82,7 @@ impl WebFlags {
 
 pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     descriptors::raise_limit();
-    let hardware = flags.hardware.settings();
+    let hardware = flags.settings();
     signal_hook::flag::register(signal_hook::consts::SIGUSR1, hardware.nvml_release.requested.clone())?;
     let server = flags.web.bind()?;
     let sockets = flags.receiver.bind()?;
@@ -87,4 +104,23 @@ pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     exporter.set_ready();
     server.run(exporter)?;
     Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args, Command, FromArgMatches};
+
+    use super::ServeFlags;
+
+    #[test]
+    fn a_sample_interval_that_is_given_holds_on_an_idle_machine() {
+        let idle = |line: &str| {
+            let matches = ServeFlags::augment_args(Command::new("").no_binary_name(true))
+                .get_matches_from(line.split_whitespace());
+            ServeFlags::from_arg_matches(&matches).unwrap().settings().interval_now().as_millis()
+        };
+        let lines =
+            ["", "--sample-interval=100ms", "--sample-interval=1s", "--sample-interval=10ms --idle-sample-interval=2s"];
+        assert_eq!(lines.map(idle), [250, 100, 1000, 2000]);
+    }
 }

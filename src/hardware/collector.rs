@@ -8,6 +8,7 @@ use super::{Driver, HardwareSettings, Host, Sources};
 use crate::model::{Readings, Sample, Time};
 
 const CHECK_PERIOD: Duration = Duration::from_secs(2);
+const IDLE_CHECK_PERIOD: Duration = Duration::from_secs(10);
 /// How late a sample may be before the last one is stale. It covers the watchdog's wait for a blocked file.
 const LATENESS: Duration = Duration::from_millis(1200);
 const LONGEST_STRETCH: Duration = Duration::from_secs(2);
@@ -19,7 +20,7 @@ pub(super) struct Collector {
     sample: Sample,
     recent_costs: [Duration; 4],
     sample_due: Time,
-    check_due: Time,
+    checked_at: Time,
     last_error: Option<String>,
 }
 
@@ -31,11 +32,10 @@ impl Collector {
         tracing::debug!(collector = driver.name, sources = sources.len(), "discovered");
         let (took, valid_for, readings, recent_costs) = Default::default();
         let sample = Sample { source: driver.name.into(), at: now, took, valid_for, success: true, readings };
-        let check_due = now + CHECK_PERIOD;
-        Self { driver, host, sources, sample, recent_costs, sample_due: now, check_due, last_error: None }
+        Self { driver, host, sources, sample, recent_costs, sample_due: now, checked_at: now, last_error: None }
     }
 
-    pub fn is_idle(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.sources.is_empty()
     }
 
@@ -44,7 +44,11 @@ impl Collector {
     }
 
     pub fn next_due(&self) -> Time {
-        if self.is_idle() { self.check_due } else { self.sample_due }
+        if self.is_empty() { self.check_due() } else { self.sample_due }
+    }
+
+    fn check_due(&self) -> Time {
+        self.checked_at + if self.host.settings().is_idle() { IDLE_CHECK_PERIOD } else { CHECK_PERIOD }
     }
 
     /// Does what is due at `tick`, the time for which this turn was planned. `clock` stamps the samples.
@@ -52,15 +56,15 @@ impl Collector {
         if tick < self.next_due() {
             return;
         }
-        if !self.is_idle() {
+        if !self.is_empty() {
             self.read(clock);
             let period = self.period();
             self.sample_due = tick + period;
             self.sample.valid_for = period * 2 + LATENESS + self.sample.took.min(LONGEST_STRETCH);
             sink(&self.sample);
         }
-        if tick >= self.check_due {
-            self.check_due = tick + CHECK_PERIOD;
+        if tick >= self.check_due() {
+            self.checked_at = tick;
             if self.host.has_changed() {
                 self.rediscover(tick, clock, sink);
             }
@@ -68,9 +72,9 @@ impl Collector {
     }
 
     fn rediscover(&mut self, tick: Time, clock: &dyn Fn() -> Time, sink: &mut dyn FnMut(&Sample)) {
-        let (had_sources, sample_due) = (!self.is_idle(), self.sample_due);
+        let (had_sources, sample_due) = (!self.is_empty(), self.sample_due);
         *self = Self::discover(self.driver, self.host.machine(), tick);
-        if had_sources && self.is_idle() {
+        if had_sources && self.is_empty() {
             sink(&Sample::stale_marker(self.sample.source.clone(), clock()));
         } else if had_sources {
             // The old sources were read a moment ago, so counters that start from here lose nothing.
@@ -101,8 +105,10 @@ impl Collector {
     /// The least recent cost counts, since a busy machine makes any one sample look slow.
     fn period(&self) -> Duration {
         let cost = self.recent_costs.iter().min().copied().unwrap_or_default();
-        let least = self.sources.iter().map(|source| source.period()).fold(self.driver.period, Duration::max);
-        self.host.settings().interval.max(least).max((cost * self.driver.duty).min(LONGEST_STRETCH))
+        let settings = self.host.settings();
+        let own = self.driver.period.max(if settings.is_idle() { self.driver.idle_period } else { Duration::ZERO });
+        let least = self.sources.iter().map(|source| source.period()).fold(own, Duration::max);
+        settings.interval_now().max(least).max((cost * self.driver.duty).min(LONGEST_STRETCH))
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Driver {
     pub discover: fn(&Host) -> Sources,
     /// The shortest time between samples, whatever the sample interval.
     pub period: Duration,
+    /// The same while the machine is idle.
+    pub idle_period: Duration,
     /// Samples are spaced so that the driver is busy for at most one part in this many.
     pub duty: u32,
     pub own_thread: bool,
@@ -40,7 +42,7 @@ pub struct Driver {
 
 impl Driver {
     pub const fn new(name: &'static str, about: &'static str, discover: fn(&Host) -> Sources) -> Self {
-        Self { name, about, discover, period: Duration::ZERO, duty: 20, own_thread: false }
+        Self { name, about, discover, period: Duration::ZERO, idle_period: Duration::ZERO, duty: 20, own_thread: false }
     }
 
     pub fn is_on(&self, settings: &HardwareSettings) -> bool {
@@ -52,9 +54,9 @@ impl Driver {
         Self { period, ..self }
     }
 
-    /// For values that move slowly: where they are dear to read, they are read less often.
+    /// For values that move slowly: where they are dear to read, or the machine is idle, they are read less often.
     pub const fn unhurried(self) -> Self {
-        Self { duty: 200, ..self }
+        Self { duty: 200, idle_period: Duration::from_secs(1), ..self }
     }
 
     /// For a driver that can take long outside a file read: in a library, a child process or a large scan.

@@ -52,7 +52,7 @@ pub fn inspect(settings: HardwareSettings) -> anyhow::Result<Inspection> {
         }
         let between_turns = || {
             sampler.inspect(driver, |collector| DriverRun {
-                sample: samples.lock().get(driver.name).filter(|_| !collector.is_idle()).cloned(),
+                sample: samples.lock().get(driver.name).filter(|_| !collector.is_empty()).cloned(),
                 accesses: collector.host.accesses(),
                 advice: collector.host.advice(),
                 error: collector.last_error().map(str::to_owned),

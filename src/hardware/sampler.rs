@@ -22,6 +22,8 @@ const PATIENCE: Duration = Duration::from_millis(250);
 const SHORT_PATIENCE: Duration = Duration::from_millis(40);
 /// A thread that is not asleep is most likely short of CPU, and its file not to blame.
 const PATIENCE_WITH_RUNNABLE: Duration = Duration::from_secs(1);
+/// Between the watchdog's looks on an idle machine. The other files' values are still fresh when it has acted.
+const IDLE_PAUSE: Duration = Duration::from_secs(1);
 const ALERT_FOR: Duration = Duration::from_secs(1);
 const PAUSE_AFTER_PANIC: Duration = Duration::from_secs(10);
 
@@ -113,7 +115,6 @@ impl SamplerState {
 
     fn work(&self, worker: &Worker, watch: &Arc<ThreadWatch>) {
         watch.attach_to_this_thread();
-        let interval = self.machine.settings.interval;
         let mut tick = Time::now();
         while !self.stopped.load(Relaxed) {
             let mut next_due = tick + PAUSE_AFTER_PANIC;
@@ -128,6 +129,7 @@ impl SamplerState {
                 self.worker_started.notify_all();
             }
             // Whole intervals from the last tick, so that drivers share their wake-ups and none drifts.
+            let interval = self.machine.settings.interval_now();
             let wait = next_due.max(Time::now()).since(tick);
             tick = tick + interval * (wait.as_nanos().div_ceil(interval.as_nanos().max(1)) as u32).max(1);
             thread::sleep(tick.since(Time::now()));
@@ -167,8 +169,9 @@ impl SamplerState {
         let mut seen = vec![None; self.workers.len()];
         while !self.stopped.load(Relaxed) {
             let patience = if Time::now() < alert_until { SHORT_PATIENCE } else { PATIENCE };
+            let pause = if patience == PATIENCE && self.machine.settings.is_idle() { IDLE_PAUSE } else { patience };
             // A wait must be seen twice: once could be this whole process waking from a pause.
-            thread::sleep(if seen.iter().any(Option::is_some) { patience / 4 } else { patience });
+            thread::sleep(if seen.iter().any(Option::is_some) { patience / 4 } else { pause });
             for (index, worker) in self.workers.iter().enumerate() {
                 let watch = worker.watch.lock().clone();
                 let waiting = watch.waiting_since();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use crate::owner::Owners;
@@ -13,6 +14,9 @@ pub struct HardwareSettings {
     pub procfs: PathBuf,
     pub owners: Arc<Owners>,
     pub interval: Duration,
+    /// Takes the place of `interval`, if it is longer, while no program runs.
+    pub idle_interval: Duration,
+    pub a_program_runs: Arc<AtomicBool>,
     /// Whether to read files whose content is lost to other tools once read.
     pub clearing_reads: bool,
     /// Android's `dumpsys`; looked for on the `PATH` if not given.
@@ -30,6 +34,8 @@ impl Default for HardwareSettings {
             procfs: "/proc".into(),
             owners: Arc::default(),
             interval: Duration::from_millis(100),
+            idle_interval: Duration::ZERO,
+            a_program_runs: Arc::default(),
             clearing_reads: false,
             dumpsys: None,
             collectors: BTreeMap::new(),
@@ -40,6 +46,18 @@ impl Default for HardwareSettings {
 }
 
 impl HardwareSettings {
+    /// A server's. A throttle of 300 ms still meets a sample.
+    pub const IDLE_INTERVAL: Duration = Duration::from_millis(250);
+
+    /// With no frames to explain, readings are only for scrapes, and wake-ups are saved.
+    pub fn is_idle(&self) -> bool {
+        self.idle_interval > self.interval && !self.a_program_runs.load(Relaxed)
+    }
+
+    pub fn interval_now(&self) -> Duration {
+        if self.is_idle() { self.idle_interval } else { self.interval }
+    }
+
     /// For a host that lies in `root/sys` and `root/proc`. NVML is off, since it would describe this machine.
     pub fn under(root: &Path) -> Self {
         Self {

@@ -119,6 +119,10 @@ impl Timeline {
         &self.programs
     }
 
+    pub fn running(&self) -> usize {
+        self.running
+    }
+
     pub fn totals(&self) -> &Arc<Totals> {
         &self.totals
     }

@@ -6,6 +6,7 @@ mod doctor;
 mod faults;
 mod fdinfo;
 mod golden;
+mod idle;
 mod lookalikes;
 mod no_harm;
 mod nvml;

@@ -45,8 +45,13 @@ impl FixtureHost {
         vec![format!("--path.sysfs={root}/sys"), format!("--path.procfs={root}/proc")]
     }
 
+    /// Samples as if a program ran.
     pub fn serve(&self) -> Server {
-        Server::start(self.flags())
+        self.serve_with("--sample-interval=100ms")
+    }
+
+    pub fn serve_with(&self, flag: &str) -> Server {
+        Server::start(self.flags().into_iter().chain([flag.into()]))
     }
 }
 

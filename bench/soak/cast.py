@@ -1,10 +1,11 @@
-"""The exporter, the programs and the made-up sensors of a soak."""
+"""The exporter, the programs, the browser and the made-up sensors of a soak."""
 
+import contextlib
 import os
 import random
-import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 import urllib.request
@@ -14,33 +15,51 @@ PATIENCE_SECONDS = 60
 ZONES = 8
 # The exporter looks for new devices well within this.
 SETTLE_SECONDS = 8
+# Small, so that old incidents have to go.
+INCIDENT_BYTES = 1_000_000
 
 
-def resources(pid: int) -> tuple[int, int]:
-    """Resident bytes and open descriptors."""
+def resources(pid: int) -> tuple[int, int, int]:
+    """Resident bytes, open descriptors and threads."""
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE"), len(os.listdir(f"/proc/{pid}/fd"))
+    return pages * os.sysconf("SC_PAGE_SIZE"), len(os.listdir(f"/proc/{pid}/fd")), len(os.listdir(f"/proc/{pid}/task"))
 
 
 class Exporter:
-    def __init__(self, binary: Path, sysfs: Path, log: Path) -> None:
-        self.binary, self.sysfs, self.log = binary, sysfs, log
+    def __init__(self, binary: Path, sysfs: Path, folder: Path) -> None:
+        self.binary, self.sysfs, self.log, self.incidents = binary, sysfs, folder / "exporter.log", folder / "incidents"
         self.environment = os.environ | {"ACCEL_EXPORTER_ADDRESS": f"@accel-soak-{os.getpid()}"}
         self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        # One port throughout, so that the open page finds the exporter again.
+        with socket.create_server(("127.0.0.1", 0)) as placeholder:
+            self.port = placeholder.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
         self.start()
 
     def start(self) -> None:
-        command = [str(self.binary), "--web.listen-address=127.0.0.1:0", f"--path.sysfs={self.sysfs}"]
+        command = [str(self.binary), f"--web.listen-address={self.address}", f"--path.sysfs={self.sysfs}"]
+        command += [f"--incidents.dir={self.incidents}", f"--incidents.max-bytes={INCIDENT_BYTES}"]
         with self.log.open("ab") as log:
             earlier = log.tell()
             self.process = subprocess.Popen(command, env=self.environment, stderr=log)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             time.sleep(0.5)
-            if found := re.search(rb"listening on (127\S+)\n", self.log.read_bytes()[earlier:]):
-                self.address = found[1].decode()
+            if b"listening on 127" in self.log.read_bytes()[earlier:]:
                 return
         raise RuntimeError(f"the exporter did not start:\n{self.log.read_text()}")
+
+    def incident_sizes(self) -> dict[str, int]:
+        sizes = {}
+        for file in self.incidents.iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                sizes[file.name] = file.stat().st_size
+        return sizes
+
+    def has_a_client(self) -> bool:
+        """Our own requests close their connections, so between them this is the browser."""
+        rows = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
+        return any(row[1].endswith(f":{self.port:04X}") and row[3] == "01" for row in rows)
 
     def stop(self, how: signal.Signals) -> int:
         self.process.send_signal(how)
@@ -59,11 +78,20 @@ class Exporter:
         return {series: float(value) for series, value in pairs}
 
 
+def open_page(url: str, profile: Path) -> subprocess.Popen[bytes]:
+    # Without a debugging port, a headless browser ends once the page has loaded.
+    flags = ["--headless", "--remote-debugging-port=0", "--disable-gpu", "--no-proxy-server", "--no-first-run"]
+    flags += ["--disable-background-networking", "--disable-component-update", f"--user-data-dir={profile}"]
+    flags += ["--no-sandbox"] * (os.geteuid() == 0)
+    return subprocess.Popen(["chromium", *flags, url], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+
 class Program:
-    def __init__(self, steady: Path, app: str, frames: int, environment: dict[str, str]) -> None:
-        self.app, self.summary = app, ""
+    def __init__(self, command: list[str], lines: int, app: str, environment: dict[str, str]) -> None:
+        """`lines` is how many it prints when all is well."""
+        self.app, self.lines, self.summary = app, lines, ""
         self.process = subprocess.Popen(
-            [steady, str(frames)],
+            command,
             env=environment | {"ACCEL_EXPORTER_APP": app},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -77,8 +105,8 @@ class Program:
     def finish(self) -> list[str]:
         """Waits for its end, and gives any sign of harm: a failure, or output that is not its own."""
         output, errors = self.process.communicate(timeout=PATIENCE_SECONDS)
-        self.summary = output.strip()
-        if self.process.returncode == 0 and not errors and len(output.splitlines()) == 1:
+        self.summary = " ".join(output.split())
+        if self.process.returncode == 0 and not errors and len(output.splitlines()) == self.lines:
             return []
         return [f"{self.app} ended with {self.process.returncode}: {output!r} {errors!r}"]
 

@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-"""Runs the exporter for a long time beside real OpenCL programs, and fails if it leaks or harms one.
+"""Runs the exporter for a long time beside real OpenCL and Vulkan programs, and fails if it leaks or harms one.
 
-Programs start, end and are killed, sensors vanish and return, and the exporter is killed or stopped and started
-again. It needs a C compiler and an OpenCL driver; PoCL will do.
+Programs start, slow down, end and are killed, sensors vanish and return, incidents are kept, a page stays open, and the
+exporter is killed or stopped and started again. It needs a C compiler, glslangValidator, Chromium, and drivers for both
+APIs; PoCL and lavapipe will do.
 """
 
 import argparse
-import os
 import random
 import signal
 import statistics
@@ -17,8 +17,10 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cast import Exporter, Host, Program, resources
+from cast import INCIDENT_BYTES, Exporter, Host, Program, open_page, resources
 
+PROJECT = Path(__file__).resolve().parents[2]
+APIS = ["OpenCL", "Vulkan"]
 LAUNCHES = "accel_kernel_launches_total"
 # One long life to show a leak in, between two kinds of restart. The keys are shares of the whole run.
 RESTARTS = {0.04: signal.SIGKILL, 0.96: signal.SIGTERM}
@@ -28,23 +30,28 @@ SENSOR_EVERY_SECONDS = 15
 REPORT_EVERY_SECONDS = 60
 MEMORY_GROWTH_BYTES = 1e6
 DESCRIPTOR_GROWTH = 4
+THREAD_GROWTH = 1
 
 
 @dataclass
 class Soak:
     exporter: Exporter
     host: Host
-    steady: Path
+    programs: Path
     environment: dict[str, str]
     chance: random.Random = field(default_factory=lambda: random.Random(1))
     visitors: list[Program] = field(default_factory=list)
     started: int = 0
     killed: int = 0
     counters: dict[str, float] = field(default_factory=dict)
+    incidents: set[str] = field(default_factory=set)
     faults: list[str] = field(default_factory=list)
 
-    def start_program(self, app: str, frames: int) -> Program:
-        return Program(self.steady, app, frames, self.environment)
+    def start_program(self, api: str, app: str, frames: int) -> Program:
+        if api == "OpenCL":
+            return Program([str(self.programs / "steady"), str(frames)], 1, app, self.environment)
+        slows = [f"frames={frames}", "pace=30", "groups=8", "host_ms=1", "change=cpu", f"at={frames // 2}", "size=4"]
+        return Program([str(self.programs / "loop"), *slows], 5, app, self.environment)
 
     def churn_programs(self) -> None:
         for program in [program for program in self.visitors if program.process.poll() is not None]:
@@ -55,7 +62,7 @@ class Soak:
             self.killed += 1
         # Half come back under a name used before; the rest leave names behind that must expire.
         app = f"regular-{self.started % 8}" if self.started % 2 else f"visitor-{self.started}"
-        self.visitors.append(self.start_program(app, self.chance.randrange(100, 600)))
+        self.visitors.append(self.start_program(APIS[self.started // 2 % 2], app, self.chance.randrange(100, 600)))
         self.started += 1
 
     def check_scrape(self, settled: bool) -> dict[str, float]:
@@ -78,26 +85,31 @@ class Soak:
         self.counters = {}
 
     def run(self, seconds: int) -> None:
-        resident = self.start_program("resident", sys.maxsize)
+        residents = [self.start_program(api, f"resident-{api}", 10**12) for api in APIS]
         try:
-            samples = self.tick_for(seconds, resident)
-            before = self.launches_of_resident()
+            samples = self.tick_for(seconds, residents)
+            before = [self.launches_of(resident) for resident in residents]
             time.sleep(2)
-            if self.launches_of_resident() <= before:
-                self.faults.append("the resident program did not report to the restarted exporter")
+            for resident, launches in zip(residents, before, strict=True):
+                if self.launches_of(resident) <= launches:
+                    self.faults.append(f"{resident.app} did not report to the restarted exporter")
+            residents[0].process.terminate()
+            self.faults += residents[0].finish()
         finally:
-            for program in [resident, *self.visitors]:
-                program.process.terminate()
-                self.faults += program.finish()
+            for program in [*residents, *self.visitors]:
+                if program.process.poll() is None:
+                    program.kill()
         print(f"{self.started} programs started, {self.killed} killed; {self.host.changes} sensor changes")
-        print(f"the resident program: {resident.summary}")
+        print(f"{len(self.incidents)} incidents; {residents[0].app}: {residents[0].summary}")
+        if not self.incidents:
+            self.faults.append("no incident was kept")
         self.judge(samples)
 
-    def launches_of_resident(self) -> float:
+    def launches_of(self, program: Program) -> float:
         scrape = self.exporter.scrape()
-        return sum(value for series, value in scrape.items() if series.startswith(LAUNCHES + '{app="resident"'))
+        return sum(value for series, value in scrape.items() if series.startswith(f'{LAUNCHES}{{app="{program.app}"'))
 
-    def tick_for(self, seconds: int, resident: Program) -> list[tuple[float, ...]]:
+    def tick_for(self, seconds: int, residents: list[Program]) -> list[tuple[float, ...]]:
         """Gives a sample for each second of the exporter's long life."""
         restarts = {round(share * seconds): how for share, how in RESTARTS.items()}
         samples: list[tuple[float, ...]] = []
@@ -108,14 +120,17 @@ class Soak:
                 self.restart(restarts[second])
             if second % PROGRAM_EVERY_SECONDS == 0:
                 self.churn_programs()
+            has_page = self.exporter.has_a_client()
             scrape = self.check_scrape(settled=self.host.is_settled())
             if second % SENSOR_EVERY_SECONDS == 0:
                 self.host.change(self.chance)
             if second % REPORT_EVERY_SECONDS == REPORT_EVERY_SECONDS - 1:
                 self.exporter.get("/report")
             if min(restarts) <= second < max(restarts):
-                own = resources(self.exporter.process.pid)
-                samples.append((*own, *resources(resident.process.pid), len(scrape)))
+                sizes = self.exporter.incident_sizes()
+                self.incidents.update(name for name in sizes if name.endswith(".rec"))
+                own = (*resources(self.exporter.process.pid), sum(sizes.values()), len(scrape), has_page)
+                samples.append((*own, *(figure for each in residents for figure in resources(each.process.pid))))
         return samples
 
     def judge(self, samples: list[tuple[float, ...]]) -> None:
@@ -128,14 +143,20 @@ class Soak:
         rows = [
             ("Exporter memory, MB", 1e6, MEMORY_GROWTH_BYTES),
             ("Exporter descriptors", 1, DESCRIPTOR_GROWTH),
-            ("Resident program's memory, MB", 1e6, MEMORY_GROWTH_BYTES),
-            ("Resident program's descriptors", 1, 0),
+            ("Exporter threads", 1, THREAD_GROWTH),
+            ("Incidents on disk, MB", 1e6, INCIDENT_BYTES / 10),
             ("Series", 1, float("inf")),
+            ("Pages open", 1, 0),
         ]
-        for (title, unit, allowed), values in zip(rows, zip(*medians)):
-            print(f"| {title} |", " | ".join(f"{round(value / unit, 1):g}" for value in values), "|")
+        for api in APIS:
+            rows.append((f"The staying {api} program's memory, MB", 1e6, MEMORY_GROWTH_BYTES))
+            rows += [(f"Its {what}", 1, 0) for what in ("descriptors", "threads")]
+        for (title, unit, allowed), values in zip(rows, zip(*medians), strict=True):
+            print(f"| {title} |", " | ".join(f"{round(value / unit, 2):g}" for value in values), "|")
             if values[5] - values[3] > allowed:
                 self.faults.append(f"{title} grew")
+            if not values[5]:
+                self.faults.append(f"{title}: none at the end")
 
 
 def main() -> int:
@@ -143,17 +164,22 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--exporter", type=Path, default=Path("target/release/accel-exporter"))
     flags = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
         steady = folder / "steady"
         source = Path(__file__).with_name("steady.c")
         subprocess.run(["cc", "-O2", "-Wall", "-Wextra", "-Werror", source, "-o", steady, "-lOpenCL"], check=True)
+        subprocess.run([PROJECT / "tests/probe/vulkan/build.sh", "loop"], cwd=folder, check=True)
         host = Host(folder / "sys")
-        exporter = Exporter(flags.exporter, host.root, folder / "exporter.log")
-        soak = Soak(exporter, host, steady, os.environ | exporter.probe_environment())
+        exporter = Exporter(flags.exporter, host.root, folder)
+        environment = {"XDG_RUNTIME_DIR": name} | exporter.probe_environment()
+        soak = Soak(exporter, host, folder, environment)
+        browser = open_page(f"http://{exporter.address}/report", folder / "profile")
         try:
             soak.run(round(flags.minutes * 60))
         finally:
+            browser.terminate()
+            browser.wait()
             exporter.stop(signal.SIGTERM)
         soak.faults += [line for line in exporter.log.read_text().splitlines() if "panicked" in line]
     for fault in dict.fromkeys(soak.faults):

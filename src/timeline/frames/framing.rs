@@ -26,6 +26,8 @@ const LOST_AFTER_FRAMES: f64 = 10.0;
 const LOST_AFTER_SECONDS: f64 = 5.0;
 /// Fewer launches of other operations in that time are a pause or a tear-down.
 const LAUNCHES_OF_A_NEW_PATTERN: u64 = 50;
+/// Of the program's records. What is later is on another clock than theirs, and would make all that follow seem late.
+const FURTHEST_AHEAD: Duration = Duration::from_secs(10);
 /// Each record pays for this many looks at one, so that a full window with nothing new takes no time.
 const SCANS_FOR_A_RECORD: usize = 64;
 
@@ -96,6 +98,9 @@ impl Framing {
 
     /// For what is no sign of life from the program itself.
     pub fn note_aside(&mut self, activity: Activity) {
+        if activity.at.since(self.newest) > FURTHEST_AHEAD {
+            return;
+        }
         self.window.push(activity);
         self.all.iter_mut().for_each(|all| all.push(activity));
         self.scan_budget = (self.scan_budget + SCANS_FOR_A_RECORD).min(SCANS_FOR_A_RECORD * self.window.len());
@@ -266,6 +271,18 @@ fn seconds(frames: &[Frame]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_program_whose_clock_is_behind_the_hosts_keeps_its_frames() {
+        let mut framing = Framing::new(None);
+        for mark in 0..100 {
+            framing.note(Activity { at: Time(mark * 1_000_000), kind: ActivityKind::Mark });
+            framing.note_aside(Activity { at: Time(1 << 40), kind: ActivityKind::RunQueue { seconds: 0.1 } });
+            framing.keep_within(1);
+        }
+        framing.finish();
+        assert_eq!(framing.frames.len(), 99);
+    }
 
     #[test]
     fn a_window_gives_back_the_memory_that_it_has_no_room_for() {

@@ -103,7 +103,12 @@ impl Fields<'_> {
             wire::RANGE_END => Message::RangeEnd { at: self.number()?, began_at: self.number()? },
             wire::NOTICE => Message::Notice { text: self.name()? },
             wire::PRESENT => Message::Present { at: self.number()?, vsync: self.flag()? },
-            _ => return Ok(self.record(tag)?.map(Message::Record)),
+            _ => match self.record(tag)? {
+                Some(timing) if tag == wire::TIMING && !self.0.is_empty() => {
+                    Message::OnQueue { timing, queue: self.number()? }
+                }
+                record => return Ok(record.map(Message::Record)),
+            },
         }))
     }
 

@@ -41,6 +41,11 @@ impl Message {
                 fields.number(at).number(vsync);
                 wire::PRESENT
             }
+            Self::OnQueue { ref timing, queue } => {
+                let tag = timing.encode_fields(fields);
+                fields.number(queue);
+                tag
+            }
         });
     }
 }

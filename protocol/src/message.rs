@@ -54,6 +54,12 @@ pub enum Message {
         /// Whether the display takes one frame a refresh.
         vsync: bool,
     },
+    /// A [`Record::Timing`] and its queue. They are sent as one record, so that neither is lost alone.
+    OnQueue {
+        timing: Record,
+        /// Any number that tells a device's queues or streams apart.
+        queue: u32,
+    },
 }
 
 impl From<Record> for Message {

@@ -158,3 +158,16 @@ fn later_records_are_messages_and_pass_the_first_decoder_by() {
     assert_eq!(std::iter::from_fn(|| decoder.next_message(&mut rest).unwrap()).collect::<Vec<_>>(), messages);
     assert_eq!(decode(&bytes, 1), Ok(vec![mark]));
 }
+
+#[test]
+fn a_timing_on_a_queue_is_a_plain_one_to_the_first_decoder() {
+    let (wait, duration, device_start) = (None, Some(3), None);
+    let timing = Record::Timing { operation: 1, enqueued_at: 2, wait, duration, device_start, weight: 4, work: 5 };
+    let (messages, mut bytes) =
+        ([Message::OnQueue { timing: timing.clone(), queue: 6 }, timing.clone().into()], HEADER.to_vec());
+    messages.iter().for_each(|message| message.encode(&mut bytes));
+    assert!(bytes[HEADER.len()..].starts_with(b"\x05\x09\x01\x02\x00\x01\x03\x00\x04\x05\x06"));
+    let (mut decoder, mut rest) = (Decoder::default(), &bytes[..]);
+    assert_eq!(std::iter::from_fn(|| decoder.next_message(&mut rest).unwrap()).collect::<Vec<_>>(), messages);
+    assert_eq!(decode(&bytes, 1), Ok(vec![timing; 2]));
+}

@@ -14,6 +14,8 @@ pub struct Command<'a> {
     pub program: ProgramId,
     pub app: &'a str,
     pub operation: &'a OperationName,
+    /// The probe's number for it. Older probes and recordings have none.
+    pub queue: Option<u32>,
     pub enqueued_at: Time,
     pub wait: Option<Duration>,
     pub duration: Duration,
@@ -28,22 +30,19 @@ pub struct Command<'a> {
 impl<'a> Command<'a> {
     /// `event` is one that `program` has taken.
     pub fn of(event: &Event, id: ProgramId, program: &'a Program) -> Option<Self> {
-        let &Event::Probe(Message::Record(Record::Timing {
-            operation,
-            enqueued_at,
-            wait,
-            duration,
-            device_start,
-            weight,
-            work,
-        })) = event
-        else {
+        let (record, queue) = match event {
+            Event::Probe(Message::Record(record)) => (record, None),
+            Event::Probe(Message::OnQueue { timing, queue }) => (timing, Some(*queue)),
+            _ => return None,
+        };
+        let &Record::Timing { operation, enqueued_at, wait, duration, device_start, weight, work } = record else {
             return None;
         };
         Some(Self {
             program: id,
             app: &program.app.name,
             operation: program.operation_with_id(operation)?.name(),
+            queue,
             enqueued_at: Time(enqueued_at),
             wait: wait.map(Duration::from_nanos),
             duration: Duration::from_nanos(duration?),

@@ -130,7 +130,9 @@ impl Program {
 
     pub(super) fn apply(&mut self, event: &Event, context: &mut Context) {
         match event {
-            Event::Probe(Message::Record(record)) => self.take(record, context),
+            Event::Probe(Message::Record(record) | Message::OnQueue { timing: record, .. }) => {
+                self.take(record, context)
+            }
             &Event::Probe(Message::SubmitterCpu { cpu }) => self.submitter_cpu = Some(cpu),
             &Event::Probe(Message::Compilation { at, duration }) => self
                 .note(at.saturating_sub(duration / 2), ActivityKind::Compilation { seconds: seconds(duration) as f32 }),

@@ -8,7 +8,7 @@ use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use accel_protocol::{LossReason, Record};
+use accel_protocol::{LossReason, Message, Record};
 
 use super::interval::{Intervals, Timestamps};
 use super::lock::Lock;
@@ -172,7 +172,7 @@ fn collect_queue(queue: u64, awaited: Awaited, most: usize, now: u64) -> usize {
     while finished + missed < most && missed < OUT_OF_ORDER_MISSES {
         let Some(((sequence, timed), in_order, busy_looks)) = take_oldest(queue) else { break };
         let is_past = matches!(awaited, Awaited::Drained(on, before) if on == queue && sequence < before);
-        if timed.try_report(is_past, now) {
+        if timed.try_report(queue, is_past, now) {
             timed.event.release();
             finished += 1;
             continue;
@@ -206,7 +206,7 @@ fn take_oldest(queue: u64) -> Option<((u64, Timed), bool, u32)> {
 /// Lets go of a queue's events, finished or not.
 pub fn abandon(queue: u64) {
     while let Some(((_, timed), ..)) = take_oldest(queue) {
-        if !timed.try_report(false, clock::monotonic()) {
+        if !timed.try_report(queue, false, clock::monotonic()) {
             outbox::lose(LossReason::Unfinished, 1);
         }
         timed.event.release();
@@ -230,20 +230,25 @@ fn with_queues<R: Default>(work: impl FnOnce(&mut BTreeMap<u64, InFlight>) -> R)
     })
 }
 
+/// Three bytes to send, in place of an address in the program. Two queues that share one only share a trace's track.
+fn short_number(queue: u64) -> u32 {
+    (queue.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 43) as u32
+}
+
 impl Timed {
     /// False if the command is still under way.
-    fn try_report(&self, is_past: bool, now: u64) -> bool {
+    fn try_report(&self, queue: u64, is_past: bool, now: u64) -> bool {
         let elapsed = now.saturating_sub(self.enqueued_at);
         match self.event.progress(is_past, elapsed) {
             Progress::UnderWay => return false,
             Progress::Failed => outbox::lose(LossReason::Unfinished, 1),
             Progress::Discarded => {}
-            Progress::Done(times) => self.report(times, elapsed),
+            Progress::Done(times) => self.report(queue, times, elapsed),
         }
         true
     }
 
-    fn report(&self, times: Timestamps, elapsed: u64) {
+    fn report(&self, queue: u64, times: Timestamps, elapsed: u64) {
         let Self { operation, enqueued_at, weight, work, .. } = *self;
         let Intervals { wait, duration } = Intervals::validate(times, elapsed, operation.direction.is_some());
         outbox::lose(LossReason::BadTimestamp, u64::from(wait.is_none()) + u64::from(duration.is_none()));
@@ -253,7 +258,7 @@ impl Timed {
         if wait.is_some() || duration.is_some() {
             let (operation, device_start) = (operation.id.into(), duration.map(|_| times.start));
             let timing = Record::Timing { operation, enqueued_at, wait, duration, device_start, weight, work };
-            outbox::send_or_count(timing);
+            outbox::send_or_count(Message::OnQueue { timing, queue: short_number(queue) });
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Spreads one device's commands over lanes, so that none overlaps another of its lane.
+//! Spreads one queue's commands over lanes, so that none overlaps another of its lane.
 
 use std::time::Duration;
 

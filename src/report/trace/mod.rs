@@ -22,7 +22,9 @@ use crate::model::{ProgramId, Span, Time};
 use crate::timeline::{Command, Join, Phase, Program};
 
 const SAMPLED: &str = "Only timed commands are shown, so a gap need not be idle time. \
-    A command's weight is how many it stands for. Commands that ran at once are in different lanes.";
+    A command's weight is how many it stands for. Those of one queue that overlap are in different lanes.";
+/// Of a device. A program may make a queue for each frame; later ones count as unknown.
+const MOST_QUEUES: usize = 64;
 
 pub struct Trace<W> {
     writer: Writer<W>,
@@ -33,8 +35,26 @@ pub struct Trace<W> {
 /// One process's use of one device.
 struct Device {
     group: TrackId,
+    /// In the order of their first commands.
+    queues: Vec<(u32, Queue)>,
+    unknown_queue: Queue,
+}
+
+#[derive(Default)]
+struct Queue {
     lanes: Lanes,
     tracks: Vec<TrackId>,
+}
+
+impl Device {
+    /// With its number, from 1, if it is known.
+    fn queue(&mut self, id: Option<u32>) -> (Option<usize>, &mut Queue) {
+        let index = self.queues.iter().position(|(known, _)| Some(*known) == id).unwrap_or(self.queues.len());
+        if index == self.queues.len() && index < MOST_QUEUES {
+            self.queues.extend(id.map(|id| (id, Queue::default())));
+        }
+        self.queues.get_mut(index).map_or((None, &mut self.unknown_queue), |(_, queue)| (Some(index + 1), queue))
+    }
 }
 
 impl<W: Write> Trace<W> {
@@ -49,20 +69,26 @@ impl<W: Write> Trace<W> {
             Vacant(new) => {
                 let name = format!("Timed commands of {app} on {}", operation.device);
                 let group = self.writer.track(TrackId::ROOT, &name, SAMPLED)?;
-                new.insert(Device { group, lanes: Lanes::default(), tracks: Vec::new() })
+                new.insert(Device { group, queues: Vec::new(), unknown_queue: Queue::default() })
             }
         };
-        let Some((lane, span)) = device.lanes.place(command) else {
+        let (group, (number, queue)) = (device.group, device.queue(command.queue));
+        let Some((lane, span)) = queue.lanes.place(command) else {
             self.left_out += 1;
             return Ok(());
         };
-        if lane == device.tracks.len() {
-            device.tracks.push(self.writer.track(device.group, &format!("Lane {}", lane + 1), SAMPLED)?);
+        if lane == queue.tracks.len() {
+            let name = match number {
+                Some(number) if lane == 0 => format!("Queue {number}"),
+                Some(number) => format!("Queue {number}, lane {}", lane + 1),
+                None => format!("Lane {}", lane + 1),
+            };
+            queue.tracks.push(self.writer.track(group, &name, SAMPLED)?);
         }
         let work = (if operation.is_kernel() { "work_items" } else { "bytes" }, Count(command.work));
         let mut arguments = vec![("weight", Count(command.weight.into())), work];
         arguments.extend(command.wait.map(|wait| ("queued_seconds", Number(wait.as_secs_f64()))));
-        self.writer.slice(device.tracks[lane], span, operation.label(), arguments)
+        self.writer.slice(queue.tracks[lane], span, operation.label(), arguments)
     }
 
     /// `report` is what `subject` explains to.

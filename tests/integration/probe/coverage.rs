@@ -46,6 +46,15 @@ fn threads_and_queues_are_counted_exactly_at_any_budget() {
 }
 
 #[test]
+fn a_trace_tells_a_programs_queues_apart() {
+    let Some((lab, perfetto)) = Lab::pocl().zip(crate::support::Perfetto::find()) else { return };
+    lab.report("", "run --timed-per-second all --trace trace ./on_pocl threads");
+    let queues = ("substr(name, 1, 7)", "track WHERE name GLOB 'Queue *' GROUP BY substr(name, 1, 7)");
+    let [queues] = perfetto.rows(&std::fs::read(lab.path("trace")).unwrap(), [queues]);
+    assert_eq!(queues, serde_json::json!([["Queue 1"], ["Queue 2"]]));
+}
+
+#[test]
 fn a_program_that_only_polls() {
     let Some(lab) = Lab::pocl() else { return };
     assert_eq!(lab.run_unchanged("./on_pocl polls").counts(), [("first", 5, 5)]);

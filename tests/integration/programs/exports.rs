@@ -5,7 +5,7 @@ use std::fs::{self, File};
 
 use accel_exporter::model::{Event, ProgramId};
 use accel_exporter::simulation::Scenario;
-use accel_protocol::{DeviceKind, OperationKind, Record};
+use accel_protocol::{DeviceKind, Message, OperationKind, Record};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -34,18 +34,20 @@ fn phone() -> TempDir {
     folder
 }
 
-/// Three marked frames. Each command is its enqueue on the host's clock, its start on the device's, and its length.
-fn recorded(name: &str, commands: &[(u64, u64, u64)]) -> TempDir {
+/// Three marked frames. Each command is its queue, its enqueue on the host's clock, its start on the device's, and its length.
+fn recorded(name: &str, commands: &[(Option<u32>, u64, u64, u64)]) -> TempDir {
     let mut records = vec![
         Record::Device { id: 0, name: "GPU".into(), vendor: "".into(), kind: DeviceKind::Gpu, pci: None },
         Record::Operation { id: 0, device: 0, kind: OperationKind::Kernel(name.into()) },
     ];
     records.extend((1..5).map(|frame| Record::FrameMark { at: frame * 1_000_000 }));
-    records.extend(commands.iter().map(|&(enqueued_at, start, length)| {
+    let commands = commands.iter().map(|&(queue, enqueued_at, start, length)| {
         let (wait, duration, device_start) = (Some(10), Some(length), Some(start));
-        Record::Timing { operation: 0, enqueued_at, wait, duration, device_start, weight: 4, work: 64 }
-    }));
-    let events = [Event::Started { app: name.into() }].into_iter().chain(records.into_iter().map(Event::from));
+        let timing = Record::Timing { operation: 0, enqueued_at, wait, duration, device_start, weight: 4, work: 64 };
+        Event::Probe(queue.map_or(timing.clone().into(), |queue| Message::OnQueue { timing, queue }))
+    });
+    let events =
+        [Event::Started { app: name.into() }].into_iter().chain(records.into_iter().map(Event::from)).chain(commands);
     let folder = TempDir::new().unwrap();
     record(&folder.path().join("rec"), |pipeline| pipeline.add_events(ProgramId(1), &Vec::from_iter(events)));
     folder
@@ -85,13 +87,28 @@ fn perfetto_finds_frames_commands_throttles_clocks_and_temperatures_on_one_axis(
 fn only_commands_that_ran_at_once_get_lanes_of_their_own_and_all_keep_their_lengths() {
     let Some(perfetto) = Perfetto::find() else { return };
     // The second overlaps the first. The third follows the first, though the host's stamps say otherwise.
-    let folder = recorded("k", &[(1_000_000, 0, 500), (1_000_200, 200, 700), (1_000_480, 500, 300)]);
+    let folder = recorded("k", &[(None, 1_000_000, 0, 500), (None, 1_000_200, 200, 700), (None, 1_000_480, 500, 300)]);
     let columns = "track.name, ts, dur, EXTRACT_ARG(slice.arg_set_id, 'debug.weight')";
     let query = (columns, &*format!("{SLICES} WHERE slice.name = 'k' ORDER BY ts"));
     let [commands] = perfetto.rows(&exporter(&folder, "explain rec --trace -"), [query]);
     assert_eq!(
         commands,
         json!([["Lane 1", 1_000_010, 500, 4], ["Lane 2", 1_000_210, 700, 4], ["Lane 1", 1_000_510, 300, 4]])
+    );
+}
+
+#[test]
+fn each_queue_has_a_track_until_there_are_too_many() {
+    let Some(perfetto) = Perfetto::find() else { return };
+    // The last of the four overlaps the one before it.
+    let first = [(9, 0), (7, 1000), (9, 2000), (9, 2100)];
+    let all = first.into_iter().chain((100..163).map(|queue| (queue, u64::from(queue) * 1000)));
+    let folder = recorded("k", &Vec::from_iter(all.map(|(queue, at)| (Some(queue), 1_000_000 + at, at, 500))));
+    let query = ("track.name", &*format!("{SLICES} WHERE slice.name = 'k' ORDER BY ts"));
+    let [tracks] = perfetto.rows(&exporter(&folder, "explain rec --trace -"), [query]);
+    assert_eq!(
+        [0, 1, 2, 3, 65, 66].map(|row| &tracks[row][0]),
+        ["Queue 1", "Queue 2", "Queue 1", "Queue 1, lane 2", "Queue 64", "Lane 1"]
     );
 }
 
@@ -155,7 +172,7 @@ fn a_run_writes_what_its_recording_explains_to() {
     let [trace, csv] = ["trace", "csv"].map(|name| fs::read(folder.path().join(name)).unwrap());
     assert!(rows(&csv).len() >= 29 && csv == exporter(&folder, "explain rec --csv -"));
     let Some(perfetto) = Perfetto::find() else { return };
-    let commands = [("slice.name, ts, dur", &*format!("{SLICES} WHERE track.name GLOB 'Lane *' ORDER BY ts"))];
+    let commands = [("slice.name, ts, dur", &*format!("{SLICES} WHERE track.name GLOB 'Queue *' ORDER BY ts"))];
     let [live] = perfetto.rows(&trace, commands);
     assert!(live.as_array().unwrap().len() >= 30);
     assert_eq!([live], perfetto.rows(&exporter(&folder, "explain rec --trace -"), commands));

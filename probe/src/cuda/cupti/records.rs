@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use accel_protocol::{Budget, LossReason, Record};
+use accel_protocol::{Budget, LossReason, Message, Record};
 
 use super::library::CONCURRENT_KERNEL;
 use crate::core::{launch, operations, outbox, settings};
@@ -24,7 +24,8 @@ struct Kernel {
     end: u64,
     _completed: u64,
     device: i32,
-    _context_and_stream: [u32; 2],
+    _context: u32,
+    stream: u32,
     extent: [u32; 6],
     _memory_and_ids: [u32; 7],
     name: *const c_char,
@@ -59,7 +60,7 @@ pub unsafe fn report(record: *const u8, ahead: u64) -> Option<()> {
     }
     let (operation, duration, device_start) = (operation.id.into(), Some(duration), Some(at));
     let timing = Record::Timing { operation, enqueued_at: at, wait: None, duration, device_start, weight, work };
-    is_drawn.then(|| outbox::send_or_count(timing))
+    is_drawn.then(|| outbox::send_or_count(Message::OnQueue { timing, queue: kernel.stream }))
 }
 
 /// It depends only on the records before, so weighting by it is unbiased.

@@ -34,7 +34,7 @@ fn main() -> anyhow::Result<()> {
     let mut recording = Vec::new();
     Scenario::hours_at_60_fps(1).record(&mut recording)?;
     let subject = Pipeline::replay(&recording[..], None)?;
-    let page = html::render(&subject.explain(), &subject, &[]);
+    let page = html::render(&subject.explain(), &subject);
     let file = tempfile::Builder::new().suffix(".html").tempfile()?;
     std::fs::write(&file, &page)?;
     println!("The page has {:.1} MB.", page.len() as f64 / 1e6);

@@ -106,18 +106,11 @@ impl Exporter {
         self.pipeline.subject_of_worst(chosen, &slowed_by)
     }
 
-    /// Those that run first, and of those the ones that have slowed by the largest share.
-    pub fn apps_worst_first(&self) -> Vec<AppId> {
-        let slowed_by = self.slowdowns.lock().by_program.clone();
-        let mut programs: Vec<_> = self.pipeline.with_timeline(|timeline| {
-            let rank = |id, program: &Program| {
-                (program.ended.is_none(), slowed_by.get(id).map_or(0.0, |by| by.share), program.span().is_some())
-            };
-            timeline.programs().iter().map(|(id, program)| (rank(id, program), program.app_id())).collect()
-        });
-        programs.sort_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(std::cmp::Ordering::Equal));
-        let mut seen = BTreeSet::new();
-        programs.into_iter().map(|(_, app)| app).filter(|app| seen.insert(app.clone())).collect()
+    /// Slow. It visits each app that is `chosen`, by its worst process, and holds a copy of one at a time.
+    pub fn map_subjects<T>(&self, chosen: &Selector, visit: impl Fn(&Subject) -> Option<T>) -> Vec<T> {
+        let (apps, slowed_by) = (self.apps(), self.slowdowns.lock().by_program.clone());
+        let each = apps.iter().filter(|app| chosen.matches(&app.name, &app.owner));
+        self.pipeline.map_subjects(each.map(|app| Selector::only(app, &apps)), &slowed_by, visit)
     }
 
     /// The apps that have a recent past.

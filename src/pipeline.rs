@@ -14,7 +14,7 @@ use crate::model::{Event, EventSink, Input, Key, ProgramId, Sample, Selector, Ti
 use crate::periodic::Periodic;
 use crate::recording::{Chunk, Excerpt, Header, Reader, Recorder, Ring};
 use crate::timeline::{
-    ADVANCE_PERIOD, Command, CommandSink, Current, Frame, Program, RECENT, Retention, Timeline, WHOLE_RUN,
+    ADVANCE_PERIOD, Command, CommandSink, Current, Frame, History, Program, RECENT, Retention, Timeline, WHOLE_RUN,
 };
 use crate::workload::frame_logs::{FrameLogSettings, FrameLogs};
 use crate::workload::{AllowedPeers, ProcessSampler, Receiver, Socket};
@@ -206,11 +206,43 @@ impl Pipeline {
 
     /// Of several processes, the running one that has slowed by the largest share, and else the one with the longest frames.
     pub fn subject_of_worst(&self, chosen: &Selector, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
-        let subject = self.with_timeline(|timeline| Self::copy_of(timeline, chosen, slowed_by))?;
+        self.copy(chosen, slowed_by, &mut None)
+    }
+
+    /// As [`Self::subject_of_worst`] for each, one at a time. The hardware's past is copied once for all.
+    pub fn map_subjects<T>(
+        &self,
+        each: impl Iterator<Item = Selector>,
+        slowed_by: &BTreeMap<ProgramId, SlowedBy>,
+        visit: impl Fn(&Subject) -> Option<T>,
+    ) -> Vec<T> {
+        let mut history = None;
+        let one = |chosen| {
+            let subject = self.copy(&chosen, slowed_by, &mut history)?;
+            let result = visit(&subject);
+            history = Some(subject.history);
+            result
+        };
+        each.filter_map(one).collect()
+    }
+
+    /// It takes `history` if that has one.
+    fn copy(
+        &self,
+        chosen: &Selector,
+        slowed_by: &BTreeMap<ProgramId, SlowedBy>,
+        history: &mut Option<History>,
+    ) -> Option<Subject> {
+        let subject = self.with_timeline(|timeline| Self::copy_of(timeline, chosen, slowed_by, history))?;
         Some(Subject { program: subject.program.map(Program::reviewed), ..subject })
     }
 
-    fn copy_of(timeline: &Timeline, chosen: &Selector, slowed_by: &BTreeMap<ProgramId, SlowedBy>) -> Option<Subject> {
+    fn copy_of(
+        timeline: &Timeline,
+        chosen: &Selector,
+        slowed_by: &BTreeMap<ProgramId, SlowedBy>,
+        history: &mut Option<History>,
+    ) -> Option<Subject> {
         let named = timeline.programs().iter().filter(|(_, program)| chosen.matches(&program.app.name, &program.owner));
         let rank = |id, program: &Program| {
             let work = Frame::mean(program.frames(), |frame| Some(frame.work()));
@@ -226,7 +258,7 @@ impl Pipeline {
         let worst = ranked.reduce(|worst, next| if next.0 > worst.0 { next } else { worst });
         let (id, program) = worst.map(|(_, worst)| worst).unzip();
         (chosen.chooses_all() || program.is_some()).then(|| Subject {
-            history: timeline.history().clone(),
+            history: history.take().unwrap_or_else(|| timeline.history().clone()),
             apps: Vec::new(),
             program: program.cloned(),
             frame_kernel: program.and(timeline.frame_kernel()).map(String::from),

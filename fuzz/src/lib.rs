@@ -51,7 +51,7 @@ pub fn check_report(subject: &Subject) {
     }
     report::json::render(&report);
     assert!(!report::text::render(&report).contains(|letter: char| letter.is_control() && letter != '\n'));
-    assert_eq!(report::html::render(&report, subject, &[]).matches("<script").count(), 2, "its data and its code");
+    assert_eq!(report::html::render(&report, subject).matches("<script").count(), 2, "its data and its code");
 }
 
 /// Each line of a text scrape is a comment, or a series of its own with a finite value.

@@ -41,7 +41,7 @@ impl Explanation {
 
     fn html(&self) -> String {
         match self {
-            Self::Run(run) => report::html::render(&run.0, &run.1, &[]),
+            Self::Run(run) => report::html::render(&run.0, &run.1),
             Self::Ti(answer) => answer.html(),
         }
     }

@@ -10,7 +10,6 @@ use crate::report::severity::Severity;
 use crate::report::verdict;
 use crate::timeline::Frame;
 
-/// Each is explained in full.
 const MOST_PROGRAMS: usize = 16;
 const MOST_KERNELS: usize = 20;
 const STEP: Duration = Duration::from_millis(500);
@@ -22,11 +21,10 @@ const STOPPED_SECONDS: f64 = 5.0;
 
 /// With how many were left out.
 pub fn read(exporter: &Exporter) -> (Vec<ProgramStatus>, usize) {
-    let apps = exporter.apps_worst_first();
-    let subjects = apps.iter().take(MOST_PROGRAMS).filter_map(|app| exporter.subject(&Selector::only(app, &apps)));
-    let mut programs: Vec<_> = subjects.filter_map(|subject| of_subject(&subject)).collect();
+    let mut programs = exporter.map_subjects(&Selector::default(), of_subject);
     programs.sort_by(|a, b| a.0.worst_first(&b.0));
-    (programs.into_iter().map(|(_, status)| status).collect(), apps.len().saturating_sub(MOST_PROGRAMS))
+    let left_out = programs.len().saturating_sub(MOST_PROGRAMS);
+    (programs.into_iter().take(MOST_PROGRAMS).map(|(_, status)| status).collect(), left_out)
 }
 
 fn of_subject(subject: &Subject) -> Option<(Severity, ProgramStatus)> {

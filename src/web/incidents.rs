@@ -72,7 +72,7 @@ pub fn one(folder: Option<&Folder>, name: &str) -> anyhow::Result<Option<Content
     let Some(recording) = folder.and_then(|folder| folder.read(id)) else { return Ok(None) };
     let subject = || incidents::replay(&recording);
     Ok(Some(match extension {
-        "" => Content::new(HTML, subject().map(|subject| report::html::render(&subject.explain(), &subject, &[]))?),
+        "" => Content::new(HTML, subject().map(|subject| report::html::render(&subject.explain(), &subject))?),
         "json" => Content::new(JSON, report::json::render(&subject()?.explain())),
         "txt" => Content::new(TEXT, report::text::render(&subject()?.explain())),
         "rec" => Content::new(BINARY, recording),

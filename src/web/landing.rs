@@ -6,11 +6,8 @@ use crate::report::html::programs::{self, ProgramLine};
 
 /// Slow: it explains every app.
 pub fn render(exporter: &Exporter, telemetry_path: &str, notice: Option<&str>) -> String {
-    let apps = exporter.apps();
-    let lines = apps
-        .iter()
-        .filter_map(|app| ProgramLine::of(&exporter.subject(&Selector::only(app, &apps))?, WallClock::now()));
-    programs::render(lines.collect(), notice, links(telemetry_path), WallClock::now())
+    let lines = exporter.map_subjects(&Selector::default(), |subject| ProgramLine::of(subject, WallClock::now()));
+    programs::render(lines, notice, links(telemetry_path), WallClock::now())
 }
 
 /// For when too many reports are being made, since `/` is also taken for a sign of life.

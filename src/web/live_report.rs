@@ -1,7 +1,7 @@
 //! The report on an app's recent past.
 
 use crate::exporter::Exporter;
-use crate::model::{Selector, Time, WallClock};
+use crate::model::{AppId, Selector, Time, WallClock};
 use crate::report::{self, severity::Severity};
 use crate::ti::report::{TiLog, TiReport};
 
@@ -14,13 +14,9 @@ pub enum ReportFormat {
 
 /// Slow. `None` if no such app is known. Of several, it is of the one that `/` lists first.
 pub fn make(exporter: &Exporter, chosen: &Selector, form: ReportFormat) -> anyhow::Result<Option<String>> {
-    let explained = |chosen: &Selector| exporter.subject(chosen).map(|subject| (subject.explain(), subject));
     let apps = exporter.apps();
-    let each = apps.iter().filter(|app| chosen.matches(&app.name, &app.owner));
-    let worst = each
-        .filter_map(|app| explained(&Selector::only(app, &apps)))
-        .min_by(|a, b| Severity::of(&a.0, &a.1).worst_first(&Severity::of(&b.0, &b.1)));
-    let Some((report, subject)) = worst.or_else(|| explained(chosen)) else { return Ok(None) };
+    let Some(subject) = exporter.subject(&worst(exporter, chosen, &apps)) else { return Ok(None) };
+    let report = subject.explain();
     let board = exporter.pipeline.with_current(|current| TiLog::of_readings(current, Time::now()));
     let ti = board.zip(exporter.ti_goal.get()).and_then(|(board, goal)| board.answer(goal));
     Ok(Some(match form {
@@ -39,4 +35,16 @@ pub fn make(exporter: &Exporter, chosen: &Selector, form: ReportFormat) -> anyho
             report::html::render_live(ti.as_ref().map(TiReport::summary), &report, &subject, &apps, WallClock::now())
         }
     }))
+}
+
+/// Narrows `chosen` to one app.
+fn worst(exporter: &Exporter, chosen: &Selector, apps: &[AppId]) -> Selector {
+    if apps.iter().filter(|app| chosen.matches(&app.name, &app.owner)).count() < 2 {
+        return chosen.clone();
+    }
+    let each = exporter.map_subjects(chosen, |subject| {
+        Some((Severity::of(&subject.explain(), subject), subject.program.as_ref()?.app_id()))
+    });
+    let worst = each.into_iter().min_by(|a, b| a.0.worst_first(&b.0));
+    worst.map_or_else(|| chosen.clone(), |(_, app)| Selector::only(&app, apps))
 }

@@ -276,6 +276,15 @@ fn a_steady_program_displaces_none_that_hitched_recovered_or_ended_slow() {
 }
 
 #[test]
+fn more_steady_programs_than_top_shows_displace_no_slow_one() {
+    let server = Server::start(["--collector.disable-defaults"]);
+    let _steady = Vec::from_iter((0..20).map(|number| program(&server, &format!("steady {number}"), &[5; 30])));
+    program(&server, "was_slow", &[[10; 300], [30; 300]].concat()).end();
+    eventually("one order", || first_everywhere(&server).filter(|first| first == "was_slow"));
+    assert!(!server.get("/report").unwrap().contains("?app=steady"), "their links would hide the verdict");
+}
+
+#[test]
 fn a_slowdown_that_began_before_the_history_is_no_all_clear() {
     let server = Server::start(["--collector.disable-defaults"]);
     let mut client = Client::start(&server.probe_address, "server", &["work"]);

@@ -25,12 +25,16 @@ use crate::explain::{Report, Subject};
 use crate::model::{AppId, Selector, WallClock};
 use crate::timeline::Join;
 
-/// A page that stands alone. `report` is what `subject` explains to, and `apps` become links to their reports.
-pub fn render(report: &Report, subject: &Subject, apps: &[AppId]) -> String {
-    compose(None, report, subject, apps, None)
+/// More would push the verdict off a phone's screen. The first page lists them all.
+const MOST_LINKED_APPS: usize = 6;
+
+/// A page that stands alone. `report` is what `subject` explains to.
+pub fn render(report: &Report, subject: &Subject) -> String {
+    compose(None, report, subject, &[], None)
 }
 
-/// A page that asks its server for updates. Another `verdict` takes the place of the summary if there is no program.
+/// A page that asks its server for updates, and links to the reports of `apps`.
+/// Another `verdict` takes the place of the summary if there is no program.
 pub fn render_live(
     verdict: Option<Markup>,
     report: &Report,
@@ -71,7 +75,9 @@ fn compose(
             @if let Some(now) = now { (freshness(now)) }
         }
         nav #apps data-part aria-label="Programs" {
-            @if apps.len() > 1 { @for app in apps { a href=(Selector::only(app, apps).query()) { (app) } } }
+            @if (2..=MOST_LINKED_APPS).contains(&apps.len()) {
+                @for app in apps { a href=(Selector::only(app, apps).query()) { (app) } }
+            }
         }
         main {
             div #verdict data-part {

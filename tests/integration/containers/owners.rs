@@ -130,7 +130,7 @@ fn a_recording_keeps_its_pod_and_is_not_blamed_for_anothers_quota() {
     let own = subject("own");
     let report = own.explain();
     assert_eq!((&report.owner, report.slowdowns[0].causes[0].cause), (&pod("own"), quota));
-    for text in [report::text::render(&report), report::html::render(&report, &own, &[])] {
+    for text in [report::text::render(&report), report::html::render(&report, &own)] {
         assert!(text.contains(" in pod ml/own, container main"), "{text}");
     }
     assert!(!report::json::render(&subject("other").explain()).contains("\"quota\""));

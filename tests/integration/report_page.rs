@@ -277,7 +277,10 @@ fn a_steady_program_displaces_none_that_hitched_recovered_or_ended_slow() {
 
 #[test]
 fn more_steady_programs_than_top_shows_displace_no_slow_one() {
-    let server = Server::start(["--collector.disable-defaults"]);
+    // One process may make only four connections to a Unix socket.
+    let probe_address = format!("tcp:127.0.0.1:{}", crate::support::free_port());
+    let mut server = Server::start(["--collector.disable-defaults", "--probe.listen-address", &probe_address]);
+    server.probe_address = probe_address;
     let _steady = Vec::from_iter((0..20).map(|number| program(&server, &format!("steady {number}"), &[5; 30])));
     program(&server, "was_slow", &[[10; 300], [30; 300]].concat()).end();
     eventually("one order", || first_everywhere(&server).filter(|first| first == "was_slow"));

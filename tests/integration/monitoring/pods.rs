@@ -124,7 +124,8 @@ fn assert_every_program_is_shown(prometheus: &Prometheus) {
 fn assert_one_pod_can_be_chosen(prometheus: &Prometheus) {
     let shown = display::show(&cases(prometheus, &[("$instance", "a"), ("$namespace", "ml"), ("$pod", "cam-1")]));
     let all = shown.values().flatten().flat_map(|field| field.texts.iter().chain([&field.name]));
-    let programs: Vec<_> = all.filter(|text| text.contains("camera")).collect();
+    // `app:camera` is the component of a quota's throttle, which has no pod's labels.
+    let programs: Vec<_> = all.filter(|text| text.contains("camera") && text.trim() != "app:camera").collect();
     assert!(!programs.is_empty() && programs.iter().all(|text| text.contains("camera ml cam-1 main")), "{programs:?}");
 }
 

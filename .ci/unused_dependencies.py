@@ -19,7 +19,8 @@ SOURCES = {
 
 
 def source(crate: Path, places: list[str]) -> str:
-    files = (file for place in places for file in [crate / place, *(crate / place).rglob("*.rs")] if file.is_file())
+    files = [file for place in places for file in [crate / place, *(crate / place).rglob("*.rs")] if file.is_file()]
+    files += [file.parent / path for file in files for path in re.findall(r'#\[path = "(\.\..+)"\]', file.read_text())]
     return re.sub(r"^\s*//.*", "", "".join(file.read_text() for file in files), flags=re.MULTILINE)
 
 

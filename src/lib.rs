@@ -26,7 +26,7 @@ pub mod status;
 pub mod text;
 pub mod ti;
 pub mod timeline;
-mod top;
+pub mod top;
 mod vital;
 pub mod web;
 pub mod workload;

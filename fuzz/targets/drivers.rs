@@ -9,7 +9,7 @@ use accel_exporter::hardware::fixture::FixtureEntry;
 use accel_exporter::hardware::{HardwareSettings, Stepper};
 use accel_exporter::metrics::{self, Format};
 use accel_exporter::timeline::Current;
-use accel_fuzz::{START, check_scrape, fixture_hosts, project_file, seed};
+use accel_fuzz::{START, check_scrape, fixture_hosts, scratch, seed};
 
 struct File {
     host: PathBuf,
@@ -35,8 +35,7 @@ libfuzzer_sys::fuzz_target!(init: seed("drivers", originals()), |bytes: &[u8]| {
 });
 
 fn write_hosts() -> Vec<File> {
-    let root = project_file("fuzz/target/hosts");
-    let _absent_at_first = std::fs::remove_dir_all(&root);
+    let root = scratch("hosts");
     let mut files = Vec::new();
     for (name, first) in fixture_hosts() {
         let host = root.join(name);

@@ -6,10 +6,10 @@ use std::time::Duration;
 use accel_exporter::metrics::{self, Format};
 use accel_exporter::model::{Event, Input, ProgramId, Sample};
 use accel_exporter::pipeline::Pipeline;
-use accel_fuzz::{START, check_report, check_scrape, seed, simulated_runs};
+use accel_fuzz::{START, check_report, check_scrape, seed, seed_runs};
 use accel_protocol::{Decoder, HEADER, Message, Record};
 
-libfuzzer_sys::fuzz_target!(init: seed("protocol", simulated_runs().map(stream_of)), |bytes: &[u8]| {
+libfuzzer_sys::fuzz_target!(init: seed("protocol", seed_runs().map(stream_of)), |bytes: &[u8]| {
     let (mut decoder, mut rest) = (Decoder::default(), bytes);
     let mut records = std::iter::from_fn(|| decoder.next_message(&mut rest).ok().flatten());
     if let Some(Message::Record(Record::Hello { app, .. })) = records.next() {
@@ -37,7 +37,7 @@ fn play(events: &[Event]) {
     check_report(&whole.finish());
 }
 
-fn stream_of(run: impl Iterator<Item = Input>) -> Vec<u8> {
+fn stream_of(run: Vec<Input>) -> Vec<u8> {
     let mut bytes = HEADER.to_vec();
     for input in run {
         let Input::Program(_, events) = input else { continue };

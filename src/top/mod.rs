@@ -6,7 +6,7 @@ mod terminal;
 mod widgets;
 
 pub use client::{Client, Credentials};
-pub use screen::snapshot;
+pub use screen::{Screen, snapshot};
 pub use terminal::run;
 
 use crate::status::Status;

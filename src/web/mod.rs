@@ -8,7 +8,7 @@ mod config;
 mod connection;
 mod content;
 mod gzip;
-mod incidents;
+pub mod incidents;
 mod landing;
 mod limits;
 mod live_report;

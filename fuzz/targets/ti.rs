@@ -6,7 +6,7 @@ use accel_exporter::text::each_line;
 use accel_exporter::ti::capacity::Goal;
 use accel_exporter::ti::report::TiLog;
 use accel_exporter::ti::rpmsg::protocol::{self, Request};
-use accel_fuzz::{project_file, seed};
+use accel_fuzz::{check_text, project_file, seed};
 
 libfuzzer_sys::fuzz_target!(init: seed("ti", logs()), |bytes: &[u8]| {
     let mut log = TiLog::default();
@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(init: seed("ti", logs()), |bytes: &[u8]| {
     for wanted_rate in [None, Some(PerSecond(30.0))] {
         if let Some(answer) = log.answer(&Goal { wanted_rate, ..Goal::default() }) {
             answer.json();
-            answer.to_string();
+            check_text(&answer.to_string());
             assert!(!answer.html().contains("<script"));
         }
     }

@@ -123,7 +123,7 @@ fn chip(report: &TiReport) -> Option<String> {
         }
         _ => "nearly full".into(),
     };
-    let units: Vec<_> = report.limits.iter().map(named).collect();
+    let units: Vec<_> = report.limits.iter().filter(|unit| unit.verdict == tightest.verdict).map(named).collect();
     Some(format!("The chip is {verdict}, because of {}.", list(&units)))
 }
 
@@ -143,8 +143,9 @@ pub fn findings(report: &TiReport) -> Vec<String> {
     for core in report.cores.iter().filter(|core| !core.has_mma && core.verdict > Some(Sufficiency::Idle)) {
         let is_busier = core.load_ratio.is_some_and(|load| load > highest_load);
         if is_busier || core.verdict >= Some(Sufficiency::Tight) || core.attainable_tops.is_some() {
-            let first =
-                if is_busier && any_at_work { " It fills up first, and more TOPS would not change that." } else { "" };
+            let is_tightest = report.tightest.as_ref().is_none_or(|unit| unit.device == core.device);
+            let is_first = is_busier && any_at_work && is_tightest;
+            let first = if is_first { " It fills up first, and more TOPS would not change that." } else { "" };
             lines.push(verdict(core, report.wanted_fps) + first);
             lines.extend(tops(core));
         }

@@ -183,10 +183,21 @@ fn the_verdict_is_for_the_whole_chip() {
             &at_60,
             "The chip is not enough for 60 fps, because of c7x_1 (95 % busy) and msc0 (92 % busy).\n",
         ),
+        // The first is only just enough, which is no reason.
+        (
+            ["9. 0", "35. 0", "80. 0", "15.00"],
+            "30. 0",
+            &at_85,
+            "The chip is not enough for 85 fps, because of c7x_2 (80 % busy).\n",
+        ),
         (["2. 0", "2. 0", "1. 0", "0.00"], "0. 0", &[], "c7x_1 (with MMA) is idle"),
     ] {
         let text = first_lines(&log(loads, fps), flags);
         assert!(text.starts_with(start), "{text}");
+    }
+    for (scaler, is_first) in [("15.00", true), ("92.00", false)] {
+        let text = first_lines(&log(["9. 0", "35. 0", "80. 0", scaler], "30. 0"), &at_60);
+        assert_eq!(text.contains("It fills up first"), is_first, "{text}");
     }
     assert!(!first_lines("CPU: c7x_1: TOTAL LOAD = 2. 0 %", &[]).contains("times as fast"));
     let overridden = first_lines(&log(["9. 0", "35. 0", "19. 0", "15.00"], "30. 0"), &["--ti.current-fps=15"]);

@@ -202,6 +202,9 @@ pub struct Slowdown {
     pub at: Time,
     #[serde(skip)]
     pub interval: Shift,
+    /// Of the slow frames, with those that missed a tick, which `interval` may leave out as noise.
+    #[serde(skip)]
+    pub felt_interval: f64,
     /// Of the frames from the first to the last, those that were slow.
     #[serde(skip)]
     pub slow_share: f64,

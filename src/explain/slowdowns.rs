@@ -9,13 +9,15 @@ use super::detect::{onset, spikes};
 use super::significance::{self, Candidate};
 use super::{Measure, Shape, Slowdown};
 use crate::model::within;
-use crate::timeline::{FrameSource, Join, Operation, Pace, Program, Usage};
+use crate::timeline::{Frame, FrameSource, Join, Operation, Pace, Program, Usage};
 
 /// The costliest ones; attributing each takes time.
 const MOST_RISES_EXAMINED: usize = 100;
 /// This many of the costliest kernels are analysed by their own times, and coarsely if they have frames too.
 const KERNELS_ANALYSED: usize = 8;
 const BLOCKS_WITHIN_FRAMES: usize = 512;
+/// In intervals. The rest of a longer frame is a freeze, which says nothing of the rate.
+const LONGEST_MISS: f64 = 3.0;
 
 /// Those of frames, and then of single kernels, in order of onset. More `blocks` find shorter slowdowns in a long run,
 /// and take longer.
@@ -163,6 +165,10 @@ impl Search<'_> {
         let frame = comparison.of(|side| side.seconds);
         let causes = (frame.before > 0.0 && frame.factor() > 1.0 + significance::SMALLEST_WITH_EVIDENCE / 2.0)
             .then(|| attribute(&comparison))?;
+        let interval = comparison.of(|side| side.interval);
+        let frames = after.iter().filter(|_| self.operation.is_none());
+        let frames = frames.flat_map(|range| &self.program.frames()[range.clone()]);
+        let felt_interval = Frame::mean(frames, |frame| Some(frame.duration().min(LONGEST_MISS * interval.after)));
         (!causes.is_empty()).then(|| Slowdown {
             shape,
             first_frame: first.number,
@@ -174,7 +180,8 @@ impl Search<'_> {
                 None if self.program.pace() == Pace::FlatOut => Measure::Interval,
                 None => Measure::Work,
             },
-            interval: comparison.of(|side| side.interval),
+            interval,
+            felt_interval: felt_interval.unwrap_or(interval.after),
             slow_share: 1.0,
             before_seconds: frame.before,
             after_seconds: frame.after,

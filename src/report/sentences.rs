@@ -45,12 +45,12 @@ pub fn headline(report: &Report, slowdown: &Slowdown) -> String {
         }
     };
     match report.frames.pace_seconds.filter(|_| slowdown.measure == Measure::Work) {
-        Some(pace) if slowdown.interval.after < pace * PACE_HELD => format!("{change} It still holds {}.", rate(pace)),
+        Some(pace) if slowdown.felt_interval < pace * PACE_HELD => format!("{change} It still holds {}.", rate(pace)),
         Some(pace) if slowdown.shape != Shape::Spikes => {
             format!(
                 "{change} It fell from {} to {}.",
                 rate(slowdown.interval.before.max(pace)),
-                rate(slowdown.interval.after)
+                rate(slowdown.felt_interval)
             )
         }
         _ if slowdown.kernel.is_some()

@@ -3,6 +3,7 @@
 use accel_exporter::explain::{Bound, Cause, Evidence, Measure, OngoingSlowdowns, Report};
 use accel_exporter::model::{Sample, Time};
 use accel_exporter::pipeline::Pipeline;
+use accel_exporter::report::verdict;
 use accel_exporter::timeline::Join;
 
 use super::script::{Script, Step, Then, USUAL};
@@ -46,6 +47,21 @@ fn work_that_grows_within_the_pace_or_overruns_it_is_blamed_and_idleness_is_not(
             );
             assert!((report.frames.pace_seconds.unwrap() - 0.037).abs() < 0.000_4);
         }
+    }
+}
+
+/// One tick in ten, of 27 a second, is lost in the last case.
+#[test]
+fn the_rate_is_said_to_hold_through_a_freeze_but_not_while_ticks_are_missed() {
+    let holds = "It still holds 27 fps.";
+    for (every, kernel, said) in [(1, 18.0, holds), (450, 900.0, holds), (9, 45.0, "It fell from 27 fps to 24 fps.")] {
+        let pipeline = Pipeline::whole_run(None);
+        play(&pipeline, 1, |frame, _| match frame {
+            _ if frame < FRAMES / 2 => USUAL,
+            _ => Step { kernel: if frame % every == 0 { kernel } else { 18.0 }, ..USUAL },
+        });
+        let verdict = verdict::of_report(&pipeline.finish().explain());
+        assert!(verdict.contains(said), "{verdict}");
     }
 }
 

@@ -67,15 +67,15 @@ impl GfxinfoDump {
     }
 }
 
-pub fn parse(text: &str) -> GfxinfoDump {
-    let mut dump = GfxinfoDump::default();
-    text.split(['\r', '\n']).for_each(|line| dump.line(line));
-    dump
-}
-
 #[cfg(test)]
 mod tests {
-    use super::parse;
+    use super::GfxinfoDump;
+
+    fn parse(text: &str) -> GfxinfoDump {
+        let mut dump = GfxinfoDump::default();
+        text.split(['\r', '\n']).for_each(|line| dump.line(line));
+        dump
+    }
 
     fn block(header: &str, rows: &[&str]) -> String {
         format!("Window: w\n---PROFILEDATA---\n{header},\n{},\n---PROFILEDATA---\n", rows.join(",\n"))

@@ -168,20 +168,12 @@ pub fn app_of(path: &Path) -> String {
     stamped.map_or(&*stem, |(program, _)| program).to_owned()
 }
 
-/// Every frame in a whole text.
-pub fn parse(text: &str) -> Vec<MangoHudRow> {
-    let mut parser = MangoHudParser::default();
-    text.split(['\r', '\n']).filter_map(|line| parser.line(line)).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use std::path::Path;
     use std::time::Duration;
 
-    use super::{
-        Bytes, Celsius, Hertz, LONGEST_FRAME, MangoHudParser, MangoHudRow, Ratio, Sensors, Watts, app_of, parse,
-    };
+    use super::{Bytes, Celsius, Hertz, LONGEST_FRAME, MangoHudParser, MangoHudRow, Ratio, Sensors, Watts, app_of};
 
     const SYSTEM: &str = "os,cpu,gpu,ram,kernel,driver,cpuscheduler\nLinux,Some CPU,Some GPU,16000000,6.1,,\n";
     const HEADER: &str = "fps,frametime,cpu_load,cpu_power,gpu_load,cpu_temp,gpu_temp,gpu_core_clock,gpu_mem_clock,\
@@ -201,6 +193,11 @@ mod tests {
             ..Sensors::default()
         };
         MangoHudRow { elapsed: Duration::from_millis(500), frame: Duration::from_micros(12_500), sensors }
+    }
+
+    fn parse(text: &str) -> Vec<MangoHudRow> {
+        let mut parser = MangoHudParser::default();
+        text.split(['\r', '\n']).filter_map(|line| parser.line(line)).collect()
     }
 
     fn parser_after(text: &str) -> MangoHudParser {

@@ -2,8 +2,8 @@
 
 mod columns;
 mod dumpsys;
-pub mod gfxinfo;
-pub mod mangohud;
+mod gfxinfo;
+mod mangohud;
 mod other_tools;
 mod presentmon;
 mod process;

@@ -186,6 +186,7 @@ pub(super) fn name(component: &Component) -> String {
         Component::Program => "the program".into(),
         Component::Model(model) => format!("the {model}"),
         Component::Cluster(core) => format!("the {core} cluster"),
+        Component::Cpu(id) if id == "cpu" => "the CPU".into(),
         Component::Cpu(id) => format!("the CPU ({id})"),
         Component::Device(id) => format!("the device {id}"),
     }

@@ -262,5 +262,9 @@ fn a_cpu_whose_clock_fell_is_blamed_on_heat_only_if_it_was_hot() {
         let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
         let largest = &report["slowdowns"][0]["causes"][0];
         assert!(largest["cause"] == cause && largest["evidence"].to_string().contains("2.00 GHz"), "{report:#}");
+        if cause == "thermal" {
+            assert!(largest["evidence"][0].as_str().unwrap().starts_with("The CPU was slowed"), "{report:#}");
+            assert_eq!(largest["evidence"][1], "Its temperature went from 70 °C to 99 °C.");
+        }
     }
 }

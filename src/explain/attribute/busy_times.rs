@@ -7,7 +7,7 @@ use super::comparison::Comparison;
 use super::side::Side;
 use super::suspect::{CPU, Findings, Suspect};
 use crate::explain::{Busy, Cause, Evidence, Part, Shape, Shift};
-use crate::model::{FrameLog, SYSTEM, Span, ThrottleReason, quantities as q};
+use crate::model::{FrameLog, SYSTEM, Span, quantities as q};
 use crate::timeline::{FrameSource, Track};
 
 const GPU: &str = "gpu";
@@ -71,15 +71,14 @@ pub fn attribute(comparison: &Comparison, cpu_suspects: &CpuSuspects, findings: 
     Some(())
 }
 
-/// A log has a temperature but no trip point, and cannot vouch that no limit held a busy GPU's clock down.
+/// A log cannot vouch that no limit held a busy GPU's clock down.
 fn as_logged(comparison: &Comparison, slower: Suspect) -> Suspect {
-    let heat = comparison.join.history.track(&q::TEMPERATURE, [GPU, "GPU"]).and_then(|track| comparison.mean(track));
-    let heat = heat.map(|celsius| Evidence::Temperature { celsius });
     match slower.evidence.first() {
         Some(Evidence::Governor { fall, idle_share: None, .. }) => {
-            Suspect::unthrottled(comparison, GPU, fall.clone(), false).and(heat).at_most(slower.factor)
+            Suspect::unthrottled(comparison, GPU, fall.clone(), false)
+                .and(comparison.temperature(GPU))
+                .at_most(slower.factor)
         }
-        _ if slower.cause == Cause::Throttle(ThrottleReason::Thermal) => slower.and(heat),
         _ => slower,
     }
 }

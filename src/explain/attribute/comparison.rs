@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::side::{OperationUse, Side};
-use crate::explain::{Shape, Shift};
-use crate::model::{Span, Time};
+use crate::explain::{Evidence, Shape, Shift};
+use crate::model::{Span, Time, quantities as q};
 use crate::timeline::{Join, Operation, Program, Throttle, Track};
 
 /// How much more of the time a throttle must hold after a change than just before it, to have begun with it.
@@ -73,6 +73,12 @@ impl<'a> Comparison<'a> {
 
     pub fn mean(&self, track: &Track) -> Option<Shift> {
         Some(Shift { before: track.mean(&self.before.spans)?, after: track.mean(&self.after.spans)? })
+    }
+
+    /// By the component's own sensor.
+    pub fn temperature(&self, component: &str) -> Option<Evidence> {
+        let (_, track) = self.join.history.tracks(&q::TEMPERATURE).into_iter().find(|([id, _], _)| *id == component)?;
+        Some(Evidence::Temperature { celsius: self.mean(track)? })
     }
 
     /// The mean on both sides, if the value fell by more than `least` (a share), and did so with the change.

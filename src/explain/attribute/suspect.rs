@@ -2,6 +2,7 @@
 
 use super::comparison::Comparison;
 use crate::explain::{Cause, ClockFall, Component, Evidence, Finding, Part, hardware, throttles};
+use crate::model::ThrottleReason;
 use crate::timeline::Throttle;
 
 /// The `component` of causes that belong to no one core.
@@ -33,7 +34,8 @@ impl Suspect {
     pub fn throttle(comparison: &Comparison, throttle: &Throttle, of: Component, fall: Option<ClockFall>) -> Self {
         let (reason, at_seconds) = (throttle.reason, comparison.start_of(throttle));
         let throttled = Evidence::Throttled { component: of, reason, fall, at_seconds };
-        let sensors = throttles::sensors(comparison.join, throttle, &comparison.after.spans);
+        let heat = || comparison.temperature(&throttle.component).filter(|_| reason == ThrottleReason::Thermal);
+        let sensors = throttles::sensors(comparison.join, throttle, &comparison.after.spans).or_else(heat);
         Self::new(Cause::Throttle(reason), &throttle.component, throttled).and(sensors)
     }
 

@@ -48,10 +48,7 @@ fn unthrottled(comparison: &Comparison, device: &str, fall: ClockFall, load: Opt
         let (component, idle_share) = (hardware::component(comparison.join, device), Some(1.0 - load.after));
         return Suspect::new(Cause::Governor, device, Evidence::Governor { component, fall, idle_share });
     }
-    let history = comparison.join.history;
-    let limits_are_known = hardware::limits_are_known(history, device);
-    let sensor = history.tracks(&q::TEMPERATURE).into_iter().find(|([sensor, _], _)| *sensor == device);
-    let heat = sensor.filter(|_| !limits_are_known).and_then(|(_, track)| comparison.mean(track));
-    Suspect::unthrottled(comparison, device, fall, limits_are_known)
-        .and(heat.map(|celsius| Evidence::Temperature { celsius }))
+    let limits_are_known = hardware::limits_are_known(comparison.join.history, device);
+    let heat = comparison.temperature(device).filter(|_| !limits_are_known);
+    Suspect::unthrottled(comparison, device, fall, limits_are_known).and(heat)
 }

@@ -1,4 +1,4 @@
-use accel_exporter::explain::{Cause, Component, Evidence, Missing, Shape, SpreadPlace};
+use accel_exporter::explain::{Cause, Component, Evidence, Missing, Note, Report, Shape, SpreadPlace};
 use accel_exporter::model::{
     Definition, Event, Input, ProgramId, Readings, Sample, ThrottleReason, Time, quantities as q,
 };
@@ -94,8 +94,8 @@ fn the_governor_is_not_blamed_where_a_throttle_could_not_have_been_seen() {
     }
 }
 
-/// One kernel on an FPGA, launched and waited for 400 times; `times` gives its host, queue and device microseconds.
-fn fpga_run(name: &str, mut times: impl FnMut(u64) -> [u64; 3]) -> accel_exporter::explain::Report {
+/// One kernel on an FPGA, launched 400 times; `times` gives its host, queue and device microseconds.
+fn fpga_run(name: &str, waits_in_a_call: bool, mut times: impl FnMut(u64) -> [u64; 3]) -> Report {
     let mut records = vec![
         Record::Device { id: 0, name: "Stratix V".into(), vendor: "Intel".into(), kind: DeviceKind::Fpga, pci: None },
         Record::Operation { id: 0, device: 0, kind: OperationKind::Kernel(name.into()) },
@@ -116,7 +116,7 @@ fn fpga_run(name: &str, mut times: impl FnMut(u64) -> [u64; 3]) -> accel_exporte
                 weight: 1,
                 work: 1,
             },
-            Record::Host { at: now, waiting: wait + duration, cpu: 0 },
+            Record::Host { at: now, waiting: if waits_in_a_call { wait + duration } else { 0 }, cpu: 0 },
         ]);
     }
     let pipeline = Pipeline::whole_run(None);
@@ -132,7 +132,7 @@ fn a_kernels_spread_is_placed_where_it_lies() {
         [(0, SpreadPlace::Host), (1, SpreadPlace::Queueing), (2, SpreadPlace::Device), (3, SpreadPlace::Steady)]
     {
         let mut random = fastrand::Rng::with_seed(3);
-        let report = fpga_run("nw", |_| {
+        let report = fpga_run("nw", true, |_| {
             std::array::from_fn(|part| [200, 50, 5000][part] + random.u64(..if part == noisy { 2000 } else { 20 }))
         });
         assert_eq!(report.kernels[0].spread.unwrap().mostly, place);
@@ -140,12 +140,28 @@ fn a_kernels_spread_is_placed_where_it_lies() {
     }
 }
 
+/// Its kernel goes from 5 to 9 ms at launch 200.
+fn uneven_fpga_run(waits_in_a_call: bool) -> Report {
+    let mut random = fastrand::Rng::with_seed(4);
+    fpga_run("nw\u{1b}[2J\nforged", waits_in_a_call, |launch| {
+        [random.u64(0..6).pow(3) * 3000, 50, if launch < 200 { 5000 } else { 9000 } + random.u64(..50)]
+    })
+}
+
+#[test]
+fn uneven_launches_that_are_each_waited_for_are_frames_in_doubt_whose_slowdown_is_found() {
+    let report = uneven_fpga_run(true);
+    assert_eq!((report.frames.count, report.notes.as_slice()), (400, &[Note::FramesInDoubt][..]));
+    let [slowdown] = report.slowdowns.as_slice() else { panic!("{:#?}", report.slowdowns) };
+    assert!(
+        slowdown.first_frame.abs_diff(200) <= 2 && (slowdown.added_seconds() - 0.004).abs() < 1e-4,
+        "{slowdown:#?}"
+    );
+}
+
 #[test]
 fn with_no_pattern_a_kernels_own_slowdown_is_found_and_missing_readings_are_named() {
-    let mut random = fastrand::Rng::with_seed(4);
-    let report = fpga_run("nw\u{1b}[2J\nforged", |launch| {
-        [random.u64(0..6).pow(3) * 3000, 50, if launch < 200 { 5000 } else { 9000 } + random.u64(..50)]
-    });
+    let report = uneven_fpga_run(false);
     assert!(report.frames.source.is_none());
     let [slowdown] = report.slowdowns.as_slice() else { panic!("{report:?}") };
     assert!(

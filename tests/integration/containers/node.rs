@@ -57,8 +57,11 @@ impl Node {
     pub fn add_to_image(&self, image: &str, files: &[(&Path, &str)]) {
         let root = self.folder.path().join(image.replace(':', "-"));
         let copy = |from: &Path, to: &str| {
-            fs::create_dir_all(root.join(&to[1..]).parent().unwrap()).unwrap();
-            fs::copy(from, root.join(&to[1..])).unwrap();
+            let to = root.join(&to[1..]);
+            fs::create_dir_all(to.parent().unwrap()).unwrap();
+            // Writing over a library would crash the containers that have it mapped.
+            let _ = fs::remove_file(&to);
+            fs::copy(from, to).unwrap();
         };
         for (from, to) in files {
             copy(from, to);

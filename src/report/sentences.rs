@@ -106,6 +106,9 @@ pub fn all_clear(report: &Report) -> String {
     let unsteady: Vec<String> = hitched.into_iter().chain(wandering.clone()).collect();
     match (report.frames.count, report.kernels.is_empty()) {
         (0, true) => "No kernel was launched, so there is nothing to explain.".into(),
+        (0, false) if report.kernels.iter().all(|kernel| kernel.timed == 0) => {
+            "No kernel was timed and no frames were found, so a slowdown would not show.".into()
+        }
         _ if throttled => {
             "Nothing got slower, but the run was throttled nearly throughout, so it may have been slow from the start."
                 .into()

@@ -76,6 +76,8 @@ fn a_run_with_no_times_says_why() {
         let notes = report(&lab, setup, &format!("run {line}")).1["notes"].to_string();
         assert!(notes.contains(why), "{notes}");
     }
+    let (text, _) = report(&lab, "", "run --timed-per-second 0 -- ./linked symbols step");
+    assert!(text.starts_with("No kernel was timed"), "{text}");
     assert!(!report(&lab, "", "run -- ./linked waits call").1["notes"].to_string().contains("none was timed"));
 }
 

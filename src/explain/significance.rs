@@ -103,6 +103,13 @@ impl Candidate<'_> {
         if is_paced && !misses_ticks && slowdown.added_seconds() < SMALLEST_SHARE_OF_PACE * interval.before {
             return false;
         }
+        let run = points::span(self.points).seconds();
+        let lasts =
+            |range, (share, least, most): (f64, f64, f64)| self.seconds(range) >= (share * run).clamp(least, most);
+        // A program's first moments are its set-up, so it is no news that it then asks for more.
+        if slowdown.causes[0].cause == Cause::MoreWork && !lasts(0..self.slow.start, GLARING_BASELINE_FOR) {
+            return false;
+        }
         if has_evidence(&slowdown.causes) {
             return !clock_fell(&slowdown.causes[0]) || high - low >= SMALLEST_WITH_WEAK_EVIDENCE;
         }
@@ -114,9 +121,6 @@ impl Candidate<'_> {
         let (smallest, most_as_slow) = if like_neighbours { LIKE_NEIGHBOURS } else { UNPROVEN };
         let warm_up = if since == 0 { (blocks.values.len() / WARM_UP_PARTS).min(usual.len() / 2) } else { 0 };
         let as_slow = usual[warm_up..].iter().filter(|&&value| value > low + AS_SLOW * (high - low)).count();
-        let run = points::span(self.points).seconds();
-        let lasts =
-            |range, (share, least, most): (f64, f64, f64)| self.seconds(range) >= (share * run).clamp(least, most);
         let is_large = high - median(usual) >= (smallest + DEVIATIONS * wander).min(ALWAYS_SIGNIFICANT).ln_1p()
             && as_slow as f64 / (usual.len() - warm_up) as f64 <= most_as_slow;
         let is_glaring = high - median(usual) >= GLARING.ln();

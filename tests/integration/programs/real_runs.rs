@@ -15,6 +15,8 @@ fn planted_causes_are_named_in_programs_of_every_shape() {
         ("v2-pocl-opencv-edges-sleep", 579, 431, "host_blocked"),
         ("v2-pocl-ffmpeg-unsharp-quota", 285, 180, "quota"),
         ("v2-h200-spin-rival", 806, 456, "device_contention"),
+        ("v2-h200-vulkan-range", 196, 122, "more_work"),
+        ("v2-h200-vulkan-cpu", 190, 122, "host_work"),
         ("v1-pocl-paced-hot", 227, 120, "thermal"),
         ("v1-pocl-tg-bigger", 1334, 790, "more_work"),
     ] {
@@ -34,8 +36,10 @@ fn the_stage_that_limits_a_pipeline_is_named() {
 }
 
 #[test]
-fn a_lull_and_a_passing_neighbour_are_no_slowdown() {
-    for (name, frames) in [("v1-pocl-requests-lull", 208), ("v1-pocl-ff-nlmeans-none", 120)] {
+fn a_lull_a_passing_neighbour_and_the_end_of_set_up_are_no_slowdown() {
+    for (name, frames) in
+        [("v1-pocl-requests-lull", 208), ("v1-pocl-ff-nlmeans-none", 120), ("v2-h200-vulkan-none", 258)]
+    {
         assert_eq!(explain(name, frames)["slowdowns"], Value::Array(Vec::new()), "{name}");
     }
 }

@@ -146,7 +146,9 @@ fn hardware_twin<'a>(model: &str, kind: DeviceKind, history: &'a History) -> Opt
         peers.iter().filter(|[.., own]| !own.is_empty() && (model.contains(own) || own.contains(model))).collect();
     match (peers.as_slice(), same_model.as_slice()) {
         (_, [[id, ..]]) => Some(id),
-        ([[id, ..]], _) if kind == DeviceKind::Fpga || id.matches(':').count() < 2 => Some(id),
+        ([[id, ..]], _) if kind == DeviceKind::Fpga || (kind != DeviceKind::Cpu && id.matches(':').count() < 2) => {
+            Some(id)
+        }
         _ => None,
     }
 }
@@ -175,7 +177,17 @@ impl BusyIntervals {
 
 #[cfg(test)]
 mod tests {
-    use super::BusyIntervals;
+    use super::*;
+
+    #[test]
+    fn a_boards_only_gpu_is_the_programs_but_its_only_cpu_may_be_another_machines() {
+        let (mut readings, mut history) = (Readings::default(), History::default());
+        readings.put(&q::DEVICE_INFO.of(["mpu1_0", "cpu", "ti", ""]), Present);
+        readings.put(&q::DEVICE_INFO.of(["fb000000.gpu", "gpu", "mali", ""]), Present);
+        history.apply(&Sample { readings, valid_for: SAMPLE_HOLDS, ..Sample::stale_marker("board".into(), Time(1)) });
+        let twins = [DeviceKind::Gpu, DeviceKind::Cpu].map(|kind| hardware_twin("Some model", kind, &history));
+        assert_eq!(twins, [Some("fb000000.gpu"), None]);
+    }
 
     #[test]
     fn overlapping_commands_count_once_in_any_order() {

@@ -13,6 +13,8 @@ const STEADY_SHARE: f64 = 0.05;
 /// Of a kernel's time: the most that the method may add for that to be trusted.
 const TRUSTED_ERROR: f64 = 0.1;
 const NEARLY_ALL: f64 = 0.9;
+/// Chance gives a frame's mean the whole of its expected spread, and a busy machine alone about half of it.
+const STEADIER_THAN_CHANCE: f64 = 0.75;
 
 pub fn summaries(
     apps: &[Arc<App>],
@@ -93,7 +95,7 @@ fn is_of_several_shapes(program: &Program, kernel: &Operation) -> bool {
     // A sample of a frame's launches has a mean that varies either way.
     let is_sampled = (kernel.own.timed as f64) < NEARLY_ALL * kernel.own.launches as f64;
     let by_chance = width(&kernel.own.duration) / launches.sqrt();
-    !program.frames().is_empty() && launches > 1.0 && (is_sampled || of_means < by_chance / 2.0)
+    !program.frames().is_empty() && launches > 1.0 && (is_sampled || of_means < STEADIER_THAN_CHANCE * by_chance)
 }
 
 fn width(histogram: &Histogram) -> f64 {

@@ -43,3 +43,11 @@ fn a_lull_a_passing_neighbour_and_the_end_of_set_up_are_no_slowdown() {
         assert_eq!(explain(name, frames)["slowdowns"], Value::Array(Vec::new()), "{name}");
     }
 }
+
+#[test]
+fn a_videos_planes_of_two_sizes_are_no_wander() {
+    let mut command = crate::support::binary();
+    command.arg("explain").arg(crate::support::project_file("tests/recordings/v2-pocl-ffmpeg-unsharp-none.rec"));
+    let text = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(text.starts_with("Frames did not get lastingly slower") && !text.contains("wanders"), "{text}");
+}

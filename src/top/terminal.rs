@@ -13,6 +13,8 @@ use super::Update;
 use super::screen::Screen;
 
 const REFRESH: Duration = Duration::from_secs(1);
+const PAUSE_FACTOR: u32 = 4;
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// How long an update or a signal may wait while no key is pressed.
 const TICK: Duration = Duration::from_millis(200);
 /// An update is then late enough to say so.
@@ -26,9 +28,15 @@ pub fn run(first: Update, mut fetch: impl FnMut() -> Result<Update> + Send + 'st
     }
     let (sender, updates) = mpsc::channel();
     crate::vital::spawn("top", move || {
-        std::thread::sleep(REFRESH);
-        while sender.send(fetch()).is_ok() {
-            std::thread::sleep(REFRESH);
+        let mut took = Duration::ZERO;
+        loop {
+            // An exporter with hundreds of programs takes a while to rank them, and has other work.
+            std::thread::sleep((took * PAUSE_FACTOR).clamp(REFRESH, LONGEST_PAUSE));
+            let began = std::time::Instant::now();
+            if sender.send(fetch()).is_err() {
+                return;
+            }
+            took = began.elapsed();
         }
     })?;
     let screen = Screen { update: first, trouble: None, paused: false, chosen: None };

@@ -53,10 +53,13 @@ class Soak:
         slows = [f"frames={frames}", "pace=30", "groups=8", "host_ms=1", "change=cpu", f"at={frames // 2}", "size=4"]
         return Program([str(self.programs / "loop"), *slows], 5, app, self.environment)
 
-    def churn_programs(self) -> None:
+    def reap_visitors(self) -> None:
         for program in [program for program in self.visitors if program.process.poll() is not None]:
             self.visitors.remove(program)
             self.faults += program.finish()
+
+    def churn_programs(self) -> None:
+        self.reap_visitors()
         if self.visitors and self.chance.random() < 0.4:
             self.visitors.pop(self.chance.randrange(len(self.visitors))).kill()
             self.killed += 1
@@ -95,6 +98,7 @@ class Soak:
                     self.faults.append(f"{resident.app} did not report to the restarted exporter")
             residents[0].process.terminate()
             self.faults += residents[0].finish()
+            self.reap_visitors()
         finally:
             for program in [*residents, *self.visitors]:
                 if program.process.poll() is None:

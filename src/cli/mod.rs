@@ -88,7 +88,13 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => error.exit(),
         Err(error) => {
-            eprintln!("accel-exporter: {} (see --help)", one_line(&error));
+            let is_no_command = error.kind() == ErrorKind::InvalidSubcommand;
+            let hint = if is_no_command {
+                "`run -- PROGRAM` times a program, and without a command it serves metrics; "
+            } else {
+                ""
+            };
+            eprintln!("accel-exporter: {} ({hint}see --help)", one_line(&error));
             return ExitCode::from(2);
         }
     };

@@ -83,8 +83,9 @@ pub fn main(flags: TopFlags) -> Result<ExitCode> {
         if may_stand_in && this_host.is_none() {
             this_host = Some(ThisHost::start(&flags)?);
         }
-        let ThisHost { exporter, reader, origin, .. } =
-            this_host.as_mut().with_context(|| format!("no exporter answers at {}", client.url))?;
+        let ThisHost { exporter, reader, origin, .. } = this_host
+            .as_mut()
+            .with_context(|| format!("no exporter answers at {}; start one there, or check --url", client.url))?;
         Ok(Update { status: reader.read(exporter), origin: origin.to_string() })
     };
     let first = fetch()?;

@@ -61,7 +61,9 @@ impl Server {
     ) -> Result<Self> {
         let (config_file, settings) = config_file.map(ConfigFile::open).transpose()?.unzip();
         let bind = |address: &ListenAddress| {
-            address.bind().with_context(|| format!("cannot listen on {address} (--web.listen-address)"))
+            address
+                .bind()
+                .with_context(|| format!("cannot listen on {address} (choose another with --web.listen-address)"))
         };
         let listeners = addresses.iter().map(bind).collect::<Result<_>>()?;
         Ok(Self { listeners, config_file, settings: settings.unwrap_or_default(), telemetry_path })

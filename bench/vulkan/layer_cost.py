@@ -131,7 +131,11 @@ def main() -> None:
         os.chdir(folder)
         subprocess.run([PROJECT / "tests/probe/vulkan/build.sh", "loop", "fake_driver"], check=True)
         print("| | Added by the probe |\n|---|---|")
-        runs = [bench.idle_driver, lambda: bench.compute(options.turns), lambda: bench.vkcube(options.frames)]
+        runs: list[Callable[[], None]] = [
+            bench.idle_driver,
+            lambda: bench.compute(options.turns),
+            lambda: bench.vkcube(options.frames),
+        ]
         for part, run in zip(parts, runs, strict=True):
             if part in (options.only or parts):
                 run()

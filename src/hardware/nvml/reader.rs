@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 
-use nvml_wrapper::bitmasks::event::EventTypes;
 use nvml_wrapper::enums::event::XidError;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, EventSet, Nvml};
@@ -136,8 +135,7 @@ impl Reader {
 
 impl<'nvml> Session<'nvml> {
     fn open(device: &Device<'nvml>, id: &str, host: &Host) -> Self {
-        let register = |set| device.register_events(EventTypes::CRITICAL_XID_ERROR, set).map_err(|error| error.error);
-        let events = device.nvml().create_event_set().and_then(register).inspect_err(|error| {
+        let events = listen_for_xids(device).inspect_err(|error| {
             let problem = format!("the Xid errors of {id} cannot be counted: {error}");
             host.advise(problem, "look for them in the kernel's log: journalctl -k -g Xid");
         });
@@ -152,4 +150,16 @@ impl<'nvml> Session<'nvml> {
             XidError::Unknown => UNKNOWN_XID,
         })
     }
+}
+
+#[cfg(target_os = "linux")]
+fn listen_for_xids<'nvml>(device: &Device<'nvml>) -> Result<EventSet<'nvml>, NvmlError> {
+    let xids = nvml_wrapper::bitmasks::event::EventTypes::CRITICAL_XID_ERROR;
+    device.register_events(xids, device.nvml().create_event_set()?).map_err(|error| error.error)
+}
+
+/// The wrapper has no events for Android.
+#[cfg(not(target_os = "linux"))]
+fn listen_for_xids<'nvml>(_: &Device<'nvml>) -> Result<EventSet<'nvml>, NvmlError> {
+    Err(NvmlError::NotSupported)
 }

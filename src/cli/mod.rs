@@ -1,5 +1,6 @@
 //! The command line.
 
+mod allocator;
 mod canary;
 mod compare;
 mod demo;

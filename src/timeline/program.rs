@@ -254,6 +254,10 @@ impl Program {
     pub(super) fn finish(&mut self) {
         self.ranges.ended_at.inspect(|at| self.note(*at, ActivityKind::Mark));
         self.framing.finish();
+        // It is kept for minutes, and grows no more.
+        self.threads.shrink_to_fit();
+        self.framing.frames.shrink_to_fit();
+        self.framing.operations.iter_mut().for_each(|operation| operation.usage.shrink_to_fit());
     }
 
     /// The scheduler counts a quota's pause as a wait for a CPU, once for each thread.

@@ -1,0 +1,12 @@
+//! glibc's allocator, set up for a server.
+#![allow(unsafe_code)]
+
+/// Analyses and reports work on copies of several MB. Once one is freed, glibc keeps twice that in every thread's
+/// arena for good, unless its thresholds are fixed.
+pub fn give_back_large_blocks() {
+    #[cfg(target_env = "gnu")]
+    for (threshold, bytes) in [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 2 << 20)] {
+        // SAFETY: it takes no pointer, and is called before any other thread allocates.
+        unsafe { libc::mallopt(threshold, bytes) };
+    }
+}

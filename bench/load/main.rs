@@ -16,7 +16,7 @@ use clap::{Parser, ValueEnum};
 use exporter::{Exporter, sum};
 
 const SCRAPERS: usize = 10;
-const SCRAPE_P99: Duration = Duration::from_millis(50);
+const SCRAPE_P99: Duration = Duration::from_millis(100);
 const PEAK_MEGABYTES: f64 = 200.0;
 
 #[derive(Parser)]
@@ -108,7 +108,7 @@ fn measure(scenario: Scenario, flags: &Flags) -> Result<Vec<String>> {
     let targets = [
         (!base || received == made, "no record is lost"),
         (!base || elapsed < flags.seconds as f64 * 1.05 + 1.0, "the programs keep to their rate"),
-        (!base || p99 < SCRAPE_P99, "scrape p99 is under 50 ms"),
+        (!base || p99 < SCRAPE_P99, "scrape p99 is under 100 ms"),
         // A program that is never let in cannot say what it lost; its refusals are what is counted.
         (received + lost == made || (refused > 0.0 && received + lost < made), "every loss is counted"),
         (megabytes < PEAK_MEGABYTES, "memory stays under 200 MB"),

@@ -13,6 +13,9 @@ const FEWEST_FRAMES: usize = 128;
 const MOST_FRAMES: usize = 384;
 /// Against the spread of single frames. Runs of free ones spread more by the root of their length.
 const MOST_SPREAD_OF_RUNS: f64 = 1.4;
+/// On a busy host neighbouring frames wake late alike, so single ones hardly spread. Runs may then spread by this share of
+/// a frame, if the other share of it is a wait in the driver with the device empty.
+const LATENESS: (f64, f64) = (0.15, 0.5);
 /// Of a frame: the least that neither the host nor the device must need.
 const LEAST_SLACK: f64 = 0.05;
 /// Of a frame: work that adds up to more than it by this much ran side by side.
@@ -26,13 +29,15 @@ const JITTER: f64 = 0.25;
 pub fn period(frames: &[Frame]) -> Option<f64> {
     let window = Some(&frames[frames.len().saturating_sub(MOST_FRAMES)..]).filter(|own| own.len() >= FEWEST_FRAMES)?;
     window.iter().all(|frame| frame.count == 1 && frame.spent.is_some_and(|spent| spent.vsync)).then_some(())?;
-    let seconds = tick(&Vec::from_iter(window.iter().map(Frame::duration)))?;
+    let queued = |frame: &Frame| Some(frame.phases()?[Phase::Queueing as usize] / frame.duration());
+    let lateness = if quantile(window.iter().filter_map(queued), 0.5) >= LATENESS.1 { LATENESS.0 } else { 0.0 };
+    let seconds = tick(&Vec::from_iter(window.iter().map(Frame::duration)), lateness)?;
     (usual(window, |interval, host, device| interval - host.max(device)) >= LEAST_SLACK * seconds).then_some(seconds)
 }
 
-fn tick(intervals: &[f64]) -> Option<f64> {
+fn tick(intervals: &[f64], lateness: f64) -> Option<f64> {
     let runs = |length: usize| Vec::from_iter(intervals.windows(length).map(|run| run.iter().sum::<f64>()));
-    let (most, [.., longest]) = (MOST_SPREAD_OF_RUNS * deviation(intervals), RUNS);
+    let (most, [.., longest]) = ((MOST_SPREAD_OF_RUNS * deviation(intervals)).max(lateness * median(intervals)), RUNS);
     RUNS.iter().all(|length| deviation(&runs(*length)) <= most).then(|| median(&runs(longest)) / longest as f64)
 }
 
@@ -63,9 +68,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let errors = Vec::from_iter((0..216_000).map(|_| 0.002 * random.f64()));
         for errors in errors.chunks_exact(MOST_FRAMES) {
-            assert_eq!(tick(&Vec::from_iter(errors.iter().map(|error| 0.016 + error))), None);
+            assert_eq!(tick(&Vec::from_iter(errors.iter().map(|error| 0.016 + error)), 0.0), None);
             let shown = Vec::from_iter(errors.windows(2).map(|pair| 0.016 + pair[1] - pair[0]));
-            assert!(tick(&shown).is_some_and(|seconds| (seconds - 0.016).abs() < 1e-4));
+            assert!(tick(&shown, 0.0).is_some_and(|seconds| (seconds - 0.016).abs() < 1e-4));
         }
     }
 }

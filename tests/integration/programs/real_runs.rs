@@ -45,6 +45,11 @@ fn a_lull_a_passing_neighbour_and_the_end_of_set_up_are_no_slowdown() {
 }
 
 #[test]
+fn vsync_is_found_where_a_busy_host_wakes_frames_late() {
+    assert_eq!(explain("v2-scripted-vsync-busy-host", 200)["frames"]["bound_by"], "pace");
+}
+
+#[test]
 fn a_videos_planes_of_two_sizes_are_no_wander() {
     let mut command = crate::support::binary();
     command.arg("explain").arg(crate::support::project_file("tests/recordings/v2-pocl-ffmpeg-unsharp-none.rec"));

@@ -25,6 +25,8 @@ pub struct Worker {
     asked_at: Option<Instant>,
     /// Whether that was in this sample. A late GPU is not waited for again.
     is_awaited: bool,
+    /// Decided once a sample, so that its readings and its state agree.
+    is_hung: bool,
     holds_library: bool,
     retry_at: Time,
 }
@@ -34,8 +36,8 @@ impl Worker {
         let ((requests, requested), (reply, replies)) = (mpsc::channel(), mpsc::channel());
         let reader = Reader::new(index, host);
         vital::spawn(&format!("nvml-{index}"), move || reader.serve(&requested, &reply))?;
-        let (id, last, asked_at, is_awaited, holds_library, retry_at) = Default::default();
-        Ok(Self { id, last, requests, replies, asked_at, is_awaited, holds_library, retry_at })
+        let (id, last, asked_at, is_awaited, is_hung, holds_library, retry_at) = Default::default();
+        Ok(Self { id, last, requests, replies, asked_at, is_awaited, is_hung, holds_library, retry_at })
     }
 
     pub fn ask(&mut self, request: Request, now: Time) {
@@ -60,19 +62,16 @@ impl Worker {
         let patience = if std::mem::take(&mut self.is_awaited) { patience } else { Duration::ZERO };
         let is_new =
             self.replies.recv_timeout(patience).map(|reply| (self.last, self.asked_at) = (reply, None)).is_ok();
-        if !self.is_hung() {
+        self.is_hung = self.asked_at.is_some_and(|at| at.elapsed() >= HUNG_AFTER);
+        if !self.is_hung {
             cached::copy(&self.last.readings, out, is_new);
         }
         is_new
     }
 
-    fn is_hung(&self) -> bool {
-        self.asked_at.is_some_and(|at| at.elapsed() >= HUNG_AFTER)
-    }
-
     /// Whether it is too soon to tell which GPU this is, or that it is lost.
     pub fn is_starting(&self) -> bool {
-        self.id.is_none() && self.last.error.is_none() && !self.is_hung()
+        self.id.is_none() && self.last.error.is_none() && !self.is_hung
     }
 
     /// A GPU that a cgroup keeps from this process is not lost.
@@ -83,6 +82,6 @@ impl Worker {
     /// Why the GPU is down.
     pub fn fault(&self) -> Option<String> {
         let error = self.last.error.as_ref().filter(|_| !self.is_refused());
-        if self.is_hung() { Some("it does not answer".into()) } else { error.map(ToString::to_string) }
+        if self.is_hung { Some("it does not answer".into()) } else { error.map(ToString::to_string) }
     }
 }

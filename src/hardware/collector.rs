@@ -60,7 +60,9 @@ impl Collector {
             self.read(clock);
             let period = self.period();
             self.sample_due = tick + period;
-            self.sample.valid_for = period * 2 + LATENESS + self.sample.took.min(LONGEST_STRETCH);
+            // The last program may end before the next turn, which then comes an idle interval later.
+            let longest_step = period.max(self.host.settings().idle_interval);
+            self.sample.valid_for = period + longest_step + LATENESS + self.sample.took.min(LONGEST_STRETCH);
             sink(&self.sample);
         }
         if tick >= self.check_due() {

@@ -17,7 +17,7 @@ const MOST_RISES_EXAMINED: usize = 100;
 const KERNELS_ANALYSED: usize = 8;
 const BLOCKS_WITHIN_FRAMES: usize = 512;
 /// In intervals. The rest of a longer frame is a freeze, which says nothing of the rate.
-const LONGEST_MISS: f64 = 3.0;
+pub const LONGEST_MISS: f64 = 3.0;
 
 /// Those of frames, and then of single kernels, in order of onset. More `blocks` find shorter slowdowns in a long run,
 /// and take longer.

@@ -102,7 +102,8 @@ fn frame_summary(program: &Program) -> FrameSummary {
         let host = phase(Phase::HostWork)? + phase(Phase::HostBlocked)?;
         // The phases have only the device's time that the host waited through.
         let device_is_longer = mean(&|frame| Some(frame.host_and_device()?.1))? > host && host < NEVER_WAITS * work?;
-        let misses_refreshes = |pace: f64| vsync && interval(frames) > MISSED_REFRESHES * pace;
+        let felt = |pace: f64| mean(&|frame| Some(frame.duration().min(slowdowns::LONGEST_MISS * pace)));
+        let misses_refreshes = |pace: f64| vsync && felt(pace) > Some(MISSED_REFRESHES * pace);
         Some(match (program.pace(), pace_seconds) {
             (Pace::OnDemand, _) => Bound::Demand,
             (_, Some(pace)) if work? < pace && idle? > 0.0 && !misses_refreshes(pace) => Bound::Pace,

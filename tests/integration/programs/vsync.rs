@@ -94,6 +94,12 @@ fn waiting_for_a_display_of_any_rate_is_idle() {
 }
 
 #[test]
+fn a_freeze_leaves_a_game_bound_by_its_display() {
+    let frames = DOUBLE_BUFFERED.play(1, |frame| Load { cpu: if frame == 700 { 6000.0 } else { 4.0 }, ..LIGHT }).frames;
+    assert_eq!((frames.bound_by, frames.hitch_count), (Some(Bound::Pace), 1));
+}
+
+#[test]
 fn vsync_that_is_not_had_is_not_found() {
     for seed in 0..20 {
         let frames = Game { hertz: None, images: 2 }.play(seed, |_| Load { queued: 2.0, ..LIGHT }).frames;

@@ -78,6 +78,10 @@ impl Cluster {
         (pod, serde_json::from_slice::<Value>(&state).unwrap()["pid"].to_string().parse().unwrap())
     }
 
+    fn terminate(&self, container: &Container) {
+        assert!(self.node.runc().args(["kill", &container.id, "TERM"]).status().unwrap().success());
+    }
+
     fn get(&self, path: &str) -> Option<String> {
         get(&format!("http://{}{path}", self.address))
     }
@@ -97,6 +101,11 @@ impl Cluster {
 
 fn push(list: &mut Value, item: Value) {
     list.as_array_mut().unwrap().push(item);
+}
+
+/// For programs that would be gone before their pod is looked up.
+fn linger(spec: &mut Value) {
+    push(&mut spec["containers"][0]["env"], json!({ "name": "LINGER", "value": "1" }));
 }
 
 #[test]
@@ -141,25 +150,30 @@ fn prometheus_names_two_pods_and_blames_the_quota_of_the_one_with_a_limit() {
 #[test]
 fn cuda_is_timed_in_a_hardened_pod_and_runs_where_it_cannot_be() {
     let Some(cluster) = Cluster::start() else { return };
-    let run = |pod, libraries, tmp: Option<Value>| {
+    let launches = |labels: &[_]| Scrape::parse(cluster.get("/metrics")?).value("accel_kernel_launches_total", labels);
+    eventually("the exporter", || cluster.get("/-/ready"));
+    std::fs::set_permissions(cluster.node.host_path("/open"), Permissions::from_mode(0o777)).unwrap();
+    for (pod, libraries, tmp, is_timed) in [
+        ("nothing-writable", "/compat", None, false),
+        ("shared-tmp", "/compat", Some(json!({ "name": "tmp", "hostPath": { "path": "/open" } })), false),
+        ("own-tmp", "/compat", Some(json!({ "name": "tmp", "emptyDir": {} })), true),
+        ("nodes-driver", DRIVERS, None, true),
+    ] {
         let mut container = cluster.run(pod, libraries, &["/runtime", "libcuda.so.1", "0"], |spec| {
             if let Some(volume) = tmp {
                 push(&mut spec["containers"][0]["volumeMounts"], json!({ "name": "tmp", "mountPath": "/tmp" }));
                 push(&mut spec["volumes"], volume);
             }
+            if is_timed {
+                linger(spec);
+            }
         });
+        if is_timed {
+            eventually(pod, || launches(&[("app", "runtime"), ("pod", pod)]).filter(|launches| *launches == 9.0));
+            cluster.terminate(&container);
+        }
         assert!(container.process.wait().success());
-        container.process.log().contains("is not timed")
-    };
-    eventually("the exporter", || cluster.get("/-/ready"));
-    std::fs::set_permissions(cluster.node.host_path("/open"), Permissions::from_mode(0o777)).unwrap();
-    assert!(run("nothing-writable", "/compat", None));
-    assert!(run("shared-tmp", "/compat", Some(json!({ "name": "tmp", "hostPath": { "path": "/open" } }))));
-    assert!(!run("own-tmp", "/compat", Some(json!({ "name": "tmp", "emptyDir": {} }))));
-    assert!(!run("nodes-driver", DRIVERS, None));
-    let launches = |labels: &[_]| Scrape::parse(cluster.get("/metrics")?).value("accel_kernel_launches_total", labels);
-    for pod in ["own-tmp", "nodes-driver"] {
-        eventually(pod, || launches(&[("app", "runtime"), ("pod", pod)]).filter(|launches| *launches == 9.0));
+        assert_eq!(container.process.log().contains("is not timed"), !is_timed, "{pod}");
     }
     assert_eq!(launches(&[]), Some(18.0));
 }
@@ -174,14 +188,16 @@ fn vulkan_is_timed_by_the_variables_alone_and_once_with_exec() {
     for (pod, keeps_exec) in [("variables", false), ("exec", true)] {
         let mut container = cluster.run(pod, DRIVERS, &["/scenarios", "once"], |spec| {
             push(&mut spec["containers"][0]["env"], json!({ "name": "VK_DRIVER_FILES", "value": "/fake.json" }));
+            linger(spec);
             if !keeps_exec {
                 spec["containers"][0]["command"] = json!([]);
             }
         });
-        assert!(container.process.wait().success());
         let labels = [("pod", pod), ("kernel", "first")];
         let launches = || Scrape::parse(cluster.get("/metrics")?).value("accel_kernel_launches_total", &labels);
         eventually(pod, || launches().filter(|launches| *launches == 30.0));
+        cluster.terminate(&container);
+        assert!(container.process.wait().success());
     }
 }
 

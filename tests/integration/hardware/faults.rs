@@ -51,7 +51,8 @@ fn an_impossible_clock_is_absent_and_no_throttle() {
     for fault in ["4294967295", "0", "-1", "<unknown>"] {
         host.change(&format!("[{BIG_CORE}]\nscaling_cur_freq = {fault}\nscaling_max_freq = {fault}"));
         let limit = |now: &Scrape| now.value("accel_cpu_frequency_limit_hertz", &[("cpu", "7")]);
-        let scrape = server.scrape_until(fault, |now| clock(now, "7").is_none() && limit(now).is_none());
+        let scrape = server
+            .scrape_until(fault, |now| clock(now, "7").is_none() && limit(now).is_none() && clock(now, "0").is_some());
         assert_eq!(scrape.value("accel_cpu_frequency_max_hertz", &[("cpu", "7")]), Some(3.05e9));
         host.change(&format!("[{BIG_CORE}]\nscaling_cur_freq = 3050000\nscaling_max_freq = 3050000"));
         let scrape = server.scrape_until("recovery", |now| clock(now, "7").and(limit(now)).is_some());

@@ -86,7 +86,9 @@ fn readings_are_in_base_units_under_the_pci_address() {
     }
     host.change("nvml/milliwatts !\nnvml/pid = 0");
     let has_app = |now: &Scrape| now.value("accel_device_app_memory_bytes", &[]).is_some();
-    let scrape = server.scrape_until("power and the app to go", |now| power(now).is_none() && !has_app(now));
+    let scrape = server.scrape_until("power and the app to go", |now| {
+        power(now).is_none() && !has_app(now) && now.value("accel_device_info", &DEVICE).is_some()
+    });
     assert_eq!((success(&scrape), scrape.value("accel_device_memory_bytes", &DEVICE).is_some()), (Some(1.0), true));
 }
 

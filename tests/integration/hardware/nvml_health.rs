@@ -143,7 +143,9 @@ fn health_and_activity_are_in_base_units() {
         seconds(now) > 4.0 && (link_seconds(now) / seconds(now) - 1.0).abs() < 0.02
     });
     host.change("nvml/gpm_error = 4");
-    let scrape = server.scrape_until("no activity", |now| of(now, "activity_ratio", FIRST).is_none());
+    let scrape = server.scrape_until("no activity", |now| {
+        of(now, "activity_ratio", FIRST).is_none() && of(now, "info", FIRST).is_some()
+    });
     assert_eq!(of(&scrape, "up", FIRST), Some(1.0));
 }
 

@@ -9,7 +9,7 @@ use accel_exporter::simulation::{Fault, Scenario, Simulation};
 use accel_protocol::{DeviceKind, LossReason, OperationKind, Record};
 use serde_json::Value;
 
-use crate::support::{Client, FixtureHost, Process, binary, eventually};
+use crate::support::{Client, FixtureHost, Process, binary, eventually, free_port};
 
 const SECOND: u64 = 1_000_000_000;
 
@@ -81,8 +81,9 @@ fn a_pattern_that_changes_gives_one_report() {
 #[test]
 fn the_binary_gives_one_report_as_a_server_from_run_and_from_the_recording() {
     let host = FixtureHost::new("");
-    let server = host.serve();
-    let address = format!("{}-run", server.probe_address);
+    // Over a Unix socket each would also sample this process's threads, at times of its own.
+    let [served, address] = [(); 2].map(|()| format!("tcp:127.0.0.1:{}", free_port()));
+    let server = host.serve_with(&format!("--probe.listen-address={served}"));
     let mut command = binary();
     command.current_dir(host.root()).args([
         "run",
@@ -93,7 +94,7 @@ fn the_binary_gives_one_report_as_a_server_from_run_and_from_the_recording() {
     command.args(["--probe.listen-address", &address, "--", "sh", "-c", "echo ready; exec sleep 60"]);
     let mut run = Process::start(command.stdin(Stdio::null()));
     run.wait_for_line("ready");
-    for address in [&server.probe_address, &address] {
+    for address in [&served, &address] {
         let mut client = Client::start(address, "app", &["draw"]);
         (0..200).for_each(|frame| client.launch(0, SECOND + frame * frame * 1000 + frame * 5_000_000, 4_000_000));
     }

@@ -13,6 +13,7 @@ mod server;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub use browser::Browser;
@@ -139,7 +140,9 @@ pub fn get(url: &str) -> Option<String> {
     agent.get(url).call().ok()?.body_mut().with_config().limit(1 << 28).read_to_string().ok()
 }
 
-/// A loopback port that was free a moment ago, for tools that cannot take port 0.
+/// A loopback port for tools that cannot take port 0. It is below those that Linux hands out meanwhile.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    let next = || 20_000 + ((std::process::id() % 100 * 100 + TRIED.fetch_add(1, Relaxed)) % 10_000) as u16;
+    std::iter::repeat_with(next).find(|&port| std::net::TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
 }

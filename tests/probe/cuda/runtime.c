@@ -1,5 +1,6 @@
 /* Reaches the driver as the CUDA runtime does: it opens it by name, and asks it for each function.
  * Usage: runtime LIBRARY FLAGS [LIBRARY_PATH_FOR_CHILDREN] */
+#include "../linger.h"
 #include "cuda.h"
 
 #include <dlfcn.h>
@@ -40,5 +41,6 @@ int main(int argc, char **argv) {
     sum_with("by an old name", find("cuLaunchKernel", 99000));
     printf("has names: %d\n", dlsym(driver, "cuFuncGetName") != NULL);
     printf("has a hooked function that the driver lacks: %d\n", dlsym(driver, "cuLaunchGrid") != NULL);
+    linger();
     return dlclose(driver);
 }

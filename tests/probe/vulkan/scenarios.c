@@ -1,4 +1,5 @@
 /* Ways to use Vulkan, on any driver unless one says otherwise. It runs the scenario that its first argument names. */
+#include "../linger.h"
 #include "gpu.h"
 #include "triangle.frag.h"
 #include "triangle.vert.h"
@@ -235,5 +236,6 @@ int main(int count, char **words) {
     first = new_pipeline(gpu, "first", 1), second = new_pipeline(gpu, "second", 2);
     scenario->run();
     printf("checksum: %u\n", checksum(gpu));
+    linger();
     vkDestroyPipeline(gpu->device, first, NULL), vkDestroyPipeline(gpu->device, second, NULL), close_gpu(gpu);
 }

@@ -142,7 +142,7 @@ fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdow
     let join = Join::new(&history);
     let mut found = Slowdowns::default();
     for id in ids {
-        let Some(program) = pipeline.with_timeline(|timeline| timeline.programs().get(&id).cloned()) else { continue };
+        let Some(program) = pipeline.program(id) else { continue };
         let slowdowns = ongoing.entry(id).or_default();
         slowdowns.update(&join, &program);
         found.by_program.insert(id, slowdowns.slowed_by());

@@ -185,6 +185,11 @@ impl Pipeline {
         read(&self.state.lock().0)
     }
 
+    /// A copy, with its frames as they have been cut so far.
+    pub fn program(&self, id: ProgramId) -> Option<Program> {
+        self.with_timeline(|timeline| timeline.programs().get(&id).map(Program::without_records))
+    }
+
     /// For [`Self::excerpt`], of the programs that start from now on.
     pub fn keep_recent_inputs(&self) {
         self.ring.get_or_init(Mutex::default);

@@ -85,8 +85,7 @@ impl Keeper {
         for (id, state @ (end, has_ended)) in states {
             let mut progress = known.remove(&id).unwrap_or_default();
             let has_news = progress.seen.replace(state) != Some(state);
-            let copy = || self.pipeline.with_timeline(|timeline| timeline.programs().get(&id).cloned());
-            if let Some(program) = has_news.then(copy).flatten() {
+            if let Some(program) = has_news.then(|| self.pipeline.program(id)).flatten() {
                 for onset in onsets(&join, &program, progress.slowdowns_to.max(end - OLDEST_ONSET)) {
                     progress.note(OpenIncident::new(onset, &join, &program));
                 }

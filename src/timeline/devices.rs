@@ -168,7 +168,7 @@ impl BusyIntervals {
         let union =
             touched.iter().fold((start, end), |union, interval| (union.0.min(interval.0), union.1.max(interval.1)));
         self.0.splice(touching, [union]);
-        if self.0.len() > MOST_BUSY_INTERVALS {
+        if self.0.len() >= MOST_BUSY_INTERVALS {
             self.0.drain(..MOST_BUSY_INTERVALS / 2);
         }
         end - start - covered

@@ -2,6 +2,8 @@
 //!
 //! prometheus-client's histogram cannot take a weight, which sampled launches need, nor give quantiles.
 
+use std::iter::repeat_n;
+
 /// 32 buckets for each doubling: a quantile is right to about 1 %.
 pub const SCHEMA: i32 = 5;
 const PER_DOUBLING: f64 = (1 << SCHEMA) as f64;
@@ -30,7 +32,7 @@ pub struct Histogram {
     classic: Box<[u64]>,
     zero: u64,
     /// Bucket `i` ends at 2^(i/32); this holds the buckets from `first_index` on.
-    exponential: Vec<u64>,
+    exponential: Box<[u64]>,
     first_index: i32,
     count: u64,
     sum: f64,
@@ -45,7 +47,7 @@ impl Histogram {
             bounds,
             classic,
             zero: 0,
-            exponential: Vec::new(),
+            exponential: Box::default(),
             first_index: 0,
             count: 0,
             sum: 0.0,
@@ -61,7 +63,8 @@ impl Histogram {
         self.count += weight;
         self.sum += seconds * weight as f64;
         (self.min, self.max) = (self.min.min(seconds), self.max.max(seconds));
-        self.classic[self.bounds.partition_point(|&bound| bound < seconds)] += weight;
+        // Among so few, counting is quicker than a search.
+        self.classic[self.bounds.iter().filter(|&&bound| bound < seconds).count()] += weight;
         if seconds <= ZERO_THRESHOLD {
             self.zero += weight;
         } else {
@@ -83,15 +86,14 @@ impl Histogram {
     fn bucket(&mut self, index: i32) -> &mut u64 {
         if self.exponential.is_empty() {
             self.first_index = index;
-        } else if index < self.first_index {
-            self.exponential.splice(..0, std::iter::repeat_n(0, (self.first_index - index) as usize));
-            self.first_index = index;
         }
-        let offset = (index - self.first_index) as usize;
-        if offset >= self.exponential.len() {
-            self.exponential.resize(offset + 1, 0);
+        let (first, end) = (self.first_index, self.first_index + self.exponential.len() as i32);
+        if !(first..end).contains(&index) {
+            self.first_index = first.min(index);
+            let [below, above] = [first - index, index + 1 - end].map(|count| repeat_n(0, count.max(0) as usize));
+            self.exponential = below.chain(self.exponential.iter().copied()).chain(above).collect();
         }
-        &mut self.exponential[offset]
+        &mut self.exponential[(index - self.first_index) as usize]
     }
 
     pub fn count(&self) -> u64 {

@@ -13,11 +13,13 @@ const HALF_A_SAMPLE_SECONDS: f64 = 0.05;
 pub struct Join<'a> {
     pub history: &'a History,
     pub cores: BTreeMap<u32, Core<'a>>,
+    /// Those with episodes. Every app has a quota, and few are ever held back by it.
+    throttles: Vec<&'a Throttle>,
 }
 
 impl<'a> Join<'a> {
     pub fn new(history: &'a History) -> Self {
-        Self { history, cores: history.cores() }
+        Self { history, cores: history.cores(), throttles: history.throttles().collect() }
     }
 
     /// Whether the program used the throttled component during `span`.
@@ -45,7 +47,7 @@ impl<'a> Join<'a> {
     /// The throttle that was in force for longest on the parts that the frame used.
     pub fn label(&self, program: &Program, frame: &Frame) -> Option<ThrottleReason> {
         let least = (frame.span.seconds() / 2.0).min(HALF_A_SAMPLE_SECONDS);
-        let overlapping = self.history.throttles().map(|throttle| (throttle, throttle.seconds_within(frame.span)));
+        let overlapping = self.throttles.iter().map(|&throttle| (throttle, throttle.seconds_within(frame.span)));
         let felt =
             overlapping.filter(|&(throttle, seconds)| seconds > least && self.reaches(throttle, program, frame.span));
         felt.max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.reason.cmp(&a.0.reason))).map(|(throttle, _)| throttle.reason)

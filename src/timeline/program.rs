@@ -99,6 +99,18 @@ impl Program {
         self.frame_source().is_some_and(|source| self.framing.chooser.doubts(source))
     }
 
+    /// A copy to analyse as it stands. The records that it leaves out can take several times the memory of the rest.
+    pub fn without_records(&self) -> Self {
+        Self {
+            ended: self.ended,
+            threads: self.threads.clone(),
+            losses: self.losses.clone(),
+            notices: self.notices.clone(),
+            framing: self.framing.without_records(),
+            ..Self::new(self.app.clone(), self.owner.clone(), None, None)
+        }
+    }
+
     /// For a copy of a running program: its frames as they would be cut if it ended now.
     pub fn reviewed(mut self) -> Self {
         self.framing.review();

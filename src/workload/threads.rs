@@ -14,6 +14,8 @@ pub struct ThreadSampler {
     /// When the process was last read, and its CPU time then in clock ticks.
     last: Option<(Time, u64)>,
     threads: HashMap<i32, SchedStat>,
+    /// Of the last sample. Samples are kept for minutes, and share these names.
+    busiest: Vec<BusyThread>,
 }
 
 /// In nanoseconds.
@@ -42,7 +44,9 @@ impl ThreadSampler {
             {
                 let cpu = Duration::from_nanos(spent.running - before.running);
                 *on_cpus.entry(processor).or_default() += cpu;
-                busiest.push(BusyThread { id: task.tid.unsigned_abs(), name: stat.comm.into(), cpu });
+                let known = self.busiest.iter().find(|known| *known.name == stat.comm);
+                let name = known.map_or_else(|| stat.comm.into(), |known| known.name.clone());
+                busiest.push(BusyThread { id: task.tid.unsigned_abs(), name, cpu });
             }
         }
         let (since, earlier_ticks) = self.last.replace((now, ticks))?;
@@ -50,6 +54,7 @@ impl ThreadSampler {
         let on_cpus = on_cpus.into_iter().collect();
         let mut usage = ThreadUsage { since, at: now, process_cpu, run_queue, on_cpus, busiest };
         usage.keep_the_busiest();
+        self.busiest.clone_from(&usage.busiest);
         Some(usage)
     }
 }

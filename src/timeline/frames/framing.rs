@@ -43,8 +43,8 @@ pub struct Framing {
     pub chooser: Chooser,
     /// The records that wait to be folded.
     window: Vec<Activity>,
-    /// Every record so far, until the review.
-    all: Option<Vec<Activity>>,
+    /// All the others, until the review.
+    folded: Option<Vec<Activity>>,
     /// Frames that end by then were counted before they were cut anew.
     counted_to: Time,
     /// How many records `advance` may still look at.
@@ -60,7 +60,19 @@ pub struct Framing {
 
 impl Framing {
     pub fn new(frame_kernel: Option<&str>) -> Self {
-        Self { chooser: Chooser::new(frame_kernel), all: Some(Vec::new()), ..Self::default() }
+        Self { chooser: Chooser::new(frame_kernel), folded: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// A copy of what has been folded.
+    pub fn without_records(&self) -> Self {
+        Self {
+            operations: self.operations.clone(),
+            frames: self.frames.clone(),
+            source: self.source.clone(),
+            chooser: self.chooser.clone(),
+            builder: self.builder.clone(),
+            ..Self::default()
+        }
     }
 
     /// The index of the operation that counts into `series`.
@@ -102,7 +114,6 @@ impl Framing {
             return;
         }
         self.window.push(activity);
-        self.all.iter_mut().for_each(|all| all.push(activity));
         self.scan_budget = (self.scan_budget + SCANS_FOR_A_RECORD).min(SCANS_FOR_A_RECORD * self.window.len());
     }
 
@@ -117,7 +128,7 @@ impl Framing {
 
     /// If more than `room` records wait, folds the older half, ready or not.
     pub fn keep_within(&mut self, room: usize) {
-        if self.all.as_ref().is_some_and(|all| all.len() > room) {
+        if self.folded.as_ref().is_some_and(|folded| folded.len() + self.window.len() > room) {
             self.review();
         }
         if self.window.len() > room {
@@ -130,13 +141,15 @@ impl Framing {
     }
 
     pub fn holds_records_older_than(&self, age: Duration) -> bool {
-        self.all.iter().flatten().next().is_some_and(|first| self.newest.since(first.at) > age)
+        let first = self.folded.as_ref().and_then(|folded| folded.first().or(self.window.first()));
+        first.is_some_and(|first| self.newest.since(first.at) > age)
     }
 
     /// Frames are first cut by a guess from the first seconds, which metrics cannot wait beyond. Once, when the records
     /// are all there or have no more room, this cuts them anew by what they show as a whole, if they show one pattern.
     pub fn review(&mut self) {
-        let Some(window) = self.all.take() else { return };
+        let Some(mut window) = self.folded.take() else { return };
+        window.extend(&self.window);
         let operations = self.operations.iter().map(Operation::uncut).collect();
         let counted_to = self.counted_to();
         let (chooser, &mut Self { newest, timing_wait, .. }) = (self.chooser.afresh(), &mut *self);
@@ -227,6 +240,7 @@ impl Framing {
 
     fn fold(&mut self, count: usize) {
         let before = self.frames.len();
+        self.folded.iter_mut().for_each(|folded| folded.extend(&self.window[..count]));
         for activity in self.window.drain(..count) {
             self.builder.add(activity, &mut self.operations, &mut self.frames);
         }

@@ -126,6 +126,29 @@ fn a_phone_shows_the_story_offline_and_names_stay_text() {
 }
 
 #[test]
+fn only_a_long_first_frame_may_run_off_the_scale() {
+    if !require(&["chromium"]) {
+        return;
+    }
+    // How far up the first chart its line is near the right edge. Nothing else there has a colour.
+    let height = "(() => {
+        const canvas = document.querySelector('.chart canvas');
+        const { data } = canvas.getContext('2d').getImageData(canvas.width - 40, 0, 1, canvas.height);
+        const top = data.findIndex((red, at) => at % 4 == 0 && data[at + 3] > 99 && Math.abs(red - data[at + 2]) > 50);
+        return top < 0 ? null : 1 - top / 4 / canvas.height;
+    })()";
+    let (server, mut browser) = (Server::start(["--collector.disable-defaults"]), Browser::desktop());
+    for (app, long, heights) in [("first", 0, 0.7..1.0), ("later", 100, 0.0..0.3)] {
+        program(&server, app, &Vec::from_iter((0..300).map(|frame| if frame == long { 900 } else { 10 }))).end();
+        let query = format!("?app={app}");
+        eventually("its frames", || report_of(&server, &query).filter(|report| report["frames"]["count"] == 300));
+        browser.open(&format!("http://{}/report{query}", server.address));
+        let found = browser.eval(height).as_f64().unwrap();
+        assert!(heights.contains(&found), "{app}: {found}");
+    }
+}
+
+#[test]
 fn the_charts_zoom_together_and_the_url_holds_the_view() {
     if !require(&["chromium"]) {
         return;

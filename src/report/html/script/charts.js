@@ -2,7 +2,7 @@
 
 import { all } from "./dom.js";
 import { frameNumbered } from "./frame.js";
-import { reduce, valueAt } from "./steps.js";
+import { firstWhere, reduce, valueAt } from "./steps.js";
 import { elapsed, quantity, tick, timeOfDay } from "./words.js";
 
 /**
@@ -19,18 +19,29 @@ const TIME_STEPS = [1e-4, 1e-3, 0.01, 0.1, 1]
   .concat([10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400, 604800]);
 /** A narrower scale would make a sensor's noise look like a trend. */
 const LEAST_DEGREES = 10;
+/** First frames compile and fill caches. They may leave the scale if they are this many times as long as any other. */
+const WARM_UP = { frames: 5, factor: 3 };
 
 /** @param {string} name @param {Element} of */
 function cssValue(name, of = document.body) {
   return getComputedStyle(of).getPropertyValue(`--${name}`).trim();
 }
 
-/** @param {Chart} chart @param {boolean} log @returns {uPlot.Scale} */
-function valueScale({ unit }, log) {
+/** The highest of a plot's values, but for a warm-up that would flatten the rest. @param {Run} run @param {uPlot} plot @param {number} high */
+function highestTime(run, { data: [times, ...series] }, high) {
+  const [warmUp, next] = [WARM_UP.frames, 2 * WARM_UP.frames].map((number) => frameNumbered(run, number));
+  if (!warmUp || !next || next.to > times[times.length - 1]) return high;
+  const first = firstWhere(times.length, (column) => times[column] > warmUp.to) + 1;
+  const rest = Math.max(...series.map((values) => Math.max(...Array.from(values.slice(first), Number))));
+  return rest > 0 && high > WARM_UP.factor * rest ? rest : high;
+}
+
+/** @param {Run} run @param {Chart} chart @param {boolean} log @returns {uPlot.Scale} */
+function valueScale(run, { unit }, log) {
   if (log) return { distr: 3, range: (_, low, high) => [Math.max(low ?? 0, 1e-7) / 1.3, (high || 1) * 1.3] };
   if (unit === "ratio") return { range: [0, 1] };
   if (unit === "celsius") return { range: (_, low, high) => [low - 1, Math.max(high, low + LEAST_DEGREES) + 1] };
-  return { range: (_, _low, high) => [0, (high || 1) * 1.08] };
+  return { range: (plot, _, high) => [0, ((unit === "seconds" ? highestTime(run, plot, high) : high) || 1) * 1.08] };
 }
 
 /** @param {Run} run @param {Chart} chart @param {boolean} log @returns {uPlot.Axis[]} */
@@ -118,7 +129,7 @@ export class Charts {
         legend: { show: false },
         scales: {
           x: { time: false, range: () => [this.stretch.from, this.stretch.to] },
-          y: valueScale(chart, log && chart.main),
+          y: valueScale(run, chart, log && chart.main),
         },
         axes: axes(run, chart, log && chart.main),
         ...seriesOf(chart),

@@ -24,6 +24,8 @@ pub struct Summary {
     /// The largest.
     pub cause: String,
     pub verdict: String,
+    #[serde(default)]
+    pub simulated: bool,
 }
 
 impl Summary {
@@ -49,6 +51,7 @@ impl Summary {
             kind: onset.trouble,
             cause: causes.first().map_or(Cause::Unexplained, |finding| finding.cause).name().into(),
             verdict,
+            simulated: report.simulated,
         })
     }
 }

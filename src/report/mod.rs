@@ -8,7 +8,7 @@ pub mod csv;
 mod evidence;
 pub mod html;
 pub mod json;
-mod sentences;
+pub mod sentences;
 pub mod severity;
 mod steps;
 pub mod text;

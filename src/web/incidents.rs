@@ -6,7 +6,7 @@ use super::content::{BINARY, Content, HTML, JSON, TEXT};
 use crate::explain::Trouble;
 use crate::incidents::{self, Folder, Incident};
 use crate::model::{AppId, Selector};
-use crate::report::{self, html::dated_page, words};
+use crate::report::{self, html::dated_page, sentences::SIMULATED, words};
 
 const STYLE: &str = ":root { color-scheme: light dark }
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
@@ -38,6 +38,7 @@ pub fn list_page(folder: Option<&Folder>, chosen: &Selector) -> Content {
     let body = html! {
         nav { a href="./" { "accel-exporter" } @if !chosen.chooses_all() { " · " a href="incidents" { "All incidents" } } }
         h1 { "Incidents" @if !chosen.chooses_all() { " of " (chosen) } }
+        @if incidents.iter().any(|incident| incident.summary.simulated) { p role="alert" { (SIMULATED) } }
         @if let Some(failure) = folder.and_then(Folder::failure) { p role="alert" { (words::capitalized(&failure)) "." } }
         @if folder.is_none() {
             p { "None are kept. Start the exporter with " code { "--incidents.dir DIR" } " to keep them." }

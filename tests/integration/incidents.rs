@@ -66,6 +66,7 @@ fn an_incident_outlives_a_kill_and_opens_everywhere_with_one_verdict() {
 
     let page = server.get("/incidents").unwrap();
     assert!(page.contains(headline) && page.contains(&format!("\"incidents/{id}.rec\"")), "{page}");
+    assert!(!page.contains("simulated") && incident["simulated"] == false);
     assert!(!page.contains("<b>cam") && !page.contains('\u{1b}'));
     assert_eq!(list(&server, "?app=other")["incidents"], serde_json::json!([]));
     let name = folder.path().file_name().unwrap().to_str().unwrap();
@@ -81,6 +82,15 @@ fn an_incident_outlives_a_kill_and_opens_everywhere_with_one_verdict() {
     browser.load(&format!("http://{}/incidents", server.address));
     browser.wait_for_text("li time", "GMT+9");
     browser.open(&format!("http://{}/incidents/{id}", server.address));
+}
+
+#[test]
+fn the_demos_incidents_are_marked_as_simulated() {
+    let folder = TempDir::new().unwrap();
+    let server = Server::start(["demo", &format!("--incidents.dir={}", folder.path().display())]);
+    let incident = eventually("an incident", || list(&server, "")["incidents"].get(0).cloned());
+    assert_eq!(incident["simulated"], true);
+    assert!(server.get("/incidents").unwrap().contains("This run is simulated"));
 }
 
 #[test]

@@ -31,9 +31,7 @@ impl ReceiverFlags {
             {
                 let holder = Holder::of(&Address::default()).ok().flatten();
                 let holder = holder.map_or("whatever holds it".into(), |holder| holder.to_string());
-                tracing::warn!(
-                    "{error:#}; programs report to {holder}, until it is free or --probe.listen-address names another"
-                );
+                tracing::warn!("{error:#}; until it is free, programs report to {holder}");
                 Ok(vec![Socket::awaiting(Address::default())])
             }
             socket => Ok(vec![socket?]),
@@ -42,5 +40,6 @@ impl ReceiverFlags {
 }
 
 pub fn bind(address: &Address) -> anyhow::Result<Socket> {
-    Socket::bind(address).with_context(|| format!("cannot listen for probes on {address}"))
+    Socket::bind(address)
+        .with_context(|| format!("cannot listen for probes on {address} (choose another with --probe.listen-address)"))
 }

@@ -5,6 +5,9 @@ use crate::model::{AppId, Selector, Time, WallClock};
 use crate::report::{self, severity::Severity};
 use crate::ti::report::{TiLog, TiReport};
 
+const NO_PROGRAM: &str = "Start a program with `accel-exporter run -- PROGRAM`. If a TI feed should be reporting, \
+                          `accel-exporter doctor` with the same flags checks it.\n";
+
 #[derive(Clone, Copy)]
 pub enum ReportFormat {
     Page,
@@ -29,6 +32,7 @@ pub fn make(exporter: &Exporter, chosen: &Selector, form: ReportFormat) -> anyho
         }
         ReportFormat::Text => match ti {
             Some(ti) if report.app.is_none() => ti.to_string(),
+            None if report.app.is_none() => report::text::render(&report) + NO_PROGRAM,
             ti => report::text::render(&report) + &ti.map_or(String::new(), |ti| format!("\n{ti}")),
         },
         ReportFormat::Page => {

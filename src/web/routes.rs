@@ -185,7 +185,13 @@ impl Routes {
         let (exporter, chosen) = (Arc::clone(&self.exporter), chosen(&request.uri));
         let make =
             move || Ok(live_report::make(&exporter, &chosen, form)?.map(|body| Content::new(content_type, body)));
-        in_turn(&self.reports, request, "No such app has reported lately; leave out the query.\n", make).await
+        in_turn(
+            &self.reports,
+            request,
+            "No such app has reported lately. They are listed at / and by `accel-exporter top`.\n",
+            make,
+        )
+        .await
     }
 
     async fn status(&self, request: &Request) -> Response {

@@ -80,7 +80,15 @@ impl RunFlags {
 
 /// Says so, and gives the status that a shell would.
 pub fn cannot_run(program: &OsStr, error: &std::io::Error) -> ExitCode {
-    eprintln!("accel-exporter: cannot run {}: {error}", program.display());
+    let name = program.display();
+    let is_here =
+        error.kind() == ErrorKind::NotFound && !name.to_string().contains('/') && Path::new(program).is_file();
+    let hint = match error.kind() {
+        _ if is_here => format!("; for the file in this folder, write ./{name}, or put its interpreter first"),
+        ErrorKind::PermissionDenied => "; make it executable, or put its interpreter first".into(),
+        _ => String::new(),
+    };
+    eprintln!("accel-exporter: cannot run {name}: {error}{hint}");
     ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
 }
 
@@ -119,8 +127,14 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
     let mut subject = pipeline.finish();
     let recorded = recording.map_or(Ok(()), |finish| finish());
     if subject.program.is_none() {
-        let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, arguments, connected));
-        subject.notes.push(Note::Input(why));
+        let failed = (!status.success())
+            .then(|| format!("The program failed ({status}), perhaps before it reached the device."));
+        let unheard = flags.listen_addresses.first().filter(|_| !connected).map(|address| {
+            format!("No app connected to {address}. docs/android.md has a checklist, under \"If no kernel shows up\".")
+        });
+        let why = flags.frames.why_silent().or(unheard);
+        let why = why.unwrap_or_else(|| launcher::why_silent(program, arguments, connected));
+        subject.notes.extend(failed.into_iter().chain([why]).map(Note::Input));
     }
     frame_range::note_if_unused(flags.probe.frame_range.as_deref(), &mut subject);
     subject.notes.extend(survivors::note(&private).map(Note::Input));

@@ -123,6 +123,21 @@ fn mistakes_are_found_before_the_program_runs_and_cost_no_file() {
 }
 
 #[test]
+fn a_run_that_shows_nothing_says_what_to_do() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("train.py"), "").unwrap();
+    for (arguments, advice) in [
+        (&["train.py"][..], "write ./train.py"),
+        (&["./train.py"], "make it executable"),
+        (&["false"], "The program failed (exit status: 1)"),
+        (&["--probe.listen-address=tcp:127.0.0.1:0", "true"], "No app connected to tcp:127.0.0.1"),
+    ] {
+        let errors = errors(&binary().current_dir(&folder).arg("run").args(arguments).output().unwrap());
+        assert!(errors.contains(advice), "{errors}");
+    }
+}
+
+#[test]
 fn a_run_reports_its_kernels_here_and_to_the_exporter_and_its_recording_says_the_same() {
     if !require_pocl() {
         return;

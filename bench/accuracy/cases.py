@@ -13,7 +13,7 @@ SECONDS = 9.0
 ANSWERS = {
     "range": ["more_work"],
     "launches": ["more_work"],
-    "batch": ["more_work", "kernel_work"],
+    "batch": ["more_work"],
     "iterations": ["kernel_work"],
     "cpu": ["host_work"],
     "sleep": ["host_blocked"],

@@ -104,6 +104,12 @@ pub enum Evidence {
         operation: OperationKind,
         seconds: Shift,
     },
+    /// `factor` is that of the other kernels' work which grew.
+    SlowerWithOthersWork {
+        operation: OperationKind,
+        seconds: Shift,
+        factor: f64,
+    },
     OtherKernelsHeld,
     ClockHeld,
     Commands {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{KernelSummary, Spread, SpreadPlace, TransferSummary, hardware};
 use crate::model::statistics::quantile;
-use crate::timeline::{App, Histogram, History, Operation, Program, Stats};
+use crate::timeline::{App, Frame, Histogram, History, Operation, Phase, Program, Stats};
 
 /// With fewer, the 95th percentile is just the first launch's warm-up.
 const FEWEST_FOR_A_SPREAD: u64 = 21;
@@ -13,6 +13,8 @@ const STEADY_SHARE: f64 = 0.05;
 /// Of a kernel's time: the most that the method may add for that to be trusted.
 const TRUSTED_ERROR: f64 = 0.1;
 const NEARLY_ALL: f64 = 0.9;
+/// Launches a frame.
+const IN_MOST_FRAMES: f64 = 0.5;
 /// Chance gives a frame's mean the whole of its expected spread, and a busy machine alone about half of it.
 const STEADIER_THAN_CHANCE: f64 = 0.75;
 
@@ -23,6 +25,13 @@ pub fn summaries(
 ) -> (Vec<KernelSummary>, Vec<TransferSummary>) {
     let (mut kernels, mut transfers) = (Vec::new(), Vec::new());
     let operations = program.map_or(&[][..], Program::operations);
+    let frames = program.map_or(&[][..], Program::frames);
+    let (frame_count, host_width) =
+        (frames.iter().map(|frame| f64::from(frame.count)).sum::<f64>(), host_width(frames));
+    let host_spread = |kernel: &Operation| {
+        let launches = kernel.usage.iter().map(|usage| f64::from(usage.launches)).sum::<f64>() / frame_count;
+        host_width.filter(|_| launches >= IN_MOST_FRAMES).map(|seconds| seconds / launches.max(1.0))
+    };
     let alone = program.filter(|_| apps.is_empty());
     let rows = || operations.iter().filter(|own| !own.is_between_devices);
     let of_the_program = alone.iter().flat_map(|program| rows().map(|own| (&program.app, own.totals.clone())));
@@ -73,7 +82,7 @@ pub fn summaries(
             p99_seconds: stats.duration.quantile(0.99),
             max_seconds: stats.duration.max(),
             wait_p50_seconds: stats.wait.quantile(0.5),
-            spread: spread(&stats).filter(|_| !too_short),
+            spread: spread(&stats, own.and_then(host_spread)).filter(|_| !too_short),
             api: stats.method.api,
             too_short,
             is_of_several_shapes,
@@ -102,10 +111,19 @@ fn width(histogram: &Histogram) -> f64 {
     histogram.quantile(0.95).zip(histogram.quantile(0.05)).map_or(0.0, |(high, low)| high - low)
 }
 
-fn spread(stats: &Stats) -> Option<Spread> {
+/// That of the host's part of a frame. The gaps between launches also hold idleness and unseen waits.
+fn host_width(frames: &[Frame]) -> Option<f64> {
+    let host = |frame: &Frame| Some(frame.host_and_device()?.0 + frame.phase(Phase::HostBlocked)?);
+    let hosts: Vec<f64> = frames.iter().filter_map(host).collect();
+    let at = |share| quantile(hosts.iter().copied(), share);
+    (hosts.len() as u64 >= FEWEST_FOR_A_SPREAD).then(|| at(0.95) - at(0.05))
+}
+
+fn spread(stats: &Stats, host_seconds: Option<f64>) -> Option<Spread> {
     let typical = stats.duration.quantile(0.5).filter(|_| stats.timed >= FEWEST_FOR_A_SPREAD)?;
     let (device_seconds, queueing_seconds) = (width(&stats.duration), width(&stats.wait));
-    let host_seconds = if stats.host.count() >= FEWEST_FOR_A_SPREAD { width(&stats.host) } else { 0.0 };
+    let host_seconds =
+        host_seconds.unwrap_or(if stats.host.count() >= FEWEST_FOR_A_SPREAD { width(&stats.host) } else { 0.0 });
     let places = [
         (SpreadPlace::Steady, typical * STEADY_SHARE),
         (SpreadPlace::Device, device_seconds),

@@ -263,6 +263,7 @@ impl Finding {
             | Evidence::Launches { operation: OperationKind::Kernel(name), .. }
             | Evidence::Work { operation: OperationKind::Kernel(name), .. }
             | Evidence::Collective { operation: OperationKind::Kernel(name), .. }
+            | Evidence::SlowerWithOthersWork { operation: OperationKind::Kernel(name), .. }
             | Evidence::SameWorkSlower { operation: OperationKind::Kernel(name), .. } => Some(name.as_str()),
             _ => None,
         })

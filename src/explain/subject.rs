@@ -102,11 +102,13 @@ fn frame_summary(program: &Program) -> FrameSummary {
         let host = phase(Phase::HostWork)? + phase(Phase::HostBlocked)?;
         // The phases have only the device's time that the host waited through.
         let device_is_longer = mean(&|frame| Some(frame.host_and_device()?.1))? > host && host < NEVER_WAITS * work?;
-        let felt = |pace: f64| mean(&|frame| Some(frame.duration().min(slowdowns::LONGEST_MISS * pace)));
-        let misses_refreshes = |pace: f64| vsync && felt(pace) > Some(MISSED_REFRESHES * pace);
+        let holds = |pace: f64| {
+            let felt = |value: fn(&Frame) -> f64| mean(&|frame| Some(value(frame).min(slowdowns::LONGEST_MISS * pace)));
+            felt(Frame::work) < Some(pace) && !(vsync && felt(Frame::duration) > Some(MISSED_REFRESHES * pace))
+        };
         Some(match (program.pace(), pace_seconds) {
             (Pace::OnDemand, _) => Bound::Demand,
-            (_, Some(pace)) if work? < pace && idle? > 0.0 && !misses_refreshes(pace) => Bound::Pace,
+            (_, Some(pace)) if idle? > 0.0 && holds(pace) => Bound::Pace,
             _ if host > work? / 2.0 && !device_is_longer => Bound::Host,
             _ => Bound::Device,
         })

@@ -1,7 +1,17 @@
 //! What to try about each cause.
 
-use crate::explain::{Cause, Report};
+use crate::explain::{Cause, Report, Slowdown};
 use crate::model::ThrottleReason::{Cap, Power, Quota, Thermal, Voltage};
+
+/// Of a slowdown. A smaller cause is often a larger one's side effect, such as a thread that spins for longer.
+const LEAST_SHARE_ADVISED: f64 = 0.15;
+
+/// Whether a reader is told what to try about the cause at `index`.
+pub fn is_advised(slowdown: &Slowdown, index: usize) -> bool {
+    let (own, earlier) = (&slowdown.causes[index], &slowdown.causes[..index]);
+    let is_large = index == 0 || own.seconds >= LEAST_SHARE_ADVISED * slowdown.added_seconds();
+    is_large && earlier.iter().all(|earlier| earlier.cause != own.cause)
+}
 
 pub fn advice(report: &Report, cause: Cause) -> &'static str {
     if let Some(advice) = super::busy_times::advice(report, cause) {

@@ -94,8 +94,12 @@ fn sentence(evidence: &Evidence) -> String {
             format!("{} went {} a frame.", subject(operation), change(items_or_bytes, bytes))
         }
         SameWorkSlower { operation, seconds } => each_frame(&subject(operation), seconds) + ", for the same work.",
-        OtherKernelsHeld => "Other kernels on the device did not slow with it.".into(),
-        ClockHeld => "The clock held steady.".into(),
+        SlowerWithOthersWork { operation, seconds, factor } => {
+            let (slower, more) = (each_frame(&subject(operation), seconds), percent(factor - 1.0));
+            format!("{slower}, as other kernels' work items grew by {more}.")
+        }
+        OtherKernelsHeld => "Some kernels kept their speed, so the device is no slower.".into(),
+        ClockHeld => "The reported clock held steady.".into(),
         Commands { count: commands } => format!("Commands went {} a frame.", change(commands, count)),
         Queueing { seconds } => each_frame("Waiting while none of its commands ran", seconds) + ".",
         OverlapLost => "The program now waits for device work that used to run beside its own.".into(),
@@ -107,14 +111,17 @@ fn sentence(evidence: &Evidence) -> String {
         IrregularGaps => "The waits are irregular: if they are for requests, those only came less often.".into(),
         HostWork { cpu_seconds, cores } => {
             let cores = match cores {
-                CoreSpeed::Same => "on cores that were no slower",
+                CoreSpeed::Same => "with no fall in the cores' reported clocks",
                 CoreSpeed::Slower => "more than slower cores explain",
                 CoreSpeed::Unread => "though the CPU's clocks could not be read to rule out slower cores",
             };
-            format!("{}, {cores}.", each_frame("The host's CPU time", cpu_seconds))
+            format!("{}, {cores}.", each_frame("The CPU time of all threads together", cpu_seconds))
         }
         Thread { id, name, cpu_seconds } => {
-            each_frame(&format!("The thread {name} ({id}) limits it: its CPU time"), cpu_seconds) + "."
+            each_frame(
+                &format!("The thread {name} ({id}) limits it: its CPU time, with that in the driver,"),
+                cpu_seconds,
+            ) + "."
         }
         HostWorkWithDeviceWork { cpu_seconds } => {
             each_frame("CPU time", cpu_seconds) + " along with the work given to the device."
@@ -155,7 +162,7 @@ pub fn of_throttle(throttle: &ThrottleSummary) -> Vec<String> {
 pub fn parts(finding: &Finding) -> String {
     let part = |part: &Part| match part {
         Part::HostWork => "CPU work".into(),
-        Part::HostBlocked => "Host, not running".into(),
+        Part::HostBlocked => "Host not running".into(),
         Part::Kernels { device_kind: Some(kind) } => format!("{} kernels", kind.to_uppercase()),
         Part::Kernels { device_kind: None } => "Kernels".into(),
         Part::Transfers => "Transfers".into(),

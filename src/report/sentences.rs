@@ -88,8 +88,12 @@ pub fn wandering(report: &Report) -> Option<String> {
     let kernel = report.kernels.first().filter(|kernel| !kernel.is_of_several_shapes)?;
     let (spread, usual) = (kernel.spread?.device_seconds, kernel.p50_seconds?);
     (spread >= (WANDERING * usual).max(LEAST_WANDER_SECONDS)).then(|| {
-        let by = if spread < 2.0 * usual { format!("±{}", percent(spread / 2.0 / usual)) } else { duration(spread) };
-        format!("the kernel {} wanders by {by} around {}, on the device itself", kernel.name, duration(usual))
+        let at = |share| duration(kernel.durations.quantile(share).unwrap_or(usual));
+        let how = match spread < 2.0 * usual {
+            true => format!("by ±{} around {}", percent(spread / 2.0 / usual), duration(usual)),
+            false => format!("between {} and {}", at(0.05), at(0.95)),
+        };
+        format!("the kernel {} wanders {how}, on the device itself", kernel.name)
     })
 }
 
@@ -117,7 +121,7 @@ pub fn all_clear(report: &Report) -> String {
         (0, false) => "No kernel got lastingly slower.".into(),
         (..20, _) => "Too few frames to tell a slowdown from noise.".into(),
         _ if report.frames.bound_by == Some(Bound::Demand) && thirds.factor() >= THINNED_OUT => format!(
-            "The work in a frame did not grow, but frames came less often: from {} to {}. That is for whatever sends the program its input to explain.",
+            "The work in a frame did not grow, but frames came less often: from {} to {}. Look at what sends the program its input.",
             rate(thirds.before),
             rate(thirds.after)
         ),
@@ -284,7 +288,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
     }
     if !report.unreadable.is_empty() {
         caveats.push(format!(
-            "Could not read {}; accel-exporter doctor says why.",
+            "Could not read {}; accel-exporter doctor, on that machine, says why.",
             alternatives(&evidence::missing(&report.unreadable))
         ));
     }

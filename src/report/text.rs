@@ -1,5 +1,6 @@
 //! The report for a terminal.
 
+use super::advice::is_advised;
 use super::words::{bytes, duration};
 use super::{activity, advice, evidence, sentences, steps};
 use crate::explain::{Report, Slowdown};
@@ -35,12 +36,13 @@ pub fn render(report: &Report) -> String {
         sentences::mean_frame(&report.frames).inspect(|sentence| paragraph(&mut out, "", sentence));
         report.activity.iter().for_each(|device| paragraph(&mut out, "", &activity::sentence(device)));
     }
-    kernels(&mut out, report);
-    transfers(&mut out, report);
+    // Before the tables, which can be long.
     for (index, caveat) in sentences::caveats(report).iter().enumerate() {
         out += if index == 0 { "\n" } else { "" };
         paragraph(&mut out, "", caveat);
     }
+    kernels(&mut out, report);
+    transfers(&mut out, report);
     steps::in_the_users_words(report, out)
 }
 
@@ -66,12 +68,8 @@ fn slowdown(out: &mut String, report: &Report, slowdown: &Slowdown) {
         let (parts, facts) = (evidence::parts(finding), evidence::sentences(finding).join(" "));
         paragraph(out, &lead, &format!("{parts} ({}): {facts}", finding.cause.name()));
     }
-    let mut advised = Vec::new();
-    for finding in &slowdown.causes {
-        if !advised.contains(&finding.cause) {
-            paragraph(out, if advised.is_empty() { "Try: " } else { "     " }, advice(report, finding.cause));
-            advised.push(finding.cause);
-        }
+    for (index, finding) in slowdown.causes.iter().enumerate().filter(|(index, _)| is_advised(slowdown, *index)) {
+        paragraph(out, if index == 0 { "Try: " } else { "     " }, advice(report, finding.cause));
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::side::{OperationUse, Side};
 use crate::explain::{Evidence, Shape, Shift};
 use crate::model::{Span, Time, quantities as q};
-use crate::timeline::{Join, Operation, Program, Throttle, Track};
+use crate::timeline::{Join, Nesting, Operation, Program, Throttle, Track};
 
 /// How much more of the time a throttle must hold after a change than just before it, to have begun with it.
 const BEGAN_MARGIN: f64 = 0.3;
@@ -118,6 +118,15 @@ impl<'a> Comparison<'a> {
     pub fn operations(&self) -> impl Iterator<Item = (&Operation, &OperationUse, &OperationUse)> {
         let sides = self.before.operations.iter().zip(&self.after.operations);
         self.program.operations().iter().zip(sides).map(|(operation, (before, after))| (operation, before, after))
+    }
+
+    /// The use, before and after, of the kernels that share a device with `kernel`.
+    pub fn other_kernels(&self, kernel: &Operation) -> impl Iterator<Item = (&OperationUse, &OperationUse)> {
+        let is_other = |other: &Operation| {
+            let (name, own) = (other.name(), kernel.name());
+            name.is_kernel() && name.device == own.device && name != own && other.nesting != Nesting::Submission
+        };
+        self.operations().filter(move |(other, ..)| is_other(other)).map(|(_, before, after)| (before, after))
     }
 
     pub fn commands(&self) -> Shift {

@@ -11,8 +11,6 @@ use crate::explain::{Cause, Evidence, Finding, Part, Shift, hardware};
 use crate::model::{SYSTEM, ThrottleReason, quantities as q};
 use crate::timeline::Operation;
 
-/// A kernel's time need not be in proportion to its range, so work that grew by this much takes what is left too.
-const CLEARLY_MORE_WORK: f64 = 1.2;
 /// Work on the other half of a core slows a kernel by up to this, with no wait for a CPU to show for it.
 const SHARED_CORE_FACTOR: f64 = 1.9;
 /// Against the kernels' growth. A program that blocks for less has some other way to wait.
@@ -135,7 +133,8 @@ impl Attribution<'_> {
             let same_work = Evidence::SameWorkSlower { operation: operation.name().kind.clone(), seconds: time };
             let fallback = device
                 .and_then(|device| device.contention.clone())
-                .or(more_work.filter(|suspect| suspect.factor >= CLEARLY_MORE_WORK))
+                .or(more_work.filter(|suspect| suspect.factor >= more_work::CLEAR_FACTOR))
+                .or_else(|| more_work::with_the_others(self.comparison, operation, time))
                 .or_else(|| self.crowded_out(operation))
                 .or_else(|| kernel_work::find(self.comparison, operation, time, self.clock_held(operation)));
             self.findings.charge(&fallback.unwrap_or_else(|| self.unexplained(id, same_work)), part, left);

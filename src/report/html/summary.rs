@@ -3,6 +3,7 @@
 use maud::{Markup, html};
 
 use crate::explain::{Report, Slowdown};
+use crate::report::advice::is_advised;
 use crate::report::severity::Health;
 use crate::report::words::{capitalized, duration};
 use crate::report::{advice, evidence, sentences};
@@ -49,7 +50,7 @@ fn causes(report: &Report, slowdown: &Slowdown) -> Markup {
                 div {
                     h3 { (capitalized(&evidence::parts(finding))) " " code { (finding.cause.name()) } }
                     p { (unbroken(&evidence::sentences(finding).join(" "))) }
-                    @if slowdown.causes[..index].iter().all(|earlier| earlier.cause != finding.cause) {
+                    @if is_advised(slowdown, index) {
                         (tip(advice(report, finding.cause)))
                     }
                 }

@@ -1,6 +1,6 @@
 //! A frame is work plus slack.
 
-use accel_exporter::explain::{Bound, Cause, Evidence, Measure, OngoingSlowdowns, Report};
+use accel_exporter::explain::{Bound, Cause, Evidence, Measure, OngoingSlowdowns, Report, SpreadPlace};
 use accel_exporter::model::{Sample, Time};
 use accel_exporter::pipeline::Pipeline;
 use accel_exporter::report::verdict;
@@ -189,4 +189,14 @@ fn a_service_may_warm_up_first_and_gaps_that_come_later_are_told_with_a_doubt() 
             report.slowdowns.iter().filter(|found| found.causes[0].evidence.contains(&Evidence::IrregularGaps));
         assert_eq!((report.slowdowns.len(), doubted.count()), (slowdowns, slowdowns));
     }
+}
+
+#[test]
+fn idleness_is_no_spread_on_the_host() {
+    let place = |step: fn(f64) -> Step| {
+        let kernels = reports(step, step).next().unwrap().kernels;
+        kernels.iter().find(|kernel| kernel.name == "k1").unwrap().spread.unwrap().mostly
+    };
+    assert_eq!(place(|drawn| Step { kernel: 6.0 + 3.0 * drawn, then: gap(30.0, drawn), ..USUAL }), SpreadPlace::Device);
+    assert_eq!(place(|drawn| Step { cpu: 3.0 + 9.0 * drawn, ..USUAL }), SpreadPlace::Host);
 }

@@ -11,14 +11,12 @@ fn explained(change: &str, steps: u64) -> Value {
 
 #[test]
 fn a_slow_loader_a_larger_batch_and_a_second_job_are_told_apart() {
-    for (change, steps, causes) in [
-        ("loader", 390, &["host_blocked"][..]),
-        ("batch", 514, &["more_work", "kernel_work"]),
-        ("rival", 498, &["device_contention"]),
-    ] {
+    for (change, steps, cause) in
+        [("loader", 390, "host_blocked"), ("batch", 514, "more_work"), ("rival", 498, "device_contention")]
+    {
         let report = explained(change, steps);
         let slowdown = only_slowdown(&report);
-        assert!(causes.iter().any(|cause| slowdown["causes"][0]["cause"] == *cause), "{slowdown:#}");
+        assert_eq!(slowdown["causes"][0]["cause"], cause, "{slowdown:#}");
     }
 }
 

@@ -4,8 +4,11 @@ use crate::explain::attribute::Comparison;
 use crate::explain::attribute::side::OperationUse;
 use crate::explain::attribute::suspect::{CPU, Suspect};
 use crate::explain::{Cause, Evidence, Shift};
+use crate::model::statistics::quantile;
 use crate::timeline::Operation;
 
+/// A kernel's time need not be in proportion to its range, so work that grew by this much takes what is left too.
+pub const CLEAR_FACTOR: f64 = 1.2;
 /// Launches counted in batches straddle frames, so a smaller growth comes by chance.
 const LEAST_FACTOR: f64 = 1.04;
 /// The same for all of a frame's operations together.
@@ -14,6 +17,8 @@ const LEAST_FACTOR_IN_ALL: f64 = 1.05;
 const LAUNCHES_SHARE: f64 = 0.97;
 /// Of its earlier launches. With fewer, an operation has stopped, or goes on under another name.
 const GOES_ON: f64 = 0.5;
+/// Of the other kernels' time. Ranges that grew in less of it say nothing of the frame's input.
+const LEAST_SHARE_GROWN: f64 = 0.2;
 /// What a launch costs the host, at most.
 const LAUNCH_SECONDS: f64 = 20e-6;
 
@@ -30,6 +35,19 @@ pub fn of_operation(of: &Operation, before: &OperationUse, after: &OperationUse)
     };
     let factor = count.factor().max(work.factor());
     (factor >= LEAST_FACTOR).then(|| Suspect::new(Cause::MoreWork, &of.name().device, evidence).at_most(factor))
+}
+
+/// Some kernels loop over their input, so a larger batch lengthens them and leaves their ranges as they were.
+pub fn with_the_others(comparison: &Comparison, of: &Operation, seconds: Shift) -> Option<Suspect> {
+    let name = of.name();
+    let others = || comparison.other_kernels(of).filter(|(before, _)| before.work > 0.0);
+    let grown = || others().filter(|(before, after)| after.work >= CLEAR_FACTOR * before.work);
+    let time = |(before, _): (&OperationUse, _)| before.seconds();
+    let share = grown().map(time).sum::<f64>() / others().map(time).sum::<f64>();
+    let factor = quantile(grown().map(|(before, after)| after.work / before.work), 0.5);
+    let slower = Evidence::SlowerWithOthersWork { operation: name.kind.clone(), seconds, factor };
+    (name.is_kernel() && share >= LEAST_SHARE_GROWN && seconds.factor() <= factor * CLEAR_FACTOR)
+        .then(|| Suspect::new(Cause::MoreWork, &name.device, slower))
 }
 
 pub fn in_queue(comparison: &Comparison, device: &str) -> Option<Suspect> {

@@ -86,7 +86,7 @@ impl Family {
         if series.peek().is_none() {
             return Ok(());
         }
-        let name = self.name.trim_end_matches("_total");
+        let name = self.name.strip_suffix("_total").unwrap_or(self.name);
         let mut family = encoder.encode_descriptor(name, self.help, None, self.kind)?;
         for (values, owner, value) in series {
             if self.labels.is_empty() {

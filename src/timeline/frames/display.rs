@@ -25,13 +25,15 @@ const MARGIN: f64 = 0.15;
 /// Of a refresh: how far uneven work moves a present.
 const JITTER: f64 = 0.25;
 
-/// The seconds from one frame to the next, if the latest keep to a display.
-pub fn period(frames: &[Frame]) -> Option<f64> {
+/// The seconds from one frame to the next, if the latest keep to a display. `was_faster` is asked of such a figure.
+pub fn period(frames: &[Frame], was_faster: impl Fn(f64) -> bool) -> Option<f64> {
     let window = Some(&frames[frames.len().saturating_sub(MOST_FRAMES)..]).filter(|own| own.len() >= FEWEST_FRAMES)?;
     window.iter().all(|frame| frame.count == 1 && frame.spent.is_some_and(|spent| spent.vsync)).then_some(())?;
     let queued = |frame: &Frame| Some(frame.phases()?[Phase::Queueing as usize] / frame.duration());
-    let lateness = if quantile(window.iter().filter_map(queued), 0.5) >= LATENESS.1 { LATENESS.0 } else { 0.0 };
-    let seconds = tick(&Vec::from_iter(window.iter().map(Frame::duration)), lateness)?;
+    let intervals = Vec::from_iter(window.iter().map(Frame::duration));
+    // Another program on the GPU makes for such waits too, but it slows the frames when it comes.
+    let may_be_late = quantile(window.iter().filter_map(queued), 0.5) >= LATENESS.1 && !was_faster(median(&intervals));
+    let seconds = tick(&intervals, if may_be_late { LATENESS.0 } else { 0.0 })?;
     (usual(window, |interval, host, device| interval - host.max(device)) >= LEAST_SLACK * seconds).then_some(seconds)
 }
 

@@ -92,7 +92,7 @@ impl Pace {
             _ => (None, false),
         };
         let is_faster = |seconds: &f64| known.is_none_or(|known| *seconds < known * (1.0 - 2.0 * TIMER_JITTER));
-        let seconds = display::period(frames).filter(is_faster).or(known)?;
+        let seconds = display::period(frames, |seconds| was_faster(frames, seconds)).filter(is_faster).or(known)?;
         Some(Self::Vsync { seconds, is_pipelined: was_pipelined || display::is_pipelined(window) })
     }
 
@@ -123,9 +123,7 @@ impl Pace {
             }
             Self::OnDemand if is_paced => Self::Paced { seconds, slack },
             // A program that ran faster before is being held up now, however evenly.
-            Self::FlatOut if is_paced && seconds <= shortest_level(frames) * (1.0 + 2.0 * TIMER_JITTER) => {
-                Self::Paced { seconds, slack }
-            }
+            Self::FlatOut if is_paced && !was_faster(frames, seconds) => Self::Paced { seconds, slack },
             Self::FlatOut if is_on_demand() => Self::OnDemand,
             _ => self,
         }
@@ -190,10 +188,10 @@ pub fn has_irregular_gaps(frames: &[Frame]) -> bool {
         && median(&changes) >= IRREGULAR * quantile(frames.iter().map(Frame::duration), 0.5)
 }
 
-fn shortest_level(frames: &[Frame]) -> f64 {
+fn was_faster(frames: &[Frame], seconds: f64) -> bool {
     let warm_up =
         |frame: &Frame| frames[0].number == 0 && frame.span.start.seconds_since(frames[0].span.start) < WARM_UP_SECONDS;
     let frames = &frames[frames.partition_point(warm_up)..];
-    let stretches = frames.chunks_exact(WINDOW / 2).step_by((frames.len() / WINDOW / PLACES).max(1));
-    stretches.map(|stretch| quantile(stretch.iter().map(Frame::duration), 0.5)).fold(f64::MAX, f64::min)
+    let mut stretches = frames.chunks_exact(WINDOW / 2).step_by((frames.len() / WINDOW / PLACES).max(1));
+    stretches.any(|stretch| seconds > quantile(stretch.iter().map(Frame::duration), 0.5) * (1.0 + 2.0 * TIMER_JITTER))
 }

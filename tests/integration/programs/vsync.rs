@@ -108,6 +108,15 @@ fn vsync_that_is_not_had_is_not_found() {
 }
 
 #[test]
+fn a_steady_wait_that_comes_midway_is_no_vsync() {
+    let before = Load { cpu: 2.0, gpu: 4.0, queued: 2.0 };
+    for report in (Game { hertz: None, images: 2 }).changed_midway(before, Load { queued: 10.0, ..before }) {
+        assert!(!report.frames.vsync);
+        assert_near(report.slowdowns[0].added_seconds(), 8.0);
+    }
+}
+
+#[test]
 fn a_frame_that_overruns_a_little_and_doubles_is_blamed_on_the_work_that_grew() {
     let before = Load { cpu: 5.0, gpu: 9.0, queued: 1.0 };
     for (after, cause, kernel) in [

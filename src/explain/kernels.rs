@@ -114,7 +114,8 @@ fn width(histogram: &Histogram) -> f64 {
 /// That of the host's part of a frame. The gaps between launches also hold idleness and unseen waits.
 fn host_width(frames: &[Frame]) -> Option<f64> {
     let host = |frame: &Frame| Some(frame.host_and_device()?.0 + frame.phase(Phase::HostBlocked)?);
-    let hosts: Vec<f64> = frames.iter().filter_map(host).collect();
+    // Older frames may have been merged, and means spread less.
+    let hosts: Vec<f64> = frames.iter().rev().take_while(|frame| frame.count == 1).filter_map(host).collect();
     let at = |share| quantile(hosts.iter().copied(), share);
     (hosts.len() as u64 >= FEWEST_FOR_A_SPREAD).then(|| at(0.95) - at(0.05))
 }

@@ -159,10 +159,11 @@ pub fn of_throttle(throttle: &ThrottleSummary) -> Vec<String> {
     [fact].into_iter().chain(throttle.sensors.as_ref().map(sentence)).collect()
 }
 
+/// Also a value of the JSON report, so the words are fixed.
 pub fn parts(finding: &Finding) -> String {
     let part = |part: &Part| match part {
         Part::HostWork => "CPU work".into(),
-        Part::HostBlocked => "Host not running".into(),
+        Part::HostBlocked => "Host, not running".into(),
         Part::Kernels { device_kind: Some(kind) } => format!("{} kernels", kind.to_uppercase()),
         Part::Kernels { device_kind: None } => "Kernels".into(),
         Part::Transfers => "Transfers".into(),

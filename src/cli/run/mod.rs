@@ -132,9 +132,8 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
         let unheard = flags.listen_addresses.first().filter(|_| !connected).map(|address| {
             format!("No app connected to {address}. docs/android.md has a checklist, under \"If no kernel shows up\".")
         });
-        let why = flags.frames.why_silent().or(unheard);
-        let why = why.unwrap_or_else(|| launcher::why_silent(program, arguments, connected));
-        subject.notes.extend(failed.into_iter().chain([why]).map(Note::Input));
+        let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, arguments, connected));
+        subject.notes.extend(failed.into_iter().chain(unheard).chain([why]).map(Note::Input));
     }
     frame_range::note_if_unused(flags.probe.frame_range.as_deref(), &mut subject);
     subject.notes.extend(survivors::note(&private).map(Note::Input));

@@ -134,8 +134,8 @@ impl Attribution<'_> {
             let fallback = device
                 .and_then(|device| device.contention.clone())
                 .or(more_work.filter(|suspect| suspect.factor >= more_work::CLEAR_FACTOR))
-                .or_else(|| more_work::with_the_others(self.comparison, operation, time))
                 .or_else(|| self.crowded_out(operation))
+                .or_else(|| more_work::with_the_others(self.comparison, operation, time))
                 .or_else(|| kernel_work::find(self.comparison, operation, time, self.clock_held(operation)));
             self.findings.charge(&fallback.unwrap_or_else(|| self.unexplained(id, same_work)), part, left);
         }

@@ -200,3 +200,14 @@ fn idleness_is_no_spread_on_the_host() {
     assert_eq!(place(|drawn| Step { kernel: 6.0 + 3.0 * drawn, then: gap(30.0, drawn), ..USUAL }), SpreadPlace::Device);
     assert_eq!(place(|drawn| Step { cpu: 3.0 + 9.0 * drawn, ..USUAL }), SpreadPlace::Host);
 }
+
+#[test]
+fn a_kernel_with_a_fixed_range_has_more_work_only_if_it_grew_as_a_real_share_of_the_frame_did() {
+    for (before, after, cause) in
+        [(3.0, 6.0, Cause::MoreWork), (3.0, 12.0, Cause::KernelWork), (9.0, 18.0, Cause::KernelWork)]
+    {
+        for report in reports(|_| Step { kernel: before, ..USUAL }, |_| Step { kernel: after, items: 2, ..USUAL }) {
+            assert_found(&report, cause, after - before);
+        }
+    }
+}

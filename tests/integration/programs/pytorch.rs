@@ -17,6 +17,7 @@ fn a_slow_loader_a_larger_batch_and_a_second_job_are_told_apart() {
         let report = explained(change, steps);
         let slowdown = only_slowdown(&report);
         assert_eq!(slowdown["causes"][0]["cause"], cause, "{slowdown:#}");
+        assert_eq!(slowdown["causes"][0]["part"], if change == "loader" { "Host, not running" } else { "GPU kernels" });
     }
 }
 

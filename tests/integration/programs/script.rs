@@ -17,6 +17,8 @@ pub struct Step {
     /// Which pair of kernels it launches. The first three have names that differ only in a number.
     pub names: u32,
     pub reads: bool,
+    /// The work items of the first of the pair, which takes 0.5 ms whatever they are.
+    pub items: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -26,7 +28,7 @@ pub enum Then {
 }
 
 pub const USUAL: Step =
-    Step { cpu: 3.0, kernel: 6.0, then: Then::NextTick(37.0), waits_in_a_call: true, names: 0, reads: false };
+    Step { cpu: 3.0, kernel: 6.0, then: Then::NextTick(37.0), waits_in_a_call: true, names: 0, reads: false, items: 1 };
 pub const FLAT_OUT: Step = Step { then: Then::Sleep(0.0), ..USUAL };
 const KERNELS: [&str; 8] = ["k0", "k1", "k2", "k3", "k4", "k5", "fill", "scan"];
 const READ: u32 = KERNELS.len() as u32;
@@ -55,7 +57,7 @@ impl Script {
         let (mut random, mut now) = (fastrand::Rng::with_seed(self.seed), self.starts_at_milliseconds);
         let nanoseconds = |milliseconds: f64| (milliseconds * 1e6) as u64;
         for frame in 0..self.frames {
-            let Step { cpu, kernel, then, waits_in_a_call, names, reads } = step(frame, random.f64());
+            let Step { cpu, kernel, then, waits_in_a_call, names, reads, items } = step(frame, random.f64());
             let [cpu, kernel] = [cpu, kernel].map(|milliseconds| milliseconds * (0.9 + 0.2 * random.f64()));
             now += cpu;
             let at = nanoseconds(now);
@@ -64,8 +66,9 @@ impl Script {
                 [(2 * names, 0.5), (2 * names + 1, kernel)].into_iter().chain(reads.then_some((READ, 0.0)))
             {
                 let (wait, duration, device_start) = (Some(0), Some(nanoseconds(duration)), None);
-                send(Record::Launches { operation, at, exact: true, count: 1, work: 1 });
-                send(Record::Timing { operation, enqueued_at: at, wait, duration, device_start, weight: 1, work: 1 });
+                let work = if operation == 2 * names { items } else { 1 };
+                send(Record::Launches { operation, at, exact: true, count: 1, work });
+                send(Record::Timing { operation, enqueued_at: at, wait, duration, device_start, weight: 1, work });
             }
             now += 0.5 + kernel;
             let waiting = if waits_in_a_call { nanoseconds(0.5 + kernel) } else { 0 };

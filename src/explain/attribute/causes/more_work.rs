@@ -17,8 +17,8 @@ const LEAST_FACTOR_IN_ALL: f64 = 1.05;
 const LAUNCHES_SHARE: f64 = 0.97;
 /// Of its earlier launches. With fewer, an operation has stopped, or goes on under another name.
 const GOES_ON: f64 = 0.5;
-/// Of the other kernels' time. Ranges that grew in less of it say nothing of the frame's input.
-const LEAST_SHARE_GROWN: f64 = 0.2;
+/// Of all kernels' time. Ranges that grew in less of it say nothing of the frame's input.
+const LEAST_SHARE_GROWN: f64 = 0.1;
 /// What a launch costs the host, at most.
 const LAUNCH_SECONDS: f64 = 20e-6;
 
@@ -43,7 +43,7 @@ pub fn with_the_others(comparison: &Comparison, of: &Operation, seconds: Shift) 
     let others = || comparison.other_kernels(of).filter(|(before, _)| before.work > 0.0);
     let grown = || others().filter(|(before, after)| after.work >= CLEAR_FACTOR * before.work);
     let time = |(before, _): (&OperationUse, _)| before.seconds();
-    let share = grown().map(time).sum::<f64>() / others().map(time).sum::<f64>();
+    let share = grown().map(time).sum::<f64>() / (seconds.before + others().map(time).sum::<f64>());
     let factor = quantile(grown().map(|(before, after)| after.work / before.work), 0.5);
     let slower = Evidence::SlowerWithOthersWork { operation: name.kind.clone(), seconds, factor };
     (name.is_kernel() && share >= LEAST_SHARE_GROWN && seconds.factor() <= factor * CLEAR_FACTOR)

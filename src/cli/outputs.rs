@@ -28,7 +28,7 @@ impl Explanation {
     pub fn text(&self) -> String {
         match self {
             Self::Run(run) => report::text::render(&run.0),
-            Self::Ti(answer) => answer.to_string().lines().map(|line| report::text::printable(line) + "\n").collect(),
+            Self::Ti(answer) => answer.to_string(),
         }
     }
 

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use super::log::HOUSEKEEPING;
 use super::model::{CoreReport, FullUnit, Sufficiency, TiReport};
+use crate::report::text::printable;
 use crate::report::words::list;
 
 const NO_MMA_COUNTER: &str = "TI's firmware has no MMA counter: the C7x's load is an upper bound on the MMA's.";
@@ -207,16 +208,16 @@ impl Display for TextTable {
             let pad = |(column, (cell, &width))| {
                 if column < 2 { format!("  {cell:width$}") } else { format!("  {cell:>width$}") }
             };
-            writeln!(f, "{}", cells.map(pad).collect::<String>().trim_end())
+            writeln!(f, "{}", printable(cells.map(pad).collect::<String>().trim_end()))
         })
     }
 }
 
 impl Display for TiReport {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        findings(self).iter().try_for_each(|line| writeln!(f, "{line}"))?;
+        findings(self).iter().try_for_each(|line| writeln!(f, "{}", printable(line)))?;
         tables(self).try_for_each(|table| write!(f, "\n{table}"))?;
         writeln!(f)?;
-        remarks(self).try_for_each(|line| writeln!(f, "{line}"))
+        remarks(self).try_for_each(|line| writeln!(f, "{}", printable(&line)))
     }
 }

@@ -197,6 +197,16 @@ fn the_feeder_initialises_once_and_always_cleans_up() {
 }
 
 #[test]
+fn a_nodes_name_stays_text_in_the_live_report() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, CONSOLE.replace("prepare", "pre\u{7f}\u{202e}pare")).unwrap();
+    let server = following(file.path(), "1h");
+    server.scrape_until("the report", has_every_node);
+    let report = server.get("/report.txt").unwrap();
+    assert!(report.contains(r"pre\u{7f}\u{202e}pare"), "{report}");
+}
+
+#[test]
 fn the_live_page_has_a_saved_logs_verdict_and_a_level_load() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("ti.log");
@@ -204,6 +214,8 @@ fn the_live_page_has_a_saved_logs_verdict_and_a_level_load() {
     let goal = ["--ti.wanted-fps=100", "--ti.model-gmacs=10"];
     let saved = binary().args(["explain", "--json=-"]).arg(&path).args(goal).output().unwrap().stdout;
     let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap();
+    // The busiest unit comes first, since a sample may fall between any two lines.
+    fs::write(&path, line(71) + CONSOLE).unwrap();
     let server = exporter(&[&["--ti.feed", path.to_str().unwrap(), "--ti.feed-timeout=1h"], &goal[..]].concat());
     server.scrape_until("the report", has_every_node);
     let live: serde_json::Value = serde_json::from_str(&server.get("/report.json").unwrap()).unwrap();

@@ -54,6 +54,9 @@ impl Exporter {
             let began = Time::now();
             let found = if last { Slowdowns::default() } else { analyse(&analysed, &mut ongoing) };
             *results.lock() = found;
+            if analysed.with_timeline(|timeline| !timeline.programs().is_empty()) {
+                crate::allocator::give_back_free_pages();
+            }
             (Time::now().since(began) * PAUSE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
         })?;
         let totals = pipeline.with_timeline(|timeline| timeline.totals().clone());

@@ -3,6 +3,7 @@
 //! This library is not published. It exists for the project's own tests and benchmarks, and any item may move.
 #![doc(hidden)]
 
+mod allocator;
 mod app_name;
 pub mod canary;
 pub mod cli;

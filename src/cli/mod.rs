@@ -1,6 +1,5 @@
 //! The command line.
 
-mod allocator;
 mod canary;
 mod compare;
 mod demo;

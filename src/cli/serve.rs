@@ -82,7 +82,7 @@ impl WebFlags {
 
 pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     descriptors::raise_limit();
-    super::allocator::limit_free_memory();
+    crate::allocator::give_back_large_blocks();
     let hardware = flags.settings();
     signal_hook::flag::register(signal_hook::consts::SIGUSR1, hardware.nvml_release.requested.clone())?;
     let server = flags.web.bind()?;

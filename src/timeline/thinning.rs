@@ -38,7 +38,10 @@ pub fn bound_sparing<T: Timed>(items: &mut Vec<T>, horizon: Time, most: usize, s
         merge
     });
     items.append(&mut newest);
-    items.shrink_to(most + most / PARTS);
+    // Only if its share has fallen: many lists that shrink and grow by turns leave the heap full of holes.
+    if items.capacity() > 3 * most {
+        items.shrink_to(2 * most);
+    }
 }
 
 #[cfg(test)]

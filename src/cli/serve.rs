@@ -82,7 +82,7 @@ impl WebFlags {
 
 pub fn main(flags: ServeFlags) -> anyhow::Result<ExitCode> {
     descriptors::raise_limit();
-    crate::allocator::give_back_large_blocks();
+    crate::allocator::limit_free_memory();
     let hardware = flags.settings();
     signal_hook::flag::register(signal_hook::consts::SIGUSR1, hardware.nvml_release.requested.clone())?;
     let server = flags.web.bind()?;

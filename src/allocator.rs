@@ -13,11 +13,17 @@ pub fn limit_free_memory() {
     }
 }
 
-/// Programs that come and go leave holes in the heap, which glibc keeps unless it is asked.
+/// Programs that come and go leave holes in the heap, which glibc keeps unless it is asked. A few are left alone,
+/// since the next analysis fills them, and would have to fault each page in again.
 pub fn give_back_free_pages() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: it takes no pointer, and locks the arena meanwhile.
-    unsafe {
-        libc::malloc_trim(0)
-    };
+    {
+        const MOST_FREE_BYTES: u32 = 32 << 20;
+        // SAFETY: it takes no pointer, and locks the arena meanwhile. `mallinfo2` would need glibc 2.33.
+        let heap = unsafe { libc::mallinfo() };
+        if heap.fordblks.cast_unsigned() > heap.uordblks.cast_unsigned().min(MOST_FREE_BYTES) {
+            // SAFETY: as above.
+            unsafe { libc::malloc_trim(0) };
+        }
+    }
 }

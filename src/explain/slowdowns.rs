@@ -74,12 +74,18 @@ impl Search<'_> {
         ];
         for (mut slowdowns, is_last_resort) in ways {
             slowdowns.retain(|new| {
-                let overlaps =
-                    |known: &&Slowdown| known.first_frame <= new.last_frame && new.first_frame <= known.last_frame;
-                !found
-                    .iter()
-                    .filter(overlaps)
-                    .any(|known| is_last_resort || known.causes[0].cause == new.causes[0].cause)
+                let shared = |known: &Slowdown| {
+                    known.last_frame.min(new.last_frame).checked_sub(known.first_frame.max(new.first_frame))
+                };
+                let describes_it = |known: &Slowdown| match shared(known) {
+                    // Spikes in a small part of a lasting slowdown do not stand for it.
+                    Some(frames) if is_last_resort => {
+                        known.shape != Shape::Spikes || frames >= (new.last_frame - new.first_frame) / 2
+                    }
+                    Some(_) => known.causes[0].cause == new.causes[0].cause,
+                    None => false,
+                };
+                !found.iter().any(describes_it)
             });
             found.append(&mut slowdowns);
         }

@@ -156,7 +156,9 @@ fn largest_first(in_order: Vec<Slowdown>) -> Vec<Slowdown> {
             None => distinct.push(slowdown),
         }
     }
-    distinct.sort_by(|a, b| b.added_seconds().total_cmp(&a.added_seconds()));
+    // Spikes cost only the frames that have them.
+    let cost = |slowdown: &Slowdown| slowdown.added_seconds() * slowdown.slow_share;
+    distinct.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
     distinct.truncate(MOST_SLOWDOWNS);
     distinct
 }

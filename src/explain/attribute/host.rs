@@ -13,6 +13,8 @@ const LEAST_CPU_FACTOR: f64 = 1.04;
 const LEAST_BLOCKED_SHARE: f64 = 0.25;
 /// Sharing a core's caches costs up to this much CPU time.
 const SHARED_CACHE_FACTOR: f64 = 1.3;
+/// Of the growth of CPU time outside the waits. If the whole process's grew by less, that work was there before.
+const LEAST_SHARE_NEW: f64 = 0.25;
 const GAPS_LOOKED_AT: usize = 256;
 
 /// `host` is wall time, and `cpu` all threads' CPU time within it.
@@ -20,6 +22,7 @@ pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu:
     if host.rise() <= 0.0 {
         return;
     }
+    let cpu = if_merely_uncovered(comparison, cpu).unwrap_or(cpu);
     let extra_cpu = if cpu.factor() >= LEAST_CPU_FACTOR { cpu.rise() } else { 0.0 };
     let threads_at_once = (cpu.before / host.before).max(1.0);
     let not_working = host.rise() - extra_cpu / threads_at_once;
@@ -52,4 +55,12 @@ pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu:
             .and(found.thread.clone()),
     };
     findings.charge(suspect, &Part::HostWork, left);
+}
+
+/// Work that one thread does while another waits for the device counts only once those waits get shorter.
+/// Where that is all that happened, this gives the whole process's CPU time, which is sampled too seldom for spikes.
+fn if_merely_uncovered(comparison: &Comparison, cpu: Shift) -> Option<Shift> {
+    let in_all = comparison.of(|side| side.threads.process_cpu * side.interval);
+    let is_sampled = comparison.shape != Shape::Spikes && in_all.before > 0.0 && in_all.after > 0.0;
+    (is_sampled && cpu.factor() >= LEAST_CPU_FACTOR && in_all.rise() < LEAST_SHARE_NEW * cpu.rise()).then_some(in_all)
 }

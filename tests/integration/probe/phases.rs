@@ -39,6 +39,12 @@ fn neither_polls_nor_the_drivers_threads_are_host_work() {
 }
 
 #[test]
+fn builds_count_in_a_pool_whose_other_workers_launch_meanwhile() {
+    let Some(phase) = phases("pool finish 0 2 1 1 build 0 1") else { return };
+    assert!(phase("compilation") > phase("host_work"));
+}
+
+#[test]
 fn a_build_counts_in_a_frame_only_on_its_thread() {
     let Some(phase) = phases("serial finish 0 2 1 1 build 0 1") else { return };
     assert!(phase("compilation") > 0.0);

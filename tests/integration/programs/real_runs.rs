@@ -15,6 +15,7 @@ fn planted_causes_are_named_in_programs_of_every_shape() {
         ("v2-pocl-opencv-edges-sleep", 579, 431, "host_blocked"),
         ("v2-pocl-ffmpeg-unsharp-quota", 285, 180, "quota"),
         ("v2-h200-spin-rival", 806, 456, "device_contention"),
+        ("v2-h200-pool-sleep", 1384, 761, "host_blocked"),
         ("v2-h200-vulkan-range", 196, 122, "more_work"),
         ("v2-h200-vulkan-cpu", 190, 122, "host_work"),
         ("v1-pocl-paced-hot", 227, 120, "thermal"),
@@ -33,6 +34,15 @@ fn planted_causes_are_named_in_programs_of_every_shape() {
 fn the_stage_that_limits_a_pipeline_is_named() {
     let report = explain("v2-pocl-stages-cpu", 1000);
     assert!(only_slowdown(&report)["causes"][0]["evidence"].to_string().contains("The thread loader ("));
+}
+
+/// Three workers fall into step, so every third frame is long. Nothing else used the GPU.
+#[test]
+fn a_pools_uneven_frames_neither_hide_a_step_nor_pass_for_a_rival() {
+    let slowdowns = &explain("v2-h200-pool-cpu", 1331)["slowdowns"];
+    assert_eq!(slowdowns[0]["causes"][0]["cause"], "host_work", "{slowdowns:#}");
+    assert!(slowdowns[0]["first_frame"].as_u64().unwrap().abs_diff(814) <= 8, "{slowdowns:#}");
+    assert!(!slowdowns.to_string().contains("device_contention"), "{slowdowns:#}");
 }
 
 #[test]

@@ -35,11 +35,13 @@ pub fn begin_compile() -> Compilation {
 impl Compilation {
     pub fn end(self) {
         let at = clock::monotonic();
-        if at - self.since < SHORTEST {
+        // In a pool of workers, others launch meanwhile. The build held launches up from the last of theirs on.
+        let since = if threads::has_launched() { self.since.max(threads::latest_launch()) } else { self.since };
+        if at.saturating_sub(since) < SHORTEST {
             return;
         }
-        let earlier = HELD.get().filter(|&(since, _)| threads::none_launched_since(since));
-        HELD.set(Some((self.since - earlier.map_or(0, |(since, at)| at - since), at)));
+        let earlier = HELD.get().filter(|&(since, _)| threads::latest_launch() <= since);
+        HELD.set(Some((since - earlier.map_or(0, |(since, at)| at - since), at)));
         if threads::is_the_submitter() {
             send_held();
         }
@@ -48,7 +50,7 @@ impl Compilation {
 
 #[cold]
 pub(super) fn send_held() {
-    if let Some((since, at)) = HELD.take().filter(|&(since, _)| threads::none_launched_since(since)) {
+    if let Some((since, at)) = HELD.take().filter(|&(since, _)| threads::latest_launch() <= since) {
         outbox::send_or_count(Message::Compilation { at, duration: at - since });
     }
 }

@@ -94,8 +94,13 @@ pub fn note_launch(at: u64) {
     LAUNCHED_AT.store(at, Relaxed);
 }
 
-pub fn none_launched_since(time: u64) -> bool {
-    LAUNCHED_AT.load(Relaxed) <= time
+pub fn latest_launch() -> u64 {
+    LAUNCHED_AT.load(Relaxed)
+}
+
+/// Whether the calling thread has ever been the submitter.
+pub fn has_launched() -> bool {
+    OWN.get() != NO_THREAD && Thread(OWN.get()).place().submits.load(Relaxed)
 }
 
 pub fn is_the_submitter() -> bool {

@@ -2,7 +2,7 @@
 
 use crate::explain::attribute::suspect::Suspect;
 use crate::explain::attribute::{Comparison, Side};
-use crate::explain::{Cause, Evidence, Shift, hardware};
+use crate::explain::{Cause, Evidence, Shape, Shift, hardware};
 use crate::model::AppId;
 use crate::timeline::Track;
 
@@ -42,6 +42,8 @@ fn foreign_load(comparison: &Comparison, id: &str, load: Shift) -> Option<Eviden
         let on_it = operations.filter(|(operation, _)| *operation.name().device == *id);
         on_it.map(|(_, used)| used.share).sum::<f64>()
     });
-    (own.before > 0.0 && load.rise() - own.rise() >= LEAST_RISE && load.after - own.after >= LEAST_FOREIGN_LOAD)
+    // The load is read too seldom to fall with a spike, so there a fall in the program's own share shows nothing.
+    let own_rise = if comparison.shape == Shape::Spikes { own.rise().max(0.0) } else { own.rise() };
+    (own.before > 0.0 && load.rise() - own_rise >= LEAST_RISE && load.after - own.after >= LEAST_FOREIGN_LOAD)
         .then(|| Evidence::DeviceLoad { device: hardware::component(comparison.join, id), load, own_share: own })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::activity::{Activity, ActivityKind};
 use super::boundary::Marker;
-use super::intervals::{Evenness, NEARLY_ALL, period, period_of_gaps};
+use super::intervals::{Evenness, NEARLY_ALL, are_about_as_even, period, period_of_gaps};
 use crate::model::statistics::quantile;
 use crate::model::{Span, Time};
 
@@ -64,13 +64,14 @@ pub fn infer(activities: &[Activity], role: impl Fn(u32) -> OperationRole) -> Op
     let waits = activities.iter().filter(|activity| {
         matches!(activity.kind, ActivityKind::Wait { .. }) && (main_loop.start..=main_loop.end).contains(&activity.at)
     });
+    let first = first_in_turn(chosen, &recurring);
     let (marks, (stride, is_sure)) = match transfer_around(chosen, &recurring) {
         Some((transfer, stride)) => (transfer, (stride, true)),
-        None => (chosen, stride(chosen, &recurring, waits.count() as f64)?),
+        None => (first, stride(chosen, &recurring, waits.count() as f64)?),
     };
     let frame_seconds = main_loop.seconds() / marks.launches * stride as f64;
     let marker = Marker { operation: marks.of.operation, launches: stride as u32 };
-    (frame_seconds >= SHORTEST_FRAME_SECONDS).then_some(Guess { marker, kernel: chosen.of.operation, is_sure })
+    (frame_seconds >= SHORTEST_FRAME_SECONDS).then_some(Guess { marker, kernel: first.of.operation, is_sure })
 }
 
 /// Whether some operation has run lately, but too seldom yet to tell if it marks frames longer than any other's.
@@ -201,6 +202,14 @@ fn choose<'a>(all: &'a [Recurring<'a>]) -> Option<&'a Recurring<'a>> {
     kernels.into_iter().filter(|kernel| kernel.keeps_step_with(chosen)).min_by_key(|kernel| kernel.of.stamps[0].0)
 }
 
+/// A kernel that runs before the chosen one each time, and was passed over as uneven only by chance; or else that one.
+fn first_in_turn<'a>(chosen: &'a Recurring<'a>, all: &'a [Recurring<'a>]) -> &'a Recurring<'a> {
+    let earlier = all.iter().filter(|other| other.of.is_kernel() && other.of.stamps[0].0 < chosen.of.stamps[0].0);
+    let in_turn = earlier.filter(|other| other.keeps_step_with(chosen) && chosen.takes_turns_with(other) == Some(1));
+    let alike = in_turn.filter(|other| are_about_as_even(&other.intervals, &chosen.intervals));
+    alike.min_by_key(|kernel| kernel.of.stamps[0].0).unwrap_or(chosen)
+}
+
 /// Where the number of the chosen kernel's launches between a frame's input and its output varies, as a solver's does:
 /// the first of those transfers, and how many of it a frame has.
 fn transfer_around<'a>(chosen: &Recurring, all: &'a [Recurring<'a>]) -> Option<(&'a Recurring<'a>, usize)> {
@@ -298,6 +307,26 @@ mod tests {
     fn the_first_kernel_of_the_frame_is_chosen() {
         assert_eq!(inferred(&"z._ar.".repeat(50)), Some(('z', 1)));
         assert_eq!(inferred(&"a.".repeat(50)), Some(('a', 1)));
+    }
+
+    #[test]
+    fn a_busy_machine_does_not_move_the_start_of_the_frame() {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut delay = || "_".repeat(random.usize(0..3));
+            let script: String = (0..50).map(|_| format!("wa.r{}wb.r{}", delay(), delay())).collect();
+            assert_eq!(inferred(&script), Some(('a', 1)), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_kernel_that_keeps_time_is_preferred_to_an_earlier_one_that_does_not() {
+        let mut random = fastrand::Rng::with_seed(4);
+        let frame = |_| {
+            let before = 9 * random.usize(0..2);
+            format!("{}a.{}b.r", "_".repeat(before), "_".repeat(10 - before))
+        };
+        assert_eq!(inferred(&(0..100).map(frame).collect::<String>()), Some(('b', 1)));
     }
 
     #[test]

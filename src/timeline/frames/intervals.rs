@@ -7,6 +7,8 @@ const ALIKE: std::ops::RangeInclusive<f64> = 0.6..=1.7;
 /// Even intervals are this share of all, and hold this many times the others' time.
 const LEAST_SHARE_ALIKE: f64 = 0.7;
 const LEAST_TIME_ALIKE: f64 = 1.5;
+/// In standard errors: how far the shares of odd intervals of two kernels in one loop differ by chance.
+const BY_CHANCE: f64 = 4.0;
 /// A few pauses, such as a first launch's compilation, prove nothing: this many, and one more in so many intervals.
 const PAUSES: usize = 2;
 const INTERVALS_FOR_A_PAUSE: usize = 1000;
@@ -30,23 +32,12 @@ pub enum Evenness {
 
 impl Evenness {
     pub fn of(intervals: &[f64]) -> Self {
-        let (mut alike, mut alike_seconds, mut odd) = (0, 0.0, Vec::new());
-        for group in intervals.chunks(NEIGHBOURS) {
-            let mut sorted = group.to_vec();
-            sorted.sort_by(f64::total_cmp);
-            let usual = sorted[sorted.len() / 2];
-            for &interval in group {
-                if (ALIKE.start() * usual..=ALIKE.end() * usual).contains(&interval) {
-                    (alike, alike_seconds) = (alike + 1, alike_seconds + interval);
-                } else {
-                    odd.push(interval);
-                }
-            }
-        }
+        let mut odd = odd_ones(intervals);
+        let alike_seconds = intervals.iter().sum::<f64>() - odd.iter().sum::<f64>();
         odd.sort_by(|a, b| b.total_cmp(a));
         let odd_seconds: f64 = odd.iter().skip(PAUSES + intervals.len() / INTERVALS_FOR_A_PAUSE).sum();
         match (
-            f64::from(alike) >= LEAST_SHARE_ALIKE * intervals.len() as f64,
+            (intervals.len() - odd.len()) as f64 >= LEAST_SHARE_ALIKE * intervals.len() as f64,
             alike_seconds >= LEAST_TIME_ALIKE * odd_seconds,
         ) {
             (true, true) => Self::Even,
@@ -54,6 +45,25 @@ impl Evenness {
             (false, _) => Self::Uneven,
         }
     }
+}
+
+/// The intervals that are unlike their neighbours.
+fn odd_ones(intervals: &[f64]) -> Vec<f64> {
+    let mut odd = Vec::new();
+    for group in intervals.chunks(NEIGHBOURS) {
+        let mut sorted = group.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        let usual = sorted[sorted.len() / 2];
+        odd.extend(group.iter().filter(|&interval| !(ALIKE.start() * usual..=ALIKE.end() * usual).contains(interval)));
+    }
+    odd
+}
+
+pub fn are_about_as_even(intervals: &[f64], others: &[f64]) -> bool {
+    let odd_share = |intervals: &[f64]| odd_ones(intervals).len() as f64 / intervals.len() as f64;
+    let (own, other) = (odd_share(intervals), odd_share(others));
+    let pooled = own.midpoint(other);
+    own - other <= BY_CHANCE * (2.0 * pooled * (1.0 - pooled) / intervals.len() as f64).sqrt()
 }
 
 /// The smallest number of launches after which the long intervals repeat.

@@ -29,6 +29,9 @@ FRAME_TARGET, DISPATCH_TARGET, PER_CENT_TARGET = 5.0, 0.1, 1.0
 MANY_DISPATCHES = 1000
 # They come at a million a second, and so must all fit in the probe's buffer.
 FLAT_OUT_FRAMES = 3000
+# Frames, and the size of each one's dispatches.
+CPU_LOOPS = [(400, "turns=100")]
+GPU_LOOPS = [(200, "groups=2048 turns=15000"), (5000, "groups=64 turns=300")]
 
 
 class Bench:
@@ -91,12 +94,17 @@ class Bench:
         each = [frame / (MANY_DISPATCHES + 1) for frame in added(2000, MANY_DISPATCHES)]
         self.row("CPU time for a dispatch, with its bind and barrier", each, "µs", DISPATCH_TARGET)
 
-    def compute(self, turns: int) -> None:
-        pairs = self.loop("", 400, 8, f"turns={turns}", "nanoseconds")
-        name = f"A compute frame of {statistics.median(plain for plain, _ in pairs) / 1e3:.3g} ms"
-        self.row(name, [100 * (probed / plain - 1) for plain, probed in pairs], "%", PER_CENT_TARGET)
+    def compute(self, on_a_gpu: bool) -> None:
+        for frames, options in GPU_LOOPS if on_a_gpu else CPU_LOOPS:
+            pairs = self.loop("", frames, 8, options, "nanoseconds")
+            name = f"A compute frame of {statistics.median(plain for plain, _ in pairs) / 1e3:.3g} ms"
+            self.row(name, [100 * (probed / plain - 1) for plain, probed in pairs], "%", PER_CENT_TARGET)
 
     def vkcube(self, frames: int) -> None:
+        if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            print("\nSKIPPED vkcube and the overlays: there is no display. On a CPU driver, xvfb-run gives one.")
+            return
+
         def way(prefix: str, probed: bool) -> Callable[[], float]:
             def lasts(count: int) -> float:
                 # Timed within `run`, whose report takes longer for more frames.
@@ -123,7 +131,7 @@ def main() -> None:
     parser.add_argument("exporter", type=Path)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--turns", type=int, default=100, help="how long the compute program's shader runs")
+    parser.add_argument("--gpu", action="store_true", help="size the compute frames for a GPU")
     parser.add_argument("--frames", type=int, default=500, help="of vkcube")
     options = parser.parse_args()
     bench = Bench(options.exporter.resolve(), options.rounds)
@@ -133,7 +141,7 @@ def main() -> None:
         print("| | Added by the probe |\n|---|---|")
         runs: list[Callable[[], None]] = [
             bench.idle_driver,
-            lambda: bench.compute(options.turns),
+            lambda: bench.compute(options.gpu),
             lambda: bench.vkcube(options.frames),
         ]
         for part, run in zip(parts, runs, strict=True):

@@ -61,9 +61,9 @@ def main() -> None:
         run("CUDA", "cuda/cost.py", options.switchable or built("switch"))
     else:
         print("\nSKIPPED CUDA: nvidia-smi lists no GPU.")
-    if prints("_GPU", "vulkaninfo", "--summary"):
+    if prints("DISCRETE_GPU", "vulkaninfo", "--summary"):
         run("Vulkan", "vulkan/layer_cost.py", binary, "--gpu")
-    elif options.cpu:
+    elif options.cpu or prints("_GPU", "vulkaninfo", "--summary"):
         run("Vulkan", "vulkan/layer_cost.py", binary)
     else:
         run("Vulkan", "vulkan/layer_cost.py", binary, "--only=idle-driver")

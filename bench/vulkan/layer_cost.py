@@ -131,7 +131,7 @@ def main() -> None:
     parser.add_argument("exporter", type=Path)
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--only", choices=parts, action="append")
-    parser.add_argument("--gpu", action="store_true", help="size the compute frames for a GPU")
+    parser.add_argument("--gpu", action="store_true", help="size the compute frames for a discrete GPU")
     parser.add_argument("--frames", type=int, default=500, help="of vkcube")
     options = parser.parse_args()
     bench = Bench(options.exporter.resolve(), options.rounds)

@@ -122,6 +122,8 @@ pub enum Evidence {
     HostBlocked {
         host_seconds: Shift,
         cpu_seconds: Shift,
+        /// Whether that is the whole process's, and not only what it used outside the device's calls.
+        with_waits: bool,
     },
     IrregularGaps,
     HostWork {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
-    Activity, Bound, FrameSummary, Note, Report, Shift, Slowdown, hardware, hitches, kernels, slowdowns, throttles,
+    Activity, Bound, FrameSummary, Note, Report, Shape, Shift, Slowdown, hardware, hitches, kernels, slowdowns,
+    throttles,
 };
 use crate::model::WallClock;
 use crate::timeline::{App, Frame, History, Join, Pace, Phase, Program, frame_kernels};
@@ -156,9 +157,14 @@ fn largest_first(in_order: Vec<Slowdown>) -> Vec<Slowdown> {
             None => distinct.push(slowdown),
         }
     }
-    // Spikes cost only the frames that have them.
-    let cost = |slowdown: &Slowdown| slowdown.added_seconds() * slowdown.slow_share;
-    distinct.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
+    // Spikes within a lasting slowdown are a part of it, and cost only the frames that have them.
+    let lasting = distinct.iter().filter(|each| each.shape != Shape::Spikes && each.kernel.is_none());
+    let lasting: Vec<_> = lasting.map(|each| each.first_frame..=each.last_frame).collect();
+    let size = |slowdown: &Slowdown| {
+        let is_within = lasting.iter().any(|frames| frames.contains(&slowdown.first_frame));
+        slowdown.added_seconds() * if is_within { slowdown.slow_share } else { 1.0 }
+    };
+    distinct.sort_by(|a, b| size(b).total_cmp(&size(a)));
     distinct.truncate(MOST_SLOWDOWNS);
     distinct
 }

@@ -103,10 +103,11 @@ fn sentence(evidence: &Evidence) -> String {
         Commands { count: commands } => format!("Commands went {} a frame.", change(commands, count)),
         Queueing { seconds } => each_frame("Waiting while none of its commands ran", seconds) + ".",
         OverlapLost => "The program now waits for device work that used to run beside its own.".into(),
-        HostBlocked { host_seconds, cpu_seconds } => {
+        HostBlocked { host_seconds, cpu_seconds, with_waits } => {
             let (host, cpu) =
                 (each_frame("Time outside the device's calls", host_seconds), change(cpu_seconds, duration));
-            format!("{host} while CPU time went {cpu}, so the program was asleep, in I/O or on a lock.")
+            let what = if *with_waits { "CPU time, with that in those calls," } else { "CPU time" };
+            format!("{host} while {what} went {cpu}, so the program was asleep, in I/O or on a lock.")
         }
         IrregularGaps => "The waits are irregular: if they are for requests, those only came less often.".into(),
         HostWork { cpu_seconds, cores } => {

@@ -13,7 +13,7 @@ const LEAST_CPU_FACTOR: f64 = 1.04;
 const LEAST_BLOCKED_SHARE: f64 = 0.25;
 /// Sharing a core's caches costs up to this much CPU time.
 const SHARED_CACHE_FACTOR: f64 = 1.3;
-/// Of the growth of CPU time outside the waits. If the whole process's grew by less, that work was there before.
+/// Of the time that more work would have added to a frame. If the whole process's CPU time grew by less, none was new.
 const LEAST_SHARE_NEW: f64 = 0.25;
 const GAPS_LOOKED_AT: usize = 256;
 
@@ -22,8 +22,8 @@ pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu:
     if host.rise() <= 0.0 {
         return;
     }
-    let cpu = if_merely_uncovered(comparison, cpu).unwrap_or(cpu);
-    let extra_cpu = if cpu.factor() >= LEAST_CPU_FACTOR { cpu.rise() } else { 0.0 };
+    let in_all = if_merely_uncovered(comparison, cpu);
+    let extra_cpu = if cpu.factor() >= LEAST_CPU_FACTOR && in_all.is_none() { cpu.rise() } else { 0.0 };
     let threads_at_once = (cpu.before / host.before).max(1.0);
     let not_working = host.rise() - extra_cpu / threads_at_once;
     let starved = found.starved.as_ref().map_or(0.0, |(_, most)| not_working.clamp(0.0, *most));
@@ -39,7 +39,8 @@ pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu:
     let slow = comparison.after.spans.iter().flat_map(|&span| within(comparison.program.frames(), span));
     let slow: Vec<Frame> = slow.map(|(frame, _)| *frame).take(GAPS_LOOKED_AT).collect();
     let doubt = (comparison.shape != Shape::Spikes && has_irregular_gaps(&slow)).then_some(Evidence::IrregularGaps);
-    let evidence = Evidence::HostBlocked { host_seconds: host, cpu_seconds: cpu };
+    let evidence =
+        Evidence::HostBlocked { host_seconds: host, cpu_seconds: in_all.unwrap_or(cpu), with_waits: in_all.is_some() };
     findings.charge(&Suspect::new(Cause::HostBlocked, CPU, evidence).and(doubt), &Part::HostBlocked, blocked);
 
     let suspects: Vec<_> = found.slower.iter().cloned().chain(more_work::on_host(comparison, cpu)).collect();
@@ -62,5 +63,7 @@ pub fn attribute(comparison: &Comparison, found: &CpuSuspects, host: Shift, cpu:
 fn if_merely_uncovered(comparison: &Comparison, cpu: Shift) -> Option<Shift> {
     let in_all = comparison.of(|side| side.threads.process_cpu * side.interval);
     let is_sampled = comparison.shape != Shape::Spikes && in_all.before > 0.0 && in_all.after > 0.0;
-    (is_sampled && cpu.factor() >= LEAST_CPU_FACTOR && in_all.rise() < LEAST_SHARE_NEW * cpu.rise()).then_some(in_all)
+    // Work may take the place of a driver's spin, and then adds only as much CPU time as it adds to the frame.
+    let added = cpu.rise().min(comparison.of(|side| side.seconds).rise());
+    (is_sampled && cpu.factor() >= LEAST_CPU_FACTOR && in_all.rise() < LEAST_SHARE_NEW * added).then_some(in_all)
 }

@@ -9,6 +9,8 @@ const LEAST_SHARE_ALIKE: f64 = 0.7;
 const LEAST_TIME_ALIKE: f64 = 1.5;
 /// In standard errors: how far the shares of odd intervals of two kernels in one loop differ by chance.
 const BY_CHANCE: f64 = 4.0;
+/// However short the run.
+const MOST_BY_CHANCE: f64 = 0.35;
 /// A few pauses, such as a first launch's compilation, prove nothing: this many, and one more in so many intervals.
 const PAUSES: usize = 2;
 const INTERVALS_FOR_A_PAUSE: usize = 1000;
@@ -63,7 +65,7 @@ pub fn are_about_as_even(intervals: &[f64], others: &[f64]) -> bool {
     let odd_share = |intervals: &[f64]| odd_ones(intervals).len() as f64 / intervals.len() as f64;
     let (own, other) = (odd_share(intervals), odd_share(others));
     let pooled = own.midpoint(other);
-    own - other <= BY_CHANCE * (2.0 * pooled * (1.0 - pooled) / intervals.len() as f64).sqrt()
+    own - other <= (BY_CHANCE * (2.0 * pooled * (1.0 - pooled) / intervals.len() as f64).sqrt()).min(MOST_BY_CHANCE)
 }
 
 /// The smallest number of launches after which the long intervals repeat.

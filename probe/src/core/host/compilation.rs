@@ -1,4 +1,4 @@
-//! Builds that hold up launches. One in the background does not, and is not reported.
+//! Builds that hold up launches. One on a thread that launches nothing does not, and is not reported.
 
 use std::cell::Cell;
 

@@ -1,12 +1,18 @@
 //! Puts a queue family's ticks on the host's clock.
 //!
 //! Reading both clocks together takes an extension that the program has not enabled. But no command starts before it is
-//! submitted, or ends after it has been read, and those on an idle queue come close.
+//! submitted, or ends after it has been read, and those on an idle queue come close to the first of those bounds. A program
+//! whose queue never idles waits for it, and so comes close to the second.
 
 use crate::core::interval::Timestamps;
+use crate::os::clock::{MICROSECOND, SECOND};
 
 /// The two clocks are taken to part by at most one in this many.
 const DRIFT: u64 = 10_000;
+/// Commands that follow each other more closely were queued.
+const SHORTEST_IDLE: u64 = 50 * MICROSECOND;
+/// After this long with no idleness, the estimate moves to the later bound.
+const LONG_BUSY: u64 = SECOND;
 
 #[derive(Clone, Copy)]
 struct Start {
@@ -20,6 +26,8 @@ pub struct DeviceClock {
     nanoseconds_a_tick: f64,
     latest: Option<Start>,
     read_at: u64,
+    busy_since: u64,
+    busy_until: u64,
 }
 
 impl DeviceClock {
@@ -29,6 +37,8 @@ impl DeviceClock {
             nanoseconds_a_tick,
             latest: None,
             read_at: 0,
+            busy_since: 0,
+            busy_until: 0,
         })
     }
 
@@ -45,11 +55,19 @@ impl DeviceClock {
             let ahead = self.between(latest.ticks, first);
             let passed = submitted_at.wrapping_sub(latest.submitted_at).cast_signed() as f64;
             let ahead = ahead + ((passed - ahead) / turn).round() * turn;
-            latest.on_host.saturating_add_signed(ahead as i64).saturating_sub(now.saturating_sub(self.read_at) / DRIFT)
+            latest.on_host.saturating_add_signed(ahead as i64)
         });
+        if self.latest.is_none() || expected > self.busy_until.saturating_add(SHORTEST_IDLE) {
+            self.busy_since = now;
+        }
+        let drift = now.saturating_sub(self.read_at) / DRIFT;
+        let is_backed_up = now.saturating_sub(self.busy_since) > LONG_BUSY;
+        let expected = if is_backed_up { expected.saturating_add(drift) } else { expected.saturating_sub(drift) };
         let start = expected.min(now.saturating_sub(length.max(0).cast_unsigned())).max(submitted_at);
+        let end = start.saturating_add_signed(length);
         (self.latest, self.read_at) = (Some(Start { ticks: first, on_host: start, submitted_at }), now);
-        Timestamps { queued: submitted_at, start, end: start.saturating_add_signed(length) }
+        self.busy_until = self.busy_until.max(end);
+        Timestamps { queued: submitted_at, start, end }
     }
 }
 
@@ -75,6 +93,20 @@ mod tests {
                     assert!((times.start - times.queued).abs_diff(wait) < 2 * MICROSECOND, "{bits} bits");
                     now = start + length + 500;
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn waits_hold_on_a_queue_that_never_idles_whichever_clock_is_faster() {
+        for rate in [0.999_95, 1.0, 1.000_05] {
+            let mut clock = DeviceClock::new(64, 1.0).unwrap();
+            let (ticks, length) = (|at: u64| (at as f64 * rate) as u64, 4 * MILLISECOND);
+            for index in 0..50_000 {
+                let (start, wait) = (SECOND + index * length, index.min(2) * length);
+                let read_at = start + length + 30 * MICROSECOND;
+                let times = clock.timestamps([ticks(start), ticks(start + length)], start - wait, read_at);
+                assert!((times.start - times.queued).abs_diff(wait) < 200 * MICROSECOND, "{rate}: {index}");
             }
         }
     }

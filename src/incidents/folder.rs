@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
@@ -15,6 +16,8 @@ use crate::recording::{self, Recording};
 
 /// Listing reads the start of each.
 const MOST_INCIDENTS: usize = 1000;
+/// Older ones are the first to give up their room.
+const STALE: Duration = Duration::from_secs(7 * 24 * 3600);
 const LONGEST_APP_IN_A_NAME: usize = 40;
 /// Of a file that is still being written.
 const PARTIAL: &str = ".partial-incident-";
@@ -129,6 +132,8 @@ impl Folder {
     /// The oldest goes of the app that takes most room beyond its newest, so a program that flaps displaces its own.
     /// Pods come and go, so an app is one for each namespace.
     fn make_room(&self, mut newest_first: Vec<Incident>, new: Option<&Incident>) -> io::Result<()> {
+        // Or the only incidents of apps that are long gone would leave every other app just one.
+        let stale_before = humantime::format_rfc3339(SystemTime::now().max(UNIX_EPOCH + STALE) - STALE).to_string();
         loop {
             let all = || new.into_iter().chain(&newest_first);
             if all().count() <= MOST_INCIDENTS && all().map(|each| each.bytes).sum::<u64>() <= self.max_bytes {
@@ -141,7 +146,8 @@ impl Folder {
                 rooms.entry(app_of(each)).and_modify(|older| *older += room).or_default();
             }
             let oldest = (0..newest_first.len()).max_by_key(|&index| rooms[&app_of(&newest_first[index])]);
-            let Some(oldest) = oldest else { return Ok(()) };
+            let is_stale = |index: &usize| newest_first[*index].summary.time < stale_before;
+            let Some(oldest) = newest_first.len().checked_sub(1).filter(is_stale).or(oldest) else { return Ok(()) };
             fs::remove_file(self.file(&newest_first.remove(oldest).id))?;
         }
     }

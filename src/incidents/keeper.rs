@@ -75,13 +75,14 @@ impl Keeper {
     /// Works on copies, one program at a time.
     pub fn look(&mut self, is_last: bool) {
         let mut known = std::mem::take(&mut self.programs);
-        let (states, history) = self.pipeline.with_timeline(|timeline| {
+        let (states, history, now) = self.pipeline.with_timeline(|timeline| {
             let state = |(&id, program): (_, &Program)| Some((id, (program.span()?.end, program.ended.is_some())));
             let states: Vec<_> = timeline.programs().iter().filter_map(state).collect();
-            let history = if states.is_empty() { Default::default() } else { timeline.history().clone() };
-            (states, history)
+            let has_news = |(id, state): &(_, _)| known.get(id).is_none_or(|progress| progress.seen != Some(*state));
+            let history = if states.iter().any(has_news) { timeline.history().clone() } else { Default::default() };
+            (states, history, timeline.history().newest())
         });
-        let (join, now) = (Join::new(&history), history.newest());
+        let join = Join::new(&history);
         for (id, state @ (end, has_ended)) in states {
             let mut progress = known.remove(&id).unwrap_or_default();
             let has_news = progress.seen.replace(state) != Some(state);

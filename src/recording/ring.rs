@@ -20,6 +20,8 @@ const USUAL_BYTES: usize = 15_000_000;
 const AGE: Duration = Duration::from_secs(600);
 /// Until then an ended program has been looked at.
 const AGE_OF_ENDED: Duration = Duration::from_secs(120);
+/// When room is short, it is kept only this long.
+const SURELY_LOOKED_AT: Duration = Duration::from_secs(30);
 const EXPIRY_PERIOD: Duration = Duration::from_secs(10);
 /// Before compression. The hardware's are larger, since each names its signals anew.
 const PROGRAM_SEGMENT_BYTES: usize = 32 << 10;
@@ -130,11 +132,18 @@ impl<const MOST_BYTES: usize> Ring<MOST_BYTES> {
         self.bytes = self.streams.values().map(Stream::bytes).sum();
     }
 
-    /// The largest stream gives way, so that a talkative program costs the others nothing.
+    /// Ended programs give way, and then the largest stream, so that a talkative program costs the others nothing.
     fn make_room(&mut self) {
         while self.bytes > MOST_BYTES {
             let Some((&id, largest)) = self.streams.iter().max_by_key(|(_, stream)| stream.bytes()) else { return };
-            if largest.open.capacity() > largest.segment_bytes {
+            // Rather than all of a running program, which would never get its names back.
+            let is_at_stake = largest.segments.is_empty() && !largest.has_ended;
+            let ended =
+                self.streams.iter().filter(|(_, stream)| stream.has_ended).min_by_key(|(_, stream)| stream.newest);
+            let ended = ended.filter(|(_, stream)| is_at_stake || self.now.since(stream.newest) > SURELY_LOOKED_AT);
+            if let Some((&ended, _)) = ended {
+                self.bytes -= self.streams.remove(&ended).map_or(0, |stream| stream.bytes());
+            } else if largest.open.capacity() > largest.segment_bytes {
                 self.change(id, Stream::seal);
             } else if !largest.segments.is_empty() {
                 self.change(id, Stream::drop_oldest);
@@ -257,6 +266,23 @@ mod tests {
         });
         assert!(outcome.unwrap().whole);
         all
+    }
+
+    #[test]
+    fn ended_programs_do_not_push_a_running_one_out() {
+        let mut ring = Ring::default();
+        let names = |count| {
+            let name =
+                |id| Record::Operation { id, device: 0, kind: OperationKind::Kernel("k".repeat(150).into()) }.into();
+            Vec::from_iter([Event::Started { app: "app".into() }].into_iter().chain((0..count).map(name)))
+        };
+        ring.add_events(ProgramId(0), &names(400));
+        for job in (1..50).map(ProgramId) {
+            ring.add_events(job, &names(100));
+            ring.add_events(job, &[Event::Ended]);
+        }
+        ring.add_events(ProgramId(0), &[Record::FrameMark { at: 1 }.into()]);
+        assert_eq!(events_of(&ring, ProgramId(0)).len(), 402);
     }
 
     #[test]

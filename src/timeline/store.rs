@@ -1,6 +1,6 @@
 //! The timeline itself: it routes inputs, and keeps its size in bounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -205,7 +205,11 @@ impl Timeline {
             return Limit::ProbeConnections.refuse(1);
         }
         let name = if name.is_empty() { "(unnamed)" } else { name };
-        let app = self.totals.app(AppId::new(name, if self.totals_by_owner { owner } else { &NO_OWNER }), self.now);
+        let app = AppId::new(name, if self.totals_by_owner { owner } else { &NO_OWNER });
+        if self.retention.age.is_some() && !self.totals.has_room_for(&app) {
+            self.forget_an_ended_app();
+        }
+        let app = self.totals.app(app, self.now);
         self.programs
             .entry(id)
             .or_insert_with(|| {
@@ -213,6 +217,15 @@ impl Timeline {
             })
             .touch(self.now);
         self.count_programs();
+    }
+
+    /// Its programs are kept for their reports, and hold its place.
+    fn forget_an_ended_app(&mut self) {
+        let app_of = |program: &Program| Arc::as_ptr(&program.app);
+        let running: BTreeSet<_> = self.programs.values().filter(|each| each.ended.is_none()).map(app_of).collect();
+        let ended = self.programs.values().filter(|each| !running.contains(&app_of(each)));
+        let oldest = ended.min_by_key(|each| each.ended).map(app_of);
+        self.programs.retain(|_, each| Some(app_of(each)) != oldest);
     }
 
     fn end(&mut self, id: ProgramId) {

@@ -129,6 +129,11 @@ impl Totals {
         add(app.losses.lock().entry(reason).or_default());
     }
 
+    pub(super) fn has_room_for(&self, id: &AppId) -> bool {
+        let apps = self.apps.lock();
+        apps.len() < self.limits.apps || apps.contains_key(id) || apps.values().any(|app| Arc::strong_count(app) == 1)
+    }
+
     pub(super) fn app(&self, mut id: AppId, now: Time) -> Arc<App> {
         let mut apps = self.apps.lock();
         if !apps.contains_key(&id) && apps.len() >= self.limits.apps {

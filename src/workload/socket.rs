@@ -8,9 +8,14 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use accel_protocol::Address;
 use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use socket2::{SockRef, TcpKeepalive};
+
+/// After this long, the kernel asks whether a peer is still there.
+const QUIET: Duration = Duration::from_secs(60);
 
 pub struct Socket {
     /// `None` while another process has the address.
@@ -87,6 +92,9 @@ impl Socket {
             SocketFlags::CLOEXEC | SocketFlags::NONBLOCK,
         )?;
         let peer = if let Address::Tcp(_) = self.address {
+            // Nothing is ever sent to a probe, so one whose board lost power would count as running for good.
+            let _ = SockRef::from(&stream)
+                .set_tcp_keepalive(&TcpKeepalive::new().with_time(QUIET).with_interval(QUIET / 6));
             let from = from.and_then(|from| std::net::SocketAddr::try_from(from).ok());
             if from.is_some_and(|from| from.ip().is_loopback()) { Peer::Loopback } else { Peer::Unknown }
         } else {
@@ -131,5 +139,19 @@ impl Drop for Socket {
         if let (Address::Path(path), Some(_)) = (&self.address, &self.fd) {
             let _ = std::fs::remove_file(path);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Address, SockRef, Socket};
+
+    #[test]
+    fn a_remote_probe_is_asked_whether_it_is_still_there() {
+        let socket = Socket::bind(&"tcp:127.0.0.1:0".parse().unwrap()).unwrap();
+        let Address::Tcp(address) = socket.address() else { panic!() };
+        let _probe = std::net::TcpStream::connect(address).unwrap();
+        let (stream, _) = std::iter::repeat_with(|| socket.accept()).flatten().next().unwrap();
+        assert!(SockRef::from(&stream).keepalive().unwrap());
     }
 }

@@ -222,6 +222,22 @@ fn the_oldest_go_but_a_flapping_program_displaces_only_its_own() {
 }
 
 #[test]
+fn apps_that_are_long_gone_leave_room_for_several_incidents_of_another() {
+    let mut old = Rig::new(u64::MAX);
+    ["old1", "old2", "old3"].into_iter().for_each(|app| old.play(app, with_a_hitch(400)));
+    let mut rig = Rig::new(old.folder.list()[0].bytes * 9 / 2);
+    for incident in old.folder.list() {
+        // The year is in the gzip header's comment, which has no checksum.
+        let mut bytes = old.folder.read(&incident.id).unwrap();
+        let year = bytes.windows(incident.summary.time.len()).position(|at| at == incident.summary.time.as_bytes());
+        bytes[year.unwrap()..][..4].copy_from_slice(b"2020");
+        std::fs::write(rig.path.path().join(incident.id + ".rec"), bytes).unwrap();
+    }
+    (0..3).for_each(|_| rig.play("new", with_a_hitch(400)));
+    assert_eq!(rig.apps(), ["new", "new", "new", "old3"]);
+}
+
+#[test]
 fn a_flapping_program_with_large_recordings_displaces_no_small_ones() {
     let long_run = || with_a_hitch(400).chain((0..1200).map(|frame| 19 + frame % 3));
     let mut measure = Rig::new(u64::MAX);

@@ -95,3 +95,15 @@ fn an_app_that_has_gone_expires_and_one_that_idles_does_not() {
     assert_eq!(apps_after(9), ["gone", "idle"]);
     assert_eq!(apps_after(11), ["idle"]);
 }
+
+#[test]
+fn an_ended_app_makes_way_though_its_report_is_still_kept() {
+    let pipeline = Pipeline::live(None);
+    for id in 0..300 {
+        pipeline.add_events(ProgramId(id), &[Event::Started { app: format!("app{id}").as_str().into() }]);
+        pipeline.add_events(ProgramId(id), &Vec::from_iter((id < 100).then_some(Event::Ended)));
+    }
+    let apps = pipeline.with_timeline(|timeline| timeline.totals().apps());
+    let has = |name: &str| apps.iter().any(|app| &*app.name == name);
+    assert_eq!((apps.len(), ["app0", "app99", "app299", "(other)"].map(has)), (256, [false, true, true, false]));
+}

@@ -50,11 +50,13 @@ impl Exporter {
     pub fn start(pipeline: Pipeline) -> std::io::Result<Arc<Self>> {
         let (pipeline, slowdowns) = (Arc::new(pipeline), Arc::<Mutex<_>>::default());
         let (analysed, results, mut ongoing) = (pipeline.clone(), slowdowns.clone(), BTreeMap::new());
+        let mut had_programs = false;
         let _analysis = Periodic::start("analysis", move |last| {
             let began = Time::now();
             let found = if last { Slowdowns::default() } else { analyse(&analysed, &mut ongoing) };
             *results.lock() = found;
-            if analysed.with_timeline(|timeline| !timeline.programs().is_empty()) {
+            let has_programs = analysed.with_timeline(|timeline| !timeline.programs().is_empty());
+            if std::mem::replace(&mut had_programs, has_programs) || has_programs {
                 crate::allocator::give_back_free_pages();
             }
             (Time::now().since(began) * PAUSE_FACTOR).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
@@ -136,17 +138,24 @@ fn possible_throttles(current: &Current) -> Vec<ThrottleReason> {
 /// Works on copies, one program at a time, so that sampling and receiving go on meanwhile.
 fn analyse(pipeline: &Pipeline, ongoing: &mut BTreeMap<ProgramId, OngoingSlowdowns>) -> Slowdowns {
     let (ids, history) = pipeline.with_timeline(|timeline| {
-        let running = timeline.programs().iter().filter(|(_, each)| each.ended.is_none() && !each.frames().is_empty());
-        let ids: BTreeSet<ProgramId> = running.map(|(&id, _)| id).collect();
+        // One that has ended gets a last look, for its last hitches.
+        let is_due = |(id, each): &(&ProgramId, &Program)| {
+            !each.frames().is_empty() && !ongoing.get(id).is_some_and(OngoingSlowdowns::is_finished)
+        };
+        let ids: BTreeSet<ProgramId> = timeline.programs().iter().filter(is_due).map(|(&id, _)| id).collect();
+        ongoing.retain(|id, _| timeline.programs().contains_key(id));
         let history = if ids.is_empty() { Default::default() } else { timeline.history().clone() };
         (ids, history)
     });
-    ongoing.retain(|id, _| ids.contains(id));
     let join = Join::new(&history);
     let mut found = Slowdowns::default();
     for id in ids {
         let Some(program) = pipeline.program(id) else { continue };
         let slowdowns = ongoing.entry(id).or_default();
+        if program.ended.is_some() {
+            slowdowns.finish(&join, &program);
+            continue;
+        }
         slowdowns.update(&join, &program);
         found.by_program.insert(id, slowdowns.slowed_by());
         // An app of several processes shows its worst.

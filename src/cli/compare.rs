@@ -61,15 +61,21 @@ fn compare(flags: &CompareFlags) -> anyhow::Result<bool> {
     let read = |path| flags.input.read(path, &Default::default(), None).with_context(|| cannot(path));
     let (old, new) = (read(before)?, read(after)?);
     let (old, new) = (run(&old).with_context(|| cannot(before))?, run(&new).with_context(|| cannot(after))?);
+    for (path, run, other) in [(before, old, new), (after, new, old)] {
+        let frames = run.report.frames.count;
+        ensure!(
+            !run.is_too_short_for(other),
+            "{}: {frames} frames are too few to tell its work from its waits for the next frame; record a longer run",
+            cannot(path)
+        );
+    }
     let comparison = RunComparison::of(old, new, flags.threshold)
         .context("nothing to compare: the runs do not both have frames, and share no timed kernel")?;
-    if !outputs.iter().any(|output| is_standard_output(output.path)) {
-        // A reader such as `head` may leave early, and the files are still wanted.
-        let _ = std::io::stdout().write_all(text::render(&comparison).as_bytes());
-    }
+    let is_taken = outputs.iter().any(|output| is_standard_output(output.path));
+    let printed = if is_taken { Ok(()) } else { output_files::print(text::render(&comparison)) };
     let page = || html::render(&comparison, [&before.to_string_lossy(), &after.to_string_lossy()]);
     let json = output_files::write(&flags.json, |file| file.write_all(json::render(&comparison).as_bytes()));
-    output_files::write(&flags.html, |file| file.write_all(page().as_bytes())).and(json)?;
+    output_files::write(&flags.html, |file| file.write_all(page().as_bytes())).and(json).and(printed)?;
     Ok(comparison.is_regression())
 }
 

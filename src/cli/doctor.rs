@@ -9,6 +9,7 @@ use accel_protocol::Address;
 use anyhow::Context;
 
 use super::hardware_flags::HardwareFlags;
+use super::output_files::{self, is_standard_output};
 use crate::doctor::{self, Diagnosis, capture, containers, cuda, opencl, probe_socket, vulkan};
 use crate::hardware::inspection::inspect;
 
@@ -46,20 +47,17 @@ pub fn main(flags: &DoctorFlags) -> anyhow::Result<ExitCode> {
     findings.extend(containers::examine(&inspection.settings));
 
     let mut report: String = findings.iter().map(Diagnosis::to_string).collect();
-    // A library's path can name the user, as the socket's holder does.
-    let shareable = report
-        .lines()
-        .filter(|line| !line.contains("loader /") && !line.contains("driver /"))
-        .collect::<Vec<_>>()
-        .join("\n");
+    // The socket's holder can name the user.
+    let shareable = findings.iter().map(|finding| finding.without_paths().to_string()).collect::<String>();
     report += &probe_socket::examine(&flags.exporter_address.clone().unwrap_or_default()).to_string();
-    let saved = flags.capture.as_ref().map(|path| {
-        std::fs::write(path, capture::text(&inspection, &shareable))
-            .with_context(|| format!("cannot write {path:?}"))?;
-        report += &format!("\nSaved {path:?}. It is plain text, so you can read it before you send it.\n");
-        anyhow::Ok(())
-    });
-    // A closed pipe, as after `| head`, is no failure.
-    let _ = std::io::stdout().write_all(report.as_bytes());
-    saved.transpose().map(|_| ExitCode::SUCCESS)
+    let saved =
+        output_files::write(&flags.capture, |file| file.write_all(capture::text(&inspection, &shareable).as_bytes()));
+    match &flags.capture {
+        Some(path) if is_standard_output(path) => return saved.map(|()| ExitCode::SUCCESS),
+        Some(path) if saved.is_ok() => {
+            report += &format!("\nSaved {path:?}. It is plain text, so you can read it before you send it.\n");
+        }
+        _ => {}
+    }
+    saved.and(output_files::print(&report)).map(|()| ExitCode::SUCCESS)
 }

@@ -1,6 +1,5 @@
 //! `accel-exporter env`.
 
-use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
@@ -38,7 +37,7 @@ pub fn main(flags: EnvFlags) -> anyhow::Result<ExitCode> {
         Some(ContainerFormat::Pod) => env_containers::pod(settings)?.into(),
         None => lines(&settings, flags.export)?,
     };
-    std::io::stdout().write_all(&text)?;
+    super::output_files::print(text)?;
     Ok(ExitCode::SUCCESS)
 }
 

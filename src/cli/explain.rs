@@ -1,12 +1,12 @@
 //! `explain`: the report from a file.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 
 use super::input_file::InputFlags;
+use super::output_files::print;
 use super::outputs::OutputFlags;
 use super::ti_flags::TiGoalFlags;
 
@@ -30,10 +30,7 @@ pub fn main(flags: &ExplainFlags) -> anyhow::Result<ExitCode> {
     let trace = flags.outputs.begin_trace()?;
     let explanation = flags.input.read(&flags.file, &flags.ti.goal(), trace.as_ref());
     let explanation = explanation.with_context(|| format!("cannot explain {}", flags.file.display()))?;
-    if !flags.outputs.take_standard_output() {
-        // A reader such as `head` may leave early, and the files are still wanted.
-        let _ = std::io::stdout().write_all(explanation.text().as_bytes());
-    }
-    flags.outputs.write(&explanation, trace)?;
+    let printed = if flags.outputs.take_standard_output() { Ok(()) } else { print(explanation.text()) };
+    flags.outputs.write(&explanation, trace).and(printed)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -13,10 +13,5 @@ pub fn prefix(text: &str) -> Result<String, String> {
 pub fn note_if_unused(prefix: Option<&str>, subject: &mut Subject) {
     let source = subject.program.as_ref().and_then(Program::frame_source);
     let is_used = matches!(source, Some(FrameSource::Range(_) | FrameSource::Kernel { inferred: false, .. }));
-    subject.notes.extend(prefix.filter(|_| !is_used).map(|prefix| {
-        Note::Input(format!(
-            "No NVTX range whose name starts with {prefix} was seen, nor any such Vulkan debug label, so --frame-range \
-             had no effect. No range is seen while another tool has NVTX_INJECTION64_PATH."
-        ))
-    }));
+    subject.notes.extend(prefix.filter(|_| !is_used).map(|prefix| Note::FrameRangeNeverSeen(prefix.into())));
 }

@@ -10,6 +10,7 @@ use super::explain_app::narrowed;
 use super::frame_range;
 use super::outputs::Explanation;
 use super::trace_file::TraceFile;
+use crate::explain::Note;
 use crate::pipeline::Pipeline;
 use crate::recording;
 use crate::ti::capacity::Goal;
@@ -42,7 +43,14 @@ impl InputFlags {
         ensure!(!start.is_empty(), "it is empty");
         let (app, whole) = (self.app.as_deref(), BufReader::new(start.as_slice().chain(file)));
         if !start.starts_with(&recording::MAGIC[..start.len().min(recording::MAGIC.len())]) {
-            return super::explain_logs::explain(whole, &start, path, app, goal);
+            let mut explanation = super::explain_logs::explain(whole, &start, path, app, goal)?;
+            if let Explanation::Run(run) = &mut explanation
+                && (self.frame_kernel.is_some() || self.frame_range.is_some())
+            {
+                let note = "A log has its own frames, so --frame-kernel and --frame-range have no effect on it.";
+                run.0.notes.push(Note::Input(note.into()));
+            }
+            return Ok(explanation);
         }
         let (kernel, range) = (self.frame_kernel.clone(), self.frame_range.clone());
         let commands = trace.map(|trace| trace.sink(self.app.clone()));

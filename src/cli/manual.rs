@@ -1,6 +1,5 @@
 //! Shell completions and manual pages, made from the flags' own definitions.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,7 +14,7 @@ pub fn completions(flags: &CompletionsFlags, mut command: clap::Command) -> anyh
     // Through a buffer, since the library panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(flags.shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
-    std::io::stdout().write_all(&script)?;
+    super::output_files::print(script)?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -29,7 +29,7 @@ mod unpack;
 
 use std::process::ExitCode;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
 use tracing::level_filters::LevelFilter;
 
@@ -88,11 +88,14 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => error.exit(),
         Err(error) => {
-            let is_no_command = error.kind() == ErrorKind::InvalidSubcommand;
-            let hint = if is_no_command {
-                "`run -- PROGRAM` times a program, and without a command it serves metrics; "
-            } else {
-                ""
+            let hint = match error.kind() {
+                ErrorKind::InvalidSubcommand => {
+                    "`run -- PROGRAM` times a program, and without a command it serves metrics; "
+                }
+                ErrorKind::ArgumentConflict if error.get(ContextKind::InvalidSubcommand).is_some() => {
+                    "a command's flags go after it; "
+                }
+                _ => "",
             };
             eprintln!("accel-exporter: {} ({hint}see --help)", one_line(&error));
             return ExitCode::from(2);

@@ -117,7 +117,21 @@ pub fn create(path: &Path, patience: Duration) -> io::Result<File> {
 pub fn write(path: &Option<PathBuf>, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> anyhow::Result<()> {
     let Some(path) = path else { return Ok(()) };
     let file = create(path, PATIENCE_WITH_A_PIPE).map(BufWriter::new);
-    file.and_then(|mut file| fill(&mut file).and_then(|()| file.flush())).with_context(|| cannot_write(path))
+    let written = file.and_then(|mut file| fill(&mut file).and_then(|()| file.flush()));
+    if is_standard_output(path) { printed(written) } else { written.with_context(|| cannot_write(path)) }
+}
+
+pub fn print(text: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    let mut out = io::stdout();
+    printed(out.write_all(text.as_ref()).and_then(|()| out.flush()))
+}
+
+/// A reader such as `head` may leave early, which is no failure.
+fn printed(written: io::Result<()>) -> anyhow::Result<()> {
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write standard output"),
+    }
 }
 
 pub fn cannot_write(path: &Path) -> String {

@@ -1,6 +1,6 @@
 //! `top`: a live view of an exporter, or of this host if it has none.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -92,8 +92,7 @@ pub fn main(flags: TopFlags) -> Result<ExitCode> {
     if std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb") {
         top::run(first, fetch)?;
     } else {
-        // A reader such as `head` may leave early.
-        let _ = std::io::stdout().write_all(top::snapshot(&first).as_bytes());
+        super::output_files::print(top::snapshot(&first))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -13,6 +13,7 @@ use std::fmt;
 pub use collectors::collectors;
 
 use crate::hardware::Advice;
+use crate::report::text::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -32,9 +33,15 @@ pub struct Diagnosis {
     pub advice: Vec<Advice>,
 }
 
-/// Names come from drivers, and must not be able to steer a terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+impl Diagnosis {
+    /// For a bug report: the folder that a library lies in can name the user.
+    pub fn without_paths(&self) -> Self {
+        let hidden = |detail: &String| match (detail.split_once(" /"), detail.rsplit_once('/')) {
+            (Some((what @ ("loader" | "driver"), _)), Some((_, file))) => format!("{what} …/{file}"),
+            _ => detail.clone(),
+        };
+        Self { details: self.details.iter().map(hidden).collect(), advice: self.advice.clone(), ..*self }
+    }
 }
 
 impl fmt::Display for Diagnosis {

@@ -150,6 +150,6 @@ mod tests {
     #[test]
     fn a_crash_keeps_what_was_listed_before_it() {
         let text = report(r#"echo noise; echo '{"Platform":"Good\u001b[2J"}'; exit 139"#, Duration::from_secs(90));
-        assert!(text.contains("platform Good\u{fffd}[2J") && text.contains("crashed"), "{text}");
+        assert!(text.contains(r"platform Good\u{1b}[2J") && text.contains("crashed"), "{text}");
     }
 }

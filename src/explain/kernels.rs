@@ -29,6 +29,9 @@ pub fn summaries(
     let (frame_count, host_width) =
         (frames.iter().map(|frame| f64::from(frame.count)).sum::<f64>(), host_width(frames));
     let host_spread = |kernel: &Operation| {
+        if frames.is_empty() {
+            return (kernel.gaps.count() >= FEWEST_FOR_A_SPREAD).then(|| width(&kernel.gaps));
+        }
         let launches = kernel.usage.iter().map(|usage| f64::from(usage.launches)).sum::<f64>() / frame_count;
         host_width.filter(|_| launches >= IN_MOST_FRAMES).map(|seconds| seconds / launches.max(1.0))
     };
@@ -40,16 +43,12 @@ pub fn summaries(
     {
         let mut stats = series.stats.lock().clone();
         let own = operations.iter().find(|own| Arc::ptr_eq(&own.totals, &series));
-        match own {
-            Some(Operation { own, .. }) if alone.is_some() => {
-                let method = stats.method;
-                stats = own.clone();
-                stats.method = method;
-                let shares_it = |other: &&Operation| other.is_between_devices && Arc::ptr_eq(&other.totals, &series);
-                operations.iter().filter(shares_it).for_each(|other| stats.absorb(&other.own));
-            }
-            Some(Operation { own, .. }) => stats.host = own.host.clone(),
-            None => {}
+        if let Some(Operation { own, .. }) = own.filter(|_| alone.is_some()) {
+            let method = stats.method;
+            stats = own.clone();
+            stats.method = method;
+            let shares_it = |other: &&Operation| other.is_between_devices && Arc::ptr_eq(&other.totals, &series);
+            operations.iter().filter(shares_it).for_each(|other| stats.absorb(&other.own));
         }
         let is_of_several_shapes = program.zip(own).is_some_and(|(program, own)| is_of_several_shapes(program, own));
         let (name, app, device) =
@@ -82,7 +81,7 @@ pub fn summaries(
             p99_seconds: stats.duration.quantile(0.99),
             max_seconds: stats.duration.max(),
             wait_p50_seconds: stats.wait.quantile(0.5),
-            spread: spread(&stats, own.and_then(host_spread)).filter(|_| !too_short),
+            spread: spread(&stats, own.and_then(host_spread).unwrap_or(0.0)).filter(|_| !too_short),
             api: stats.method.api,
             too_short,
             is_of_several_shapes,
@@ -120,11 +119,9 @@ fn host_width(frames: &[Frame]) -> Option<f64> {
     (hosts.len() as u64 >= FEWEST_FOR_A_SPREAD).then(|| at(0.95) - at(0.05))
 }
 
-fn spread(stats: &Stats, host_seconds: Option<f64>) -> Option<Spread> {
+fn spread(stats: &Stats, host_seconds: f64) -> Option<Spread> {
     let typical = stats.duration.quantile(0.5).filter(|_| stats.timed >= FEWEST_FOR_A_SPREAD)?;
     let (device_seconds, queueing_seconds) = (width(&stats.duration), width(&stats.wait));
-    let host_seconds =
-        host_seconds.unwrap_or(if stats.host.count() >= FEWEST_FOR_A_SPREAD { width(&stats.host) } else { 0.0 });
     let places = [
         (SpreadPlace::Steady, typical * STEADY_SHARE),
         (SpreadPlace::Device, device_seconds),

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::attribute::without_noise;
+use super::detect::points;
 use super::detect::spikes::LEAD_UP_FRAMES;
 use super::{Cause, OldSlowdown, Shape, Shift, Slowdown, hitches, slowdowns};
 use crate::model::Time;
@@ -11,6 +13,8 @@ use crate::timeline::{Frame, Join, Program};
 const BLOCKS: usize = 1024;
 /// Enough for a steady mean of the frame time now.
 const RECENT_FRAMES: usize = 100;
+/// A remembered slowdown is over once frames have been fast for half of this: a moment of them is no recovery.
+const LATELY_SECONDS: f64 = 30.0;
 /// A slowdown in the oldest of this many parts of the history has too few frames before it to be found for sure.
 const HISTORY_PARTS: u32 = 5;
 /// Until then no frame is about to be dropped, and each search knows more than the last.
@@ -23,10 +27,11 @@ const STOPPED_FRAMES: f64 = 10.0;
 #[derive(Clone, Debug, Default)]
 pub struct OngoingSlowdowns {
     slowdowns: Vec<Slowdown>,
-    /// The mean work of the latest frames; 0 if they have stopped coming.
+    /// The usual work of the latest frames; 0 if they have stopped coming.
     recent_seconds: f64,
     old: Option<OldSlowdown>,
     hitches_counted_to: Time,
+    is_finished: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -45,24 +50,25 @@ impl OngoingSlowdowns {
         let mut found = slowdowns::of_frames(join, program, BLOCKS);
         found.retain(|slowdown| slowdown.ongoing);
         let onset = found.iter().filter(|new| new.shape != Shape::Spikes).map(|new| new.at).max().unwrap_or_default();
-        let recent =
-            program.frames().iter().rev().take(RECENT_FRAMES).filter(|frame| !has_stopped && frame.span.start >= onset);
-        self.recent_seconds = Frame::mean(recent, |frame| Some(frame.work())).unwrap_or(0.0);
+        let frames = program.frames();
+        let first =
+            frames.partition_point(|frame| frame.span.start < onset).max(frames.len().saturating_sub(RECENT_FRAMES));
+        self.recent_seconds = if has_stopped { 0.0 } else { usual_work(&frames[first..]) };
+        let lately = frames.iter().rev().take_while(|frame| span.end.seconds_since(frame.span.end) < LATELY_SECONDS);
+        let lately = Frame::mean(lately, |frame| Some(frame.work())).unwrap_or(0.0).max(self.recent_seconds);
         // Once the frames before it have been dropped, a slowdown stands for as long as frames stay slow.
         let fading = span.start + span.end.since(span.start) / HISTORY_PARTS;
-        let is_full = program.frames()[0].number > 0 || span.seconds() > LONG_HISTORY_SECONDS;
+        let is_full = frames[0].number > 0 || span.seconds() > LONG_HISTORY_SECONDS;
         let halfway = |slowdown: &Slowdown| slowdown.before_seconds + slowdown.added_seconds() / 2.0;
         self.slowdowns.retain(|known| {
-            known.shape != Shape::Spikes
-                && known.at <= fading
-                && is_full
-                && (has_stopped || self.recent_seconds >= halfway(known))
+            known.shape != Shape::Spikes && known.at <= fading && is_full && (has_stopped || lately >= halfway(known))
         });
-        self.old = self.slowdowns.first().filter(|_| !has_stopped).map(|first| OldSlowdown {
-            age_seconds: span.end.seconds_since(first.at),
-            work: Shift { before: first.before_seconds, after: self.recent_seconds },
-            cause: first.causes[0].cause,
-        });
+        self.old =
+            self.slowdowns.first().filter(|first| self.recent_seconds >= halfway(first)).map(|first| OldSlowdown {
+                age_seconds: span.end.seconds_since(first.at),
+                work: Shift { before: first.before_seconds, after: self.recent_seconds },
+                cause: first.causes[0].cause,
+            });
         // What is found there again rests on fewer frames, whatever cause it is given now.
         found.retain(|new| {
             new.shape == Shape::Spikes
@@ -71,6 +77,16 @@ impl OngoingSlowdowns {
         });
         self.slowdowns.append(&mut found);
         self.count_hitches(join, program, has_stopped);
+    }
+
+    /// For a program that has ended.
+    pub fn finish(&mut self, join: &Join, program: &Program) {
+        self.count_hitches(join, program, true);
+        *self = Self { is_finished: true, ..Self::default() };
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.is_finished
     }
 
     /// A frame is judged once enough have followed it to tell a hitch from a step.
@@ -113,4 +129,11 @@ impl OngoingSlowdowns {
         }
         seconds
     }
+}
+
+/// Without pauses and spikes, as a slowdown's own levels are.
+fn usual_work(frames: &[Frame]) -> f64 {
+    let all = points::of_frames(frames);
+    let kept = without_noise(&all, std::slice::from_ref(&(0..all.len())));
+    points::mean(&kept.into_iter().flat_map(|range| &all[range]).copied().collect::<Vec<_>>())
 }

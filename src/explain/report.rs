@@ -37,9 +37,13 @@ pub struct Report {
 }
 
 impl Report {
-    /// The largest of those that last to its end.
+    /// The largest of those that last to its end, unless an old one has cost more.
     pub fn lasting_slowdown(&self) -> Option<&Slowdown> {
-        self.slowdowns.iter().find(|slowdown| slowdown.ongoing)
+        let found = self.slowdowns.iter().find(|slowdown| slowdown.ongoing)?;
+        let own = found.added_seconds() * found.slow_share;
+        // The old one's rise is up to now, and so holds that of a later step.
+        let later = if found.is_of_all_frames() { own } else { 0.0 };
+        self.old_slowdown().is_none_or(|old| own >= old.work.rise() - later).then_some(found)
     }
 
     pub fn old_slowdown(&self) -> Option<&OldSlowdown> {
@@ -67,6 +71,7 @@ pub struct OldSlowdown {
 pub enum Note {
     StillSlower(OldSlowdown),
     FrameKernelNeverLaunched(String),
+    FrameRangeNeverSeen(String),
     FramesInDoubt,
     RecordingDamaged,
     /// Entries that only the release which made the recording knows.
@@ -233,6 +238,11 @@ pub struct Hitch {
 impl Slowdown {
     pub fn added_seconds(&self) -> f64 {
         self.after_seconds - self.before_seconds
+    }
+
+    /// Not of a few frames, nor of one kernel.
+    pub fn is_of_all_frames(&self) -> bool {
+        self.shape != Shape::Spikes && self.kernel.is_none()
     }
 }
 

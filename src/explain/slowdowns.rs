@@ -143,7 +143,8 @@ impl Search<'_> {
         let spikes = spikes::find(&self.points)?;
         let (ordinary, slow) = spikes.sides();
         let slowdown = self.explain(Shape::Spikes, &ordinary, &slow, spikes.whole.clone())?;
-        let slow_share = spikes.bursts.iter().map(Range::len).sum::<usize>() as f64 / spikes.whole.len() as f64;
+        let frames = |range| points::count(&self.points, range);
+        let slow_share = spikes.bursts.iter().map(frames).sum::<f64>() / frames(&spikes.whole);
         significance::of_spikes(self.program, &self.points, &spikes, &slowdown).then_some(Slowdown {
             occurrences: spikes.bursts.len(),
             ongoing: spikes.ongoing,

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{
-    Activity, Bound, FrameSummary, Note, Report, Shape, Shift, Slowdown, hardware, hitches, kernels, slowdowns,
-    throttles,
+    Activity, Bound, FrameSummary, Note, Report, Shift, Slowdown, hardware, hitches, kernels, slowdowns, throttles,
 };
 use crate::model::WallClock;
 use crate::timeline::{App, Frame, History, Join, Pace, Phase, Program, frame_kernels};
@@ -63,7 +62,10 @@ impl Subject {
         let slowdowns =
             largest_first(program.map(|program| slowdowns::find(&join, program, BLOCKS)).unwrap_or_default());
         // For a while, a slowdown is both remembered and found.
-        let is_told = |note: &Note| matches!(note, Note::StillSlower(_)) && slowdowns.iter().any(|each| each.ongoing);
+        let is_told = |note: &Note| {
+            let mut lasting = slowdowns.iter().filter(|each| each.ongoing && each.is_of_all_frames());
+            matches!(note, Note::StillSlower(old) if lasting.any(|each| each.before_seconds < old.work.before.midpoint(old.work.after)))
+        };
         let notes: Vec<Note> = self.notes.iter().filter(|note| !is_told(note)).cloned().collect();
         Report {
             app: program.map(|program| program.app.name.to_string()),
@@ -157,11 +159,13 @@ fn largest_first(in_order: Vec<Slowdown>) -> Vec<Slowdown> {
             None => distinct.push(slowdown),
         }
     }
-    // Spikes within a lasting slowdown are a part of it, and cost only the frames that have them.
-    let lasting = distinct.iter().filter(|each| each.shape != Shape::Spikes && each.kernel.is_none());
+    // Beside a lasting slowdown, spikes cost only the frames that have them.
+    let lasting = distinct.iter().filter(|each| each.is_of_all_frames());
     let lasting: Vec<_> = lasting.map(|each| each.first_frame..=each.last_frame).collect();
     let size = |slowdown: &Slowdown| {
-        let is_within = lasting.iter().any(|frames| frames.contains(&slowdown.first_frame));
+        let is_within = lasting
+            .iter()
+            .any(|frames| *frames.start() <= slowdown.last_frame && slowdown.first_frame <= *frames.end());
         slowdown.added_seconds() * if is_within { slowdown.slow_share } else { 1.0 }
     };
     distinct.sort_by(|a, b| size(b).total_cmp(&size(a)));

@@ -51,12 +51,12 @@ pub fn advice(report: &Report, cause: Cause) -> &'static str {
         }
         Cause::DeviceContention => "Stop the other work on the device, or give this program a device of its own.",
         Cause::MoreWork => {
-            "Look at what the program or its input changed at that frame; the hardware is not to blame for this part."
+            "Look at what the program or its input changed at that point; the hardware is not to blame for this part."
         }
         Cause::KernelWork => {
-            "Look at what changed in that kernel's arguments or data at that frame: loop counts, branches taken, memory access."
+            "Look at what changed in that kernel's arguments or data at that point: loop counts, branches taken, memory access."
         }
-        Cause::HostWork => "Profile the host code from that frame on, for example with perf record or simpleperf.",
+        Cause::HostWork => "Profile the host code from that point on, for example with perf record or simpleperf.",
         Cause::HostBlocked => {
             "Move file writes, logging, sleeps and locks out of the frame loop; strace -f -T shows the calls that wait."
         }

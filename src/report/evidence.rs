@@ -4,7 +4,7 @@ use accel_protocol::OperationKind;
 
 use super::words::{alternatives, bytes, capitalized, count, duration, frequency, moment, percent};
 use crate::explain::{
-    ClockFall, Component, CoreSpeed, Evidence, Finding, Missing, Part, SensorPeak, Shift, ThrottleSummary,
+    ClockFall, Component, CoreSpeed, Evidence, Finding, Missing, Part, SensorPeak, Shift, Slowdown, ThrottleSummary,
     ThrottledClock,
 };
 use crate::model::ThrottleReason;
@@ -12,15 +12,20 @@ use crate::model::ThrottleReason;
 /// A throttle that held for less of the run is given by its length.
 const LEAST_SHARE_SHOWN: f64 = 0.1;
 
-pub fn sentences(finding: &Finding) -> Vec<String> {
-    finding.evidence.iter().map(sentence).collect()
+/// What a slowdown's figures are for.
+pub fn unit(slowdown: &Slowdown) -> &'static str {
+    if slowdown.kernel.is_some() { "launch" } else { "frame" }
 }
 
-fn sentence(evidence: &Evidence) -> String {
+pub fn sentences(finding: &Finding, unit: &str) -> Vec<String> {
+    finding.evidence.iter().map(|evidence| sentence(evidence, unit)).collect()
+}
+
+fn sentence(evidence: &Evidence, unit: &str) -> String {
     use Evidence::*;
     let fixed =
         |shift: &Shift, decimals: usize| format!("from {:.decimals$} to {:.decimals$}", shift.before, shift.after);
-    let each_frame = |subject: &str, seconds: &Shift| format!("{subject} went {} a frame", change(seconds, duration));
+    let each_frame = |subject: &str, seconds: &Shift| format!("{subject} went {} a {unit}", change(seconds, duration));
     match evidence {
         Throttled { component, reason, fall, at_seconds } => {
             let when = at_seconds.map_or(String::new(), |at| format!(" at {}", moment(at)));
@@ -82,16 +87,16 @@ fn sentence(evidence: &Evidence) -> String {
             format!("The SMs of {} are idle {after} of the time, against {before} before.", name(device))
         }
         NewOperation { operation, seconds } => {
-            format!("{} had not run before, and adds {} a frame.", subject(operation), duration(*seconds))
+            format!("{} had not run before, and adds {} a {unit}.", subject(operation), duration(*seconds))
         }
         Launches { operation, count: launches } => {
-            format!("{} went {} launches a frame.", subject(operation), change(launches, count))
+            format!("{} went {} launches a {unit}.", subject(operation), change(launches, count))
         }
         Work { operation: kernel @ OperationKind::Kernel(_), items_or_bytes } => {
-            format!("{} went {} work items a frame.", subject(kernel), change(items_or_bytes, count))
+            format!("{} went {} work items a {unit}.", subject(kernel), change(items_or_bytes, count))
         }
         Work { operation, items_or_bytes } => {
-            format!("{} went {} a frame.", subject(operation), change(items_or_bytes, bytes))
+            format!("{} went {} a {unit}.", subject(operation), change(items_or_bytes, bytes))
         }
         SameWorkSlower { operation, seconds } => each_frame(&subject(operation), seconds) + ", for the same work.",
         SlowerWithOthersWork { operation, seconds, factor } => {
@@ -100,7 +105,7 @@ fn sentence(evidence: &Evidence) -> String {
         }
         OtherKernelsHeld => "Some kernels kept their speed, so the device is no slower.".into(),
         ClockHeld => "The reported clock held steady.".into(),
-        Commands { count: commands } => format!("Commands went {} a frame.", change(commands, count)),
+        Commands { count: commands } => format!("Commands went {} a {unit}.", change(commands, count)),
         Queueing { seconds } => each_frame("Waiting while none of its commands ran", seconds) + ".",
         OverlapLost => "The program now waits for device work that used to run beside its own.".into(),
         HostBlocked { host_seconds, cpu_seconds, with_waits } => {
@@ -157,7 +162,7 @@ pub fn of_throttle(throttle: &ThrottleSummary) -> Vec<String> {
     if let Some((during, outside)) = throttle.frame_seconds.zip(throttle.other_frame_seconds) {
         fact += &format!(" Frames took {} then, and {} otherwise.", duration(during), duration(outside));
     }
-    [fact].into_iter().chain(throttle.sensors.as_ref().map(sentence)).collect()
+    [fact].into_iter().chain(throttle.sensors.as_ref().map(|sensors| sentence(sensors, "frame"))).collect()
 }
 
 /// Also a value of the JSON report, so the words are fixed.

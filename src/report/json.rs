@@ -6,25 +6,25 @@ use super::{advice, evidence, sentences};
 use crate::explain::{Cause, Finding, Hitch, Report, Slowdown, ThrottleSummary};
 
 pub fn render(report: &Report) -> String {
-    let finding = |finding: &Finding| {
+    let finding = |finding: &Finding, unit| {
         json!({
             "cause": finding.cause,
             "component": finding.component,
             "kernel": finding.kernel(),
             "part": evidence::parts(finding),
             "seconds": finding.seconds,
-            "evidence": evidence::sentences(finding),
+            "evidence": evidence::sentences(finding, unit),
             "advice": advice(report, finding.cause),
         })
     };
     let slowdown = |slowdown: &Slowdown| {
         let mut fields = json!(slowdown);
-        fields["causes"] = slowdown.causes.iter().map(finding).collect();
+        fields["causes"] = slowdown.causes.iter().map(|each| finding(each, evidence::unit(slowdown))).collect();
         fields
     };
     let hitch = |hitch: &Hitch| {
         let mut fields = json!(hitch);
-        fields["causes"] = hitch.causes.iter().map(finding).collect();
+        fields["causes"] = hitch.causes.iter().map(|each| finding(each, "frame")).collect();
         fields
     };
     let throttle = |throttle: &ThrottleSummary| {

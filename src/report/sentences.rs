@@ -21,11 +21,12 @@ pub const SIMULATED: &str = "This run is simulated: no real hardware was measure
 /// Frames count from 1 here, as people count them.
 pub fn headline(report: &Report, slowdown: &Slowdown) -> String {
     let (before, after) = (duration(slowdown.before_seconds), duration(slowdown.after_seconds));
-    let (subject, verb, unit) = match (&slowdown.kernel, slowdown.measure) {
-        (Some(name), _) => (format!("The kernel {name}"), "slowed", "launch"),
-        (None, Measure::Work) => ("The work in a frame".into(), "grew", "frame"),
-        (None, _) => ("Frames".into(), "slowed", "frame"),
+    let (subject, verb) = match (&slowdown.kernel, slowdown.measure) {
+        (Some(name), _) => (format!("The kernel {name}"), "slowed"),
+        (None, Measure::Work) => ("The work in a frame".into(), "grew"),
+        (None, _) => ("Frames".into(), "slowed"),
     };
+    let unit = evidence::unit(slowdown);
     let onset = format!("{unit} {} ({} in)", slowdown.first_frame + 1, moment(slowdown.at_seconds));
     let last = slowdown.last_frame + 1;
     let ending = match (slowdown.occurrences, slowdown.ongoing) {
@@ -38,9 +39,9 @@ pub fn headline(report: &Report, slowdown: &Slowdown) -> String {
         Shape::Drift => format!("{subject} {verb} gradually from {before} to {after}, starting at {onset}{ending}."),
         Shape::Spikes => {
             let every = (last - slowdown.first_frame) as f64 / (slowdown.occurrences.max(2) - 1) as f64;
-            let times = slowdown.occurrences;
+            let (times, units) = (slowdown.occurrences, if slowdown.kernel.is_some() { "launches" } else { "frames" });
             format!(
-                "{subject} spiked from {before} to {after} {times} times, about every {every:.0} {unit}s from {onset}."
+                "{subject} spiked from {before} to {after} {times} times, about every {every:.0} {units} from {onset}."
             )
         }
     };
@@ -71,7 +72,12 @@ pub fn hitch(hitch: &Hitch) -> String {
     let (number, at) = (hitch.frame + 1, moment(hitch.at_seconds));
     let (seconds, usual) = (duration(hitch.seconds), duration(hitch.usual_seconds));
     let why = hitch.causes.first().map_or(String::new(), |finding| {
-        format!(" {} ({}): {}", evidence::parts(finding), finding.cause.name(), evidence::sentences(finding)[0])
+        format!(
+            " {} ({}): {}",
+            evidence::parts(finding),
+            finding.cause.name(),
+            evidence::sentences(finding, "frame")[0]
+        )
     });
     format!("Frame {number} ({at} in) took {seconds}, against a usual {usual}.{why}")
 }
@@ -155,7 +161,7 @@ pub fn throttle_remarks(report: &Report) -> impl Iterator<Item = Remark> {
 /// How many frames there were, how long they took and how they were found.
 pub fn frames(frames: &FrameSummary) -> String {
     let (Some(source), Some(p50), Some(p99)) = (&frames.source, frames.p50_seconds, frames.p99_seconds) else {
-        return "The launches have no repeating pattern, so each kernel's own times were analysed. \
+        return "The launches have no repeating pattern of 0.2 ms or more, so each kernel's own times were analysed. \
                 Name a kernel with --frame-kernel, or mark frames with accel_frame.h."
             .into();
     };
@@ -259,8 +265,14 @@ pub fn notes(report: &Report) -> Vec<String> {
             If incidents are kept, /incidents has its evidence."
             .into(),
         Note::FrameKernelNeverLaunched(name) => {
-            format!("No kernel named {name} was launched, so --frame-kernel had no effect.")
+            format!(
+                "No kernel named {name} was launched, so --frame-kernel had no effect. It takes a whole name, as in --json."
+            )
         }
+        Note::FrameRangeNeverSeen(prefix) => format!(
+            "No NVTX range whose name starts with {prefix} was seen, nor any such Vulkan debug label, so --frame-range \
+             had no effect. No range is seen while another tool has NVTX_INJECTION64_PATH."
+        ),
         Note::FramesInDoubt => "The launches do not repeat clearly, so these frames are a guess. \
             --frame-kernel NAME:N says that a frame is N launches of that kernel."
             .into(),

@@ -65,7 +65,8 @@ fn slowdown(out: &mut String, report: &Report, slowdown: &Slowdown) {
     paragraph(out, "", &sentences::headline(report, slowdown));
     for finding in &slowdown.causes {
         let lead = format!("{:>10}  ", format!("+{}", duration(finding.seconds)));
-        let (parts, facts) = (evidence::parts(finding), evidence::sentences(finding).join(" "));
+        let (parts, facts) =
+            (evidence::parts(finding), evidence::sentences(finding, evidence::unit(slowdown)).join(" "));
         paragraph(out, &lead, &format!("{parts} ({}): {facts}", finding.cause.name()));
     }
     for (index, finding) in slowdown.causes.iter().enumerate().filter(|(index, _)| is_advised(slowdown, *index)) {

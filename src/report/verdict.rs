@@ -13,7 +13,12 @@ pub fn of_report(report: &Report) -> String {
 
 /// With the main piece of evidence.
 pub fn of_slowdown(report: &Report, slowdown: &Slowdown) -> String {
-    let fact = slowdown.causes.iter().flat_map(evidence::sentences).next().map(|fact| format!(" {fact}"));
+    let fact = slowdown
+        .causes
+        .iter()
+        .flat_map(|finding| evidence::sentences(finding, evidence::unit(slowdown)))
+        .next()
+        .map(|fact| format!(" {fact}"));
     in_the_users_words(report, with_cause(report, slowdown) + &fact.unwrap_or_default())
 }
 

@@ -4,7 +4,7 @@
 
 use std::iter::repeat_n;
 
-/// 32 buckets for each doubling: a quantile is right to about about 2 %.
+/// 32 buckets for each doubling: a quantile is right to about 2 %.
 pub const SCHEMA: i32 = 5;
 const PER_DOUBLING: f64 = (1 << SCHEMA) as f64;
 /// 2^-24 s. Anything shorter counts as no time at all.

@@ -55,8 +55,6 @@ pub struct Stats {
     pub work: u64,
     pub duration: Histogram,
     pub wait: Histogram,
-    /// Time outside waits from one launch to the next. An app has that of a process that has ended.
-    pub host: Histogram,
     pub method: Method,
     /// Time on the device, of which the past counts ever less.
     pub(super) recent_seconds: f64,
@@ -110,9 +108,9 @@ impl OperationTotals {
 
 impl Stats {
     pub(super) fn new(now: Time) -> Self {
-        let [duration, wait, host] = [(); 3].map(|()| Histogram::new(COMMAND_BOUNDS));
+        let [duration, wait] = [(); 2].map(|()| Histogram::new(COMMAND_BOUNDS));
         let (method, recent_seconds) = (Method::OPENCL, 0.0);
-        Self { launches: 0, timed: 0, work: 0, duration, wait, host, method, recent_seconds, used_at: now }
+        Self { launches: 0, timed: 0, work: 0, duration, wait, method, recent_seconds, used_at: now }
     }
 
     /// Adds what a scrape shows of `other`.

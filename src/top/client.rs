@@ -40,7 +40,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// `url` is the exporter's first page or its `/metrics`. With no port, a bare host has `usual_port`.
+    /// `url` is the exporter's first page, its `/metrics` or its `/report`. With no port, a bare host has `usual_port`.
     pub fn new(url: &str, usual_port: u16, credentials: &Credentials) -> Result<Self> {
         ensure!(!url.contains('@'), "give a user and a password with --user and --password-file, not in the URL");
         let has_scheme = url.contains("://");
@@ -50,8 +50,10 @@ impl Client {
             bail!("{url:?} is not an http or https URL");
         };
         let schemes_port = if scheme == "https" { 443 } else { 80 };
+        let has_port = uri.authority().is_some_and(|authority| authority.as_str() != host);
+        ensure!(has_port == uri.port().is_some(), "{url:?} has no valid port; the highest is 65535");
         let port = uri.port_u16().unwrap_or(if has_scheme { schemes_port } else { usual_port });
-        let base = uri.path().trim_end_matches("/metrics").trim_end_matches('/');
+        let base = uri.path().trim_end_matches('/').trim_end_matches("/metrics").trim_end_matches("/report");
         let mut request = Request::get(format!("{base}/status.json")).header(header::HOST, format!("{host}:{port}"));
         if let Some((user, password)) = &credentials.user_and_password {
             let encoded = BASE64_STANDARD.encode(format!("{user}:{password}"));
@@ -74,7 +76,10 @@ impl Client {
                 stream => stream?,
             };
             match &self.tls {
-                Some(tls) => self.ask(tls.connect(ServerName::try_from(self.host.clone())?, stream).await?).await,
+                Some(tls) => {
+                    let stream = tls.connect(ServerName::try_from(self.host.clone())?, stream).await;
+                    self.ask(stream.context("TLS failed; if it has none, give http://")?).await
+                }
                 None => self.ask(stream).await,
             }
             .map(Some)

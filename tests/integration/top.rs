@@ -166,7 +166,11 @@ fn with_no_exporter_it_reads_this_host_unless_given_a_url() {
         text.contains("no exporter runs") && has_row(&text, &["0000:0c:00.0", "1700", "109 °C", "thermal"]),
         "{text}"
     );
-    for (url, message) in [("127.0.0.1", "no exporter answers"), ("ftp://127.0.0.1", "not an http or https URL")] {
+    for (url, message) in [
+        ("127.0.0.1", "no exporter answers"),
+        ("ftp://127.0.0.1", "not an http or https URL"),
+        ("127.0.0.1:99999", "no valid port"),
+    ] {
         let output = run(&["--url", url]);
         assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains(message), "{output:?}");
     }

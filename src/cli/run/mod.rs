@@ -8,11 +8,13 @@ mod witness;
 
 use std::ffi::{OsStr, OsString};
 use std::io::{ErrorKind, Write};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
 use accel_protocol::Address;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::child::Supervisor;
 use super::frame_flags::FrameFlags;
@@ -134,6 +136,9 @@ pub fn main(flags: RunFlags) -> anyhow::Result<ExitCode> {
         });
         let why = flags.frames.why_silent().unwrap_or_else(|| launcher::why_silent(program, arguments, connected));
         subject.notes.extend(failed.into_iter().chain(unheard).chain([why]).map(Note::Input));
+    } else if status.signal().is_some_and(|signal| ![SIGHUP, SIGINT, SIGTERM].contains(&signal)) {
+        let note = format!("The program died ({status}), so its last launches may be missing.");
+        subject.notes.push(Note::Input(note));
     }
     frame_range::note_if_unused(flags.probe.frame_range.as_deref(), &mut subject);
     subject.notes.extend(survivors::note(&private).map(Note::Input));

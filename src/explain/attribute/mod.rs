@@ -11,4 +11,4 @@ mod suspect;
 
 pub use comparison::Comparison;
 pub use phases::attribute;
-pub use side::{Side, Threads};
+pub use side::{Side, Threads, without_noise};

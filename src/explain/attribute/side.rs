@@ -209,7 +209,7 @@ impl Side {
 }
 
 /// Leaves out whole frames, so that the parts of those that remain still add up.
-fn without_noise(points: &[Point], ranges: &[Range<usize>]) -> Vec<Range<usize>> {
+pub fn without_noise(points: &[Point], ranges: &[Range<usize>]) -> Vec<Range<usize>> {
     let durations: Vec<f64> =
         ranges.iter().flat_map(|range| &points[range.clone()]).map(|point| point.seconds).collect();
     let usual = median(&durations);

@@ -41,6 +41,14 @@ fn launch_seconds<'a>(usage: impl IntoIterator<Item = &'a Usage>) -> Option<f64>
     (timed > 0.0).then(|| running / timed)
 }
 
+pub fn untimed_kernels(program: &Program) -> impl Iterator<Item = &str> {
+    let is_untimed = |operations: &[&Operation]| {
+        let usage = || operations.iter().flat_map(|each| &each.usage);
+        usage().next().is_some() && launch_seconds(usage()).is_none()
+    };
+    kernels(program).into_iter().filter_map(move |(name, operations)| is_untimed(&operations).then_some(name))
+}
+
 /// Kernels that ran only outside frames are left out.
 pub fn kernels_in_a_frame(program: &Program) -> BTreeMap<&str, KernelCost> {
     let span_and_count = |frames: &[Frame]| {

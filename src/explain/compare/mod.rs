@@ -10,8 +10,8 @@ use serde::Serialize;
 
 pub use self::conditions::HardwareDifference;
 pub use self::level::{Change, Difference};
-use super::{Report, Shift};
-use crate::timeline::{Frame, History, Phase, Program};
+use super::{Bound, Report, Shift};
+use crate::timeline::{Frame, History, Pace, Phase, Program};
 
 /// Of a frame's work, or of all kernels' time without frames. A slower kernel that adds less is no regression.
 const LEAST_EFFECT: f64 = 0.01;
@@ -23,6 +23,17 @@ pub struct Run<'a> {
     pub history: &'a History,
 }
 
+impl Run<'_> {
+    /// Whether the other's waits for its next frame are left out of its work, and this one's cannot be.
+    pub fn is_too_short_for(self, other: Run) -> bool {
+        let waits = &other.report.frames;
+        (1..Pace::FEWEST_FRAMES).contains(&self.report.frames.count)
+            && has_phases(self.program)
+            && has_phases(other.program)
+            && (waits.pace_seconds.is_some() || waits.bound_by == Some(Bound::Demand))
+    }
+}
+
 pub struct RunComparison<'a> {
     pub before: &'a Report,
     pub after: &'a Report,
@@ -32,6 +43,8 @@ pub struct RunComparison<'a> {
     pub frames: Option<FrameChange>,
     /// Largest effect first.
     pub kernels: Vec<KernelChange>,
+    /// Kernels that one of the runs launched and never timed. They are not among `kernels`.
+    pub untimed: BTreeSet<&'a str>,
     pub hardware: Vec<HardwareDifference>,
 }
 
@@ -63,7 +76,8 @@ impl<'a> RunComparison<'a> {
     /// `None` if the runs have neither frames nor timed kernels to compare.
     pub fn of(before: Run<'a>, after: Run<'a>, threshold: f64) -> Option<Self> {
         let frames = frames(before.program, after.program, threshold);
-        let kernels = kernels(before.program, after.program, frames.as_ref(), threshold);
+        let untimed = costs::untimed_kernels(before.program).chain(costs::untimed_kernels(after.program)).collect();
+        let kernels = kernels([before.program, after.program], &untimed, frames.as_ref(), threshold);
         let in_both = |kernel: &KernelChange| !matches!(kernel.time.change, Change::New | Change::Gone);
         (frames.is_some() || kernels.iter().any(in_both)).then(|| Self {
             before: before.report,
@@ -71,6 +85,7 @@ impl<'a> RunComparison<'a> {
             threshold,
             frames,
             kernels,
+            untimed,
             hardware: conditions::differences(before, after),
         })
     }
@@ -81,8 +96,11 @@ impl<'a> RunComparison<'a> {
     }
 }
 
+fn has_phases(program: &Program) -> bool {
+    program.frames().iter().all(|frame| frame.spent.is_some())
+}
+
 fn frames(before: &Program, after: &Program, threshold: f64) -> Option<FrameChange> {
-    let has_phases = |program: &Program| program.frames().iter().all(|frame| frame.spent.is_some());
     let judged = if has_phases(before) && has_phases(after) { Frame::work } else { Frame::duration };
     let (old, new) = (costs::frame_level(before, judged)?, costs::frame_level(after, judged)?);
     let usual = [before, after].map(|program| costs::usual_stretches(program, judged));
@@ -100,13 +118,22 @@ fn frames(before: &Program, after: &Program, threshold: f64) -> Option<FrameChan
     Some(FrameChange { work, interval: shift(&|frame| Some(frame.duration()))?, phases })
 }
 
-fn kernels(before: &Program, after: &Program, frames: Option<&FrameChange>, threshold: f64) -> Vec<KernelChange> {
+fn kernels(
+    [before, after]: [&Program; 2],
+    untimed: &BTreeSet<&str>,
+    frames: Option<&FrameChange>,
+    threshold: f64,
+) -> Vec<KernelChange> {
     // A log knows of no kernels, which does not make the other run's new or gone.
     if frames.is_some_and(|frames| frames.phases.is_empty()) {
         return Vec::new();
     }
     let measure = if frames.is_some() { costs::kernels_in_a_frame } else { costs::kernels_by_launch };
-    let (old, new) = (measure(before), measure(after));
+    let (mut old, mut new) = (measure(before), measure(after));
+    for name in untimed {
+        old.remove(name);
+        new.remove(name);
+    }
     let change = |name: &str| {
         let (old, new) = (old.get(name), new.get(name));
         let time = Difference::between(old.map(|cost| cost.level), new.map(|cost| cost.level), threshold);

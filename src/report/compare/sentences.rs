@@ -117,7 +117,13 @@ pub fn caveats(comparison: &RunComparison) -> Vec<String> {
     if comparison.frames.is_none() {
         caveats.push("Frames were not found in both runs, so kernels are compared by the time of a launch.".into());
     } else if old != new {
-        caveats.push(format!("Frames are cut by {old} before, and by {new} after; --frame-kernel cuts both alike."));
+        let fix = if before.from_saved_log || after.from_saved_log { "" } else { "; --frame-kernel cuts both alike" };
+        caveats.push(format!("Frames are cut by {old} before, and by {new} after{fix}."));
+    }
+    if !comparison.untimed.is_empty() {
+        let mut names: Vec<String> = comparison.untimed.iter().take(MOST_NAMED).map(ToString::to_string).collect();
+        names.extend((names.len() < comparison.untimed.len()).then(|| "others".into()));
+        caveats.push(format!("Not timed in both runs, and so not compared: {}.", list(&names)));
     }
     for (run, report) in [("Before", before), ("After", after)] {
         caveats.extend(notes(report).iter().map(|note| format!("{run}: {note}")));

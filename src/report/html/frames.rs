@@ -58,7 +58,11 @@ fn operation(operation: &Operation, pack: &mut Pack) -> Value {
 fn hitch(hitch: &Hitch, report: &Report) -> Value {
     let cause = |finding: &Finding| {
         let (seconds, parts) = (duration(finding.seconds), capitalized(&evidence::parts(finding)));
-        printable(&format!("+{seconds} {parts} ({}): {}", finding.cause.name(), evidence::sentences(finding).join(" ")))
+        printable(&format!(
+            "+{seconds} {parts} ({}): {}",
+            finding.cause.name(),
+            evidence::sentences(finding, "frame").join(" ")
+        ))
     };
     let usual = format!("A hitch: the usual frame took {}.", duration(hitch.usual_seconds));
     let sentences = [usual].into_iter().chain(hitch.causes.iter().map(cause));

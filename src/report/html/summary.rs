@@ -49,7 +49,7 @@ fn causes(report: &Report, slowdown: &Slowdown) -> Markup {
                 }
                 div {
                     h3 { (capitalized(&evidence::parts(finding))) " " code { (finding.cause.name()) } }
-                    p { (unbroken(&evidence::sentences(finding).join(" "))) }
+                    p { (unbroken(&evidence::sentences(finding, evidence::unit(slowdown)).join(" "))) }
                     @if is_advised(slowdown, index) {
                         (tip(advice(report, finding.cause)))
                     }

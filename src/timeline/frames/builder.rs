@@ -36,11 +36,13 @@ pub struct Operation {
     pub usage: Vec<Usage>,
     /// This process's part of the totals.
     pub own: Stats,
+    /// Time outside waits from one launch to the next, while there are no frames to tell idleness from work.
+    pub gaps: Histogram,
     /// In the frame that is still open.
     open: Option<Usage>,
     /// Stands in for frames in which no launch of it was timed.
     recent_seconds: Option<f32>,
-    /// The program's host time at its latest launch, and at its last launch of an earlier frame.
+    /// The program's host time at its latest launch, and at its last launch of an earlier stretch.
     host_at_launch: f64,
     host_at_earlier_launch: Option<f64>,
 }
@@ -54,6 +56,7 @@ impl Operation {
             is_between_devices: false,
             usage: Vec::new(),
             own: Stats::new(Time(0)),
+            gaps: Histogram::new(COMMAND_BOUNDS),
             open: None,
             recent_seconds: None,
             host_at_launch: 0.0,
@@ -63,9 +66,8 @@ impl Operation {
 
     /// Without what depends on how frames were cut.
     pub(super) fn uncut(&self) -> Self {
-        let own = Stats { host: Histogram::new(COMMAND_BOUNDS), ..self.own.clone() };
         Self {
-            own,
+            own: self.own.clone(),
             is_between_devices: self.is_between_devices,
             ..Self::new(self.totals.clone(), self.cpus, self.nesting)
         }
@@ -84,16 +86,8 @@ impl Operation {
         &self.totals.name
     }
 
-    /// The app keeps those of its process that launched it most.
-    pub(super) fn share_host_times(&self) {
-        let mut stats = self.totals.stats.lock();
-        if self.own.host.count() > stats.host.count() {
-            stats.host = self.own.host.clone();
-        }
-    }
-
     /// Files the open usage under `span`, and gives the device time that is not another operation's too.
-    fn close(&mut self, span: Span) -> f32 {
+    fn close(&mut self, span: Span, has_frames: bool) -> f32 {
         let Some(usage) = self.open.take() else { return 0.0 };
         self.usage.push(Usage { span, ..usage });
         let measured = (usage.timed > 0.0).then(|| usage.running / usage.timed);
@@ -104,8 +98,8 @@ impl Operation {
         if usage.launches == 0.0 {
             return 0.0;
         }
-        if let Some(earlier) = self.host_at_earlier_launch.replace(self.host_at_launch) {
-            self.own.host.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
+        if let Some(earlier) = self.host_at_earlier_launch.replace(self.host_at_launch).filter(|_| !has_frames) {
+            self.gaps.observe((self.host_at_launch - earlier).max(0.0) / f64::from(usage.launches), 1);
         }
         if self.nesting == Nesting::Inside {
             return 0.0;
@@ -290,7 +284,7 @@ impl FrameBuilder {
         let (mut kernels, mut transfers, mut on_cpu, mut cpus) = (0.0, 0.0, 0.0, 0);
         for index in self.touched.drain(..) {
             let operation = &mut operations[index as usize];
-            let seconds = operation.close(span);
+            let seconds = operation.close(span, !frames.is_empty());
             *(if operation.name().is_kernel() { &mut kernels } else { &mut transfers }) += seconds;
             on_cpu += if operation.is_on_the_cpu() { f64::from(seconds) } else { 0.0 };
             cpus = cpus.max(operation.cpus);

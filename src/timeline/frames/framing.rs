@@ -208,7 +208,6 @@ impl Framing {
         let before = self.frames.len();
         self.builder.finish(&mut self.operations, &mut self.frames);
         self.uncounted += self.frames.len() - before;
-        self.operations.iter().for_each(Operation::share_host_times);
         // A tear-down with a pattern of its own is not what the program was about.
         let outlasts = |frames: &[Frame]| seconds(frames) > inference::RECENCY_WEIGHT * seconds(&self.frames);
         if let Some((source, frames, pace)) = self.earlier.take().filter(|(_, frames, _)| outlasts(frames)) {

@@ -61,6 +61,9 @@ pub enum Pace {
 }
 
 impl Pace {
+    /// Of fewer frames none is known, so that waits for the next frame count as work.
+    pub const FEWEST_FRAMES: u64 = WINDOW as u64;
+
     /// The interval that the program holds to.
     pub fn seconds(self) -> Option<f64> {
         match self {

@@ -175,7 +175,8 @@ impl History {
         let changing = self.tracks.iter().filter(|(_, track)| track.len() > SHORT).count();
         let most = steps / changing.max(1);
         self.tracks.iter_mut().for_each(|(_, track)| track.bound(horizon, most));
-        let most = (steps / STEPS_FOR_AN_EPISODE / self.throttles().count().max(1)).max(SHORT);
+        let flickering = self.throttles.iter().filter(|throttle| throttle.episodes.len() > SHORT).count();
+        let most = (steps / STEPS_FOR_AN_EPISODE / flickering.max(1)).max(SHORT);
         self.throttles.retain_mut(|throttle| throttle.bound(horizon, most));
         if before != (self.tracks.len(), self.throttles.len()) {
             self.layouts.clear();
@@ -186,5 +187,24 @@ impl History {
                 .map(|throttle| (throttle.component.clone(), throttle.reason, throttle.owner.clone()));
             self.throttle_indices = names.zip(0..).collect();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{History, Sample, Time, q};
+
+    #[test]
+    fn throttles_that_fired_once_leave_a_flickering_one_its_episodes() {
+        let mut history = History::default();
+        for step in 0..1000 {
+            let mut sample = Sample::stale_marker("driver".into(), Time(step * 100_000_000));
+            sample.valid_for = std::time::Duration::from_millis(300);
+            sample.readings.put(&q::THROTTLED.of(["GPU", "power"]), step % 5 == 0);
+            sample.readings.put(&q::THROTTLED.of([&format!("cpu{step}"), "power"]), true);
+            history.apply(&sample);
+        }
+        history.bound(Time(0), 10_000);
+        assert_eq!(history.throttles().map(|throttle| throttle.episodes.len()).max(), Some(200));
     }
 }

@@ -67,6 +67,8 @@ fn opencl_is_listed_with_its_loader() {
             &report,
             &["opencl found loader /", "takes layers", "platform Portable Computing Language", "(CPU,"],
         );
+        let shared = doctor(binary(), &FixtureHost::new(""), &["--capture", "-"]);
+        assert!(shared.starts_with("# Captured") && shared.contains("loader …/libOpenCL.so"), "{shared}");
     }
 }
 

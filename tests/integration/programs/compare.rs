@@ -157,6 +157,33 @@ fn frame_logs_are_compared_by_their_intervals() {
 }
 
 #[test]
+fn a_paced_run_too_short_to_show_its_pace_gets_no_verdict() {
+    let runs = Runs::new(|path, is_after| {
+        record(&path, |pipeline| {
+            Script::new(if is_after { 30 } else { 150 }).play(pipeline, |_, _| USUAL);
+        });
+    });
+    for line in ["before after", "after before"] {
+        let (status, text) = runs.command(line);
+        assert!(status == 2 && text.contains("cannot compare after: 30 frames are too few"), "{text}");
+    }
+    runs.compare("after after", 0);
+}
+
+#[test]
+fn a_kernel_that_one_run_never_timed_is_not_compared() {
+    let runs = Runs::new(|path, is_after| {
+        record(&path, |pipeline| {
+            Script { is_timed: is_after, ..Script::new(200) }.play(pipeline, |_, _| FLAT_OUT);
+        });
+    });
+    for line in ["before after", "after before"] {
+        let (json, text) = runs.compare(line, 0);
+        assert!(json["kernels"][0].is_null() && text.contains("so not compared: k0 and k1."), "{text}");
+    }
+}
+
+#[test]
 fn trouble_is_never_taken_for_a_verdict() {
     let runs = Runs::scripted(1, USUAL, |_| Step { kernel: 12.0, ..USUAL });
     fs::write(runs.0.path().join("junk"), "hello\n").unwrap();

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::process::Stdio;
 
 use accel_exporter::model::{Event, ProgramId};
 use accel_exporter::simulation::Scenario;
@@ -141,6 +142,19 @@ fn a_logs_frames_have_no_phases_and_a_ti_log_has_no_rows() {
 fn names_stay_text_in_a_spreadsheet() {
     for (name, cell) in [("=1+1", "'=1+1"), ("@SUM(A1)", "'@SUM(A1)"), ("007", "'007"), ("a,\"b\"", "a,\"b\"")] {
         assert_eq!(rows(&exporter(&recorded(name, &[]), "explain rec --csv -"))[0]["app"], cell);
+    }
+}
+
+#[test]
+fn a_reader_that_leaves_is_no_failure_and_a_full_disk_is_one() {
+    let folder = phone();
+    for line in ["explain rec", "explain rec --csv -", "explain rec --json -", "compare rec rec", "completions bash"] {
+        let run = |out: Stdio| binary().current_dir(&folder).args(line.split(' ')).stdout(out).output().unwrap();
+        let closed = std::io::pipe().unwrap().1;
+        let (left, full) = (run(closed.into()), run(File::create("/dev/full").unwrap().into()));
+        assert!(left.status.success() && left.stderr.is_empty(), "{line}: {left:?}");
+        let said = String::from_utf8_lossy(&full.stderr);
+        assert!(!full.status.success() && said.contains("cannot write standard output"), "{line}: {said}");
     }
 }
 

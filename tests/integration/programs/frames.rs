@@ -134,3 +134,16 @@ fn live_frames_are_labelled_with_the_throttle_and_its_cost_is_exported() {
         (slow.value("accel_frame_phase_seconds_total", &[]), slow.value("accel_frame_duration_seconds_sum", &[]));
     assert!((parts.unwrap() - whole.unwrap()).abs() < 1e-6);
 }
+
+#[test]
+fn a_hitch_just_before_a_program_ends_is_counted() {
+    let host = FixtureHost::new("");
+    let server = host.serve();
+    let (mut client, start) =
+        (Client::start(&server.probe_address, "app", &["draw"]), Time::now() - Duration::from_secs(5));
+    for frame in 0..400 {
+        client.launch(0, start.0 + frame * 10_000_000 + if frame < 390 { 0 } else { 400_000_000 }, 4_000_000);
+    }
+    drop(client);
+    server.scrape_until("the hitch", |scrape| scrape.value("accel_frame_hitches_total", &[]) == Some(1.0));
+}

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use accel_exporter::explain::{Cause, Note, Report, Shape, SlowedBy};
+use accel_exporter::explain::{Cause, Note, OngoingSlowdowns, Report, Shape, SlowedBy};
 use accel_exporter::model::{Event, ProgramId, Time};
 use accel_exporter::pipeline::Pipeline;
 use accel_exporter::report::text;
 use accel_exporter::simulation::{Scenario, Simulation};
+use accel_exporter::timeline::Join;
 
 use super::script::{FLAT_OUT, Script, Step, Then};
 
@@ -167,4 +168,66 @@ fn frames_that_double_early_in_a_long_run_have_slowed() {
 #[test]
 fn another_stage_of_a_program_is_not_its_loop_under_other_names() {
     assert!(whole(600, 1, |frame, _| named(if frame < 300 { 0 } else { 3 })).slowdowns.is_empty());
+}
+
+/// The live gauge, looked at after each of `looks` frames of one run, and the report at the last.
+fn live(looks: &[u64], step: impl Fn(u64) -> Step) -> (BTreeMap<Cause, f64>, Report) {
+    let mut ongoing = OngoingSlowdowns::default();
+    let look = |&frames: &u64| {
+        let pipeline = Pipeline::live(None);
+        Script::new(frames).play(&pipeline, |frame, _| step(frame));
+        let mut subject = pipeline.subject(None).unwrap();
+        ongoing.update(&Join::new(&subject.history), subject.program.as_ref().unwrap());
+        subject.notes.extend(ongoing.slowed_by().old.map(Note::StillSlower));
+        (ongoing.seconds_by_cause(), subject.explain())
+    };
+    looks.iter().map(look).collect::<Vec<_>>().pop().unwrap()
+}
+
+fn sleeping(milliseconds: f64, is_now: bool, step: Step) -> Step {
+    Step { then: Then::Sleep(if is_now { milliseconds } else { 0.0 }), ..step }
+}
+
+#[test]
+fn neither_a_pause_nor_spikes_are_charged_to_a_lasting_cause() {
+    for (every, milliseconds) in [(1950, 5000.0), (50, 40.0)] {
+        let (gauge, _) = live(&[2000], |frame| match frame {
+            ..1000 => FLAT_OUT,
+            _ => sleeping(milliseconds, frame % every == 0, Step { kernel: 9.0, ..FLAT_OUT }),
+        });
+        assert!((gauge[&Cause::KernelWork] - 0.003).abs() < 0.000_3, "{gauge:?}");
+    }
+}
+
+#[test]
+fn spikes_among_merged_frames_cost_what_they_do_among_whole_ones() {
+    let (gauge, _) =
+        live(&[120_000], |frame| sleeping(20.0, frame % 200 == 0, Step { cpu: 0.5, kernel: 1.0, ..FLAT_OUT }));
+    assert!((gauge[&Cause::HostBlocked] - 0.000_1).abs() < 0.000_02, "{gauge:?}");
+}
+
+#[test]
+fn an_old_slowdown_outlives_a_moment_of_fast_frames_and_is_not_hidden_by_spikes() {
+    let (gauge, report) = live(&[4000, 20_000, 20_130, 24_000], |frame| match frame {
+        ..1000 | 20_000..20_130 => Step { cpu: 13.0, ..FLAT_OUT },
+        _ => sleeping(150.0, frame > 22_000 && frame % 50 == 0, Step { cpu: 43.0, ..FLAT_OUT }),
+    });
+    assert!((gauge[&Cause::HostWork] - 0.03).abs() < 0.002, "{gauge:?}");
+    assert!(report.slowdowns.iter().any(|found| found.shape == Shape::Spikes && found.ongoing));
+    assert_eq!(report.slowed_by(), Some(Cause::HostWork));
+}
+
+#[test]
+fn an_old_slowdown_is_forgotten_once_frames_stay_fast() {
+    let cpu = |frame| if (1000..20_000).contains(&frame) || frame > 23_000 { 43.0 } else { 13.0 };
+    let step = |frame| Step { cpu: cpu(frame), ..FLAT_OUT };
+    assert!(live(&[4000, 19_999], step).1.old_slowdown().is_some());
+    assert!(live(&[4000, 19_999, 22_000, 24_000], step).1.old_slowdown().is_none());
+}
+
+#[test]
+fn cheap_spikes_that_began_first_do_not_lead_a_large_step() {
+    let step = |frame| Step { kernel: if frame < 1000 { 6.0 } else { 14.0 }, ..FLAT_OUT };
+    let report = whole(4000, 1, |frame, _| sleeping(20.0, frame % 100 == 99, step(frame)));
+    assert_eq!(report.slowdowns.iter().map(|found| found.shape).collect::<Vec<_>>(), [Shape::Step, Shape::Spikes]);
 }

@@ -37,3 +37,12 @@ fn batches_of_launches_in_long_steps_are_not_more_work() {
         serde_json::from_slice(&binary().arg("explain").arg(path).arg("--json=-").output().unwrap().stdout).unwrap();
     assert_eq!(only_slowdown(&report)["causes"][0]["cause"], "device_contention");
 }
+
+#[test]
+fn a_name_that_the_user_typed_is_not_reworded() {
+    for (flag, said) in [("--frame-kernel", "No kernel named frame was"), ("--frame-range", "starts with frame was")] {
+        let recording = project_file("tests/recordings/v2-h200-pytorch-none.rec");
+        let text = binary().arg("explain").arg(recording).args([flag, "frame"]).output().unwrap().stdout;
+        assert!(String::from_utf8(text).unwrap().contains(said), "{flag}");
+    }
+}

@@ -173,6 +173,15 @@ fn a_run_reports_its_kernels_here_and_to_the_exporter_and_its_recording_says_the
 }
 
 #[test]
+fn a_program_that_is_killed_after_it_reached_the_device_is_said_to_be() {
+    if require_pocl() {
+        let script = format!("{} --frames=5 --width=160 --height=120; kill -KILL $$", camera_pipeline().display());
+        let errors = errors(&run(&[], &script).output().unwrap());
+        assert!(errors.contains("to_rgb") && errors.contains("The program died (signal: 9"), "{errors}");
+    }
+}
+
+#[test]
 fn a_recording_outlives_a_crash() {
     if !require_pocl() {
         return;

@@ -38,11 +38,12 @@ pub struct Script {
     pub frames: u64,
     pub seed: u64,
     pub starts_at_milliseconds: f64,
+    pub is_timed: bool,
 }
 
 impl Script {
     pub fn new(frames: u64) -> Self {
-        Self { program: ProgramId(1), frames, seed: 1, starts_at_milliseconds: 1000.0 }
+        Self { program: ProgramId(1), frames, seed: 1, starts_at_milliseconds: 1000.0, is_timed: true }
     }
 
     /// `step` is given the frame's number, and a number drawn from 0 to 1.
@@ -68,7 +69,9 @@ impl Script {
                 let (wait, duration, device_start) = (Some(0), Some(nanoseconds(duration)), None);
                 let work = if operation == 2 * names { items } else { 1 };
                 send(Record::Launches { operation, at, exact: true, count: 1, work });
-                send(Record::Timing { operation, enqueued_at: at, wait, duration, device_start, weight: 1, work });
+                if self.is_timed {
+                    send(Record::Timing { operation, enqueued_at: at, wait, duration, device_start, weight: 1, work });
+                }
             }
             now += 0.5 + kernel;
             let waiting = if waits_in_a_call { nanoseconds(0.5 + kernel) } else { 0 };

@@ -13,8 +13,10 @@ use crate::timeline::{Frame, Join, Program};
 const BLOCKS: usize = 1024;
 /// Enough for a steady mean of the frame time now.
 const RECENT_FRAMES: usize = 100;
+/// Among fewer, stalls that keep coming pass for pauses.
+const FRAMES_FOR_NOISE: usize = 1000;
 /// A remembered slowdown is over once frames have been fast for half of this: a moment of them is no recovery.
-const LATELY_SECONDS: f64 = 30.0;
+const LATELY_SECONDS: f64 = 10.0;
 /// A slowdown in the oldest of this many parts of the history has too few frames before it to be found for sure.
 const HISTORY_PARTS: u32 = 5;
 /// Until then no frame is about to be dropped, and each search knows more than the last.
@@ -51,17 +53,27 @@ impl OngoingSlowdowns {
         found.retain(|slowdown| slowdown.ongoing);
         let onset = found.iter().filter(|new| new.shape != Shape::Spikes).map(|new| new.at).max().unwrap_or_default();
         let frames = program.frames();
-        let first =
-            frames.partition_point(|frame| frame.span.start < onset).max(frames.len().saturating_sub(RECENT_FRAMES));
-        self.recent_seconds = if has_stopped { 0.0 } else { usual_work(&frames[first..]) };
-        let lately = frames.iter().rev().take_while(|frame| span.end.seconds_since(frame.span.end) < LATELY_SECONDS);
-        let lately = Frame::mean(lately, |frame| Some(frame.work())).unwrap_or(0.0).max(self.recent_seconds);
+        let since_onset = &frames[frames.partition_point(|frame| frame.span.start < onset)..];
+        self.recent_seconds = if has_stopped { 0.0 } else { usual_work(since_onset) };
         // Once the frames before it have been dropped, a slowdown stands for as long as frames stay slow.
         let fading = span.start + span.end.since(span.start) / HISTORY_PARTS;
         let is_full = frames[0].number > 0 || span.seconds() > LONG_HISTORY_SECONDS;
         let halfway = |slowdown: &Slowdown| slowdown.before_seconds + slowdown.added_seconds() / 2.0;
+        let lately = || frames.iter().rev().take_while(|frame| span.end.seconds_since(frame.span.end) < LATELY_SECONDS);
+        let is_still_slow = |level: f64| {
+            let slow = lately().filter(|frame| frame.work() >= level).map(|frame| frame.span.seconds());
+            has_stopped || self.recent_seconds >= level || slow.sum::<f64>() >= LATELY_SECONDS / 2.0
+        };
+        // A later one that began from fast frames takes its place.
+        let is_replaced = |level: f64| {
+            found.iter().any(|new| new.is_of_all_frames() && new.at > fading && new.before_seconds < level)
+        };
         self.slowdowns.retain(|known| {
-            known.shape != Shape::Spikes && known.at <= fading && is_full && (has_stopped || lately >= halfway(known))
+            known.shape != Shape::Spikes
+                && known.at <= fading
+                && is_full
+                && is_still_slow(halfway(known))
+                && !is_replaced(halfway(known))
         });
         self.old =
             self.slowdowns.first().filter(|first| self.recent_seconds >= halfway(first)).map(|first| OldSlowdown {
@@ -131,9 +143,10 @@ impl OngoingSlowdowns {
     }
 }
 
-/// Without pauses and spikes, as a slowdown's own levels are.
+/// Of the latest frames, without pauses and spikes, as a slowdown's own levels are.
 fn usual_work(frames: &[Frame]) -> f64 {
-    let all = points::of_frames(frames);
+    let all = points::of_frames(&frames[frames.len().saturating_sub(FRAMES_FOR_NOISE)..]);
     let kept = without_noise(&all, std::slice::from_ref(&(0..all.len())));
-    points::mean(&kept.into_iter().flat_map(|range| &all[range]).copied().collect::<Vec<_>>())
+    let latest = kept.into_iter().flat_map(|range| &all[range]).rev().take(RECENT_FRAMES);
+    points::mean(&latest.copied().collect::<Vec<_>>())
 }

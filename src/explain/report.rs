@@ -50,6 +50,11 @@ impl Report {
         self.notes.iter().find_map(|note| if let Note::StillSlower(old) = note { Some(old) } else { None })
     }
 
+    /// Whether its answer is one of its `slowdowns`, and not an old one or that there is none.
+    pub fn leads_with_a_slowdown(&self) -> bool {
+        !self.slowdowns.is_empty() && (self.old_slowdown().is_none() || self.lasting_slowdown().is_some())
+    }
+
     /// The largest cause of what lasts to its end.
     pub fn slowed_by(&self) -> Option<Cause> {
         let lasting = self.lasting_slowdown().and_then(|slowdown| slowdown.causes.first());

@@ -137,7 +137,7 @@ impl<const MOST_BYTES: usize> Ring<MOST_BYTES> {
         while self.bytes > MOST_BYTES {
             let Some((&id, largest)) = self.streams.iter().max_by_key(|(_, stream)| stream.bytes()) else { return };
             // Rather than all of a running program, which would never get its names back.
-            let is_at_stake = largest.segments.is_empty() && !largest.has_ended;
+            let is_at_stake = largest.segments.is_empty() && largest.open.is_empty() && !largest.has_ended;
             let ended =
                 self.streams.iter().filter(|(_, stream)| stream.has_ended).min_by_key(|(_, stream)| stream.newest);
             let ended = ended.filter(|(_, stream)| is_at_stake || self.now.since(stream.newest) > SURELY_LOOKED_AT);
@@ -272,8 +272,7 @@ mod tests {
     fn ended_programs_do_not_push_a_running_one_out() {
         let mut ring = Ring::default();
         let names = |count| {
-            let name =
-                |id| Record::Operation { id, device: 0, kind: OperationKind::Kernel("k".repeat(150).into()) }.into();
+            let name = |id| Record::Operation { id, device: 0, kind: OperationKind::Kernel("k".repeat(150)) }.into();
             Vec::from_iter([Event::Started { app: "app".into() }].into_iter().chain((0..count).map(name)))
         };
         ring.add_events(ProgramId(0), &names(400));

@@ -18,11 +18,11 @@ pub fn render(report: &Report) -> String {
     if let Some(app) = report.app.as_ref().filter(|_| report.owner.is_known()) {
         paragraph(&mut out, "", &format!("{app} in {}.", report.owner));
     }
-    if report.slowdowns.is_empty() {
+    if !report.leads_with_a_slowdown() {
         paragraph(&mut out, "", &sentences::all_clear(report));
     }
     for (index, each) in report.slowdowns.iter().enumerate() {
-        out += if index > 0 { "\n" } else { "" };
+        out += if index > 0 || !report.leads_with_a_slowdown() { "\n" } else { "" };
         slowdown(&mut out, report, each);
     }
     sentences::hitches(report).iter().for_each(|hitch| paragraph(&mut out, "", hitch));

@@ -6,7 +6,7 @@ use crate::explain::{Hitch, Report, Slowdown};
 
 /// What lasts comes before what is over.
 pub fn of_report(report: &Report) -> String {
-    let largest = report.slowdowns.first().filter(|_| report.old_slowdown().is_none());
+    let largest = report.slowdowns.first().filter(|_| report.leads_with_a_slowdown());
     let slower = report.lasting_slowdown().or(largest).map(|slowdown| with_cause(report, slowdown));
     in_the_users_words(report, slower.unwrap_or_else(|| sentences::all_clear(report)))
 }

@@ -156,7 +156,9 @@ fn kernels(
     // Work that moved into a kernel, from others or from the host, may well be a gain.
     let changed = kernels.iter().filter(|kernel| kernel.time.change != Change::Same);
     let is_a_loss = changed.map(|kernel| kernel.effect).sum::<f64>() >= least
-        && frames.is_none_or(|frames| frames.work.change != Change::Faster);
+        && frames.is_none_or(|frames| frames.work.change != Change::Faster)
+        // What an untimed kernel saved shows only in the frame.
+        && (untimed.is_empty() || frames.is_none_or(|frames| frames.work.added_seconds() >= least));
     for kernel in &mut kernels {
         kernel.regression = is_a_loss && kernel.time.change == Change::Slower && kernel.effect >= least;
     }

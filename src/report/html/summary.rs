@@ -20,13 +20,13 @@ pub fn class(health: Health) -> &'static str {
 pub fn section(report: &Report) -> Markup {
     html! {
         section.summary.(class(Health::of(report))) {
-            @if report.slowdowns.is_empty() { h1 { (sentences::all_clear(report)) } }
+            @if !report.leads_with_a_slowdown() { h1 { (sentences::all_clear(report)) } }
             @if report.app.is_none() && report.kernels.is_empty() && report.notes.is_empty() {
                 p { "Frames and kernels show here for programs started with " code { "accel-exporter run" } "." }
             }
             @for (index, slowdown) in report.slowdowns.iter().enumerate() {
                 @let headline = unbroken(&sentences::headline(report, slowdown));
-                @if index == 0 { h1 { (headline) } } @else { h2 { (headline) } }
+                @if index == 0 && report.leads_with_a_slowdown() { h1 { (headline) } } @else { h2 { (headline) } }
                 (causes(report, slowdown))
             }
             @for hitch in sentences::hitches(report) { p.remark { (unbroken(&hitch)) } }

@@ -215,6 +215,37 @@ fn an_old_slowdown_outlives_a_moment_of_fast_frames_and_is_not_hidden_by_spikes(
     assert!((gauge[&Cause::HostWork] - 0.03).abs() < 0.002, "{gauge:?}");
     assert!(report.slowdowns.iter().any(|found| found.shape == Shape::Spikes && found.ongoing));
     assert_eq!(report.slowed_by(), Some(Cause::HostWork));
+    assert!(text::render(&report).lines().next().unwrap().contains("ago (host_work)"));
+}
+
+#[test]
+fn a_tenfold_slowdown_outlives_four_seconds_of_fast_frames() {
+    let cpu = |frame| if frame < 1000 || (10_000..10_400).contains(&frame) { 3.0 } else { 93.0 };
+    let (gauge, _) = live(&[2500, 10_000, 10_400, 11_000], |frame| Step { cpu: cpu(frame), ..FLAT_OUT });
+    assert!((gauge[&Cause::HostWork] - 0.09).abs() < 0.005, "{gauge:?}");
+}
+
+#[test]
+fn a_cured_cause_is_not_blamed_for_a_slowdown_that_follows_at_once() {
+    let step = |frame| match frame {
+        1000..20_000 => Step { cpu: 43.0, ..named(0) },
+        22_500.. => Step { cpu: 13.0, kernel: 36.0, ..named(1) },
+        _ => Step { cpu: 13.0, ..named(0) },
+    };
+    // Whether or not a look falls between the two.
+    for looks in [&[4000, 20_000, 22_500, 24_000][..], &[4000, 20_000, 24_000]] {
+        let (gauge, _) = live(looks, step);
+        assert!(gauge[&Cause::HostWork] < 0.001 && gauge[&Cause::MoreWork] > 0.028, "{gauge:?}");
+    }
+}
+
+#[test]
+fn stalls_that_keep_coming_count_in_the_gauge() {
+    let (gauge, _) = live(&[4010], |frame| match frame {
+        ..1000 => FLAT_OUT,
+        _ => sleeping(200.0, frame % 50 == 0, Step { kernel: 8.0, ..FLAT_OUT }),
+    });
+    assert!((gauge[&Cause::KernelWork] - 0.002).abs() < 0.000_3, "{gauge:?}");
 }
 
 #[test]

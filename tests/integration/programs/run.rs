@@ -72,7 +72,10 @@ fn a_signal_to_the_process_group_reaches_the_program_once() {
         if !require(&[before]) {
             return;
         }
-        let mut process = Process::start(binary().args(["run", before, "sh", "-c", script]).process_group(0));
+        // Under nohup, SIGHUP would stay ignored.
+        let (inner, mut command) = (binary(), Command::new("env"));
+        command.arg("--default-signal=HUP").arg(inner.get_program()).args(inner.get_args());
+        let mut process = Process::start(command.args(["run", before, "sh", "-c", script]).process_group(0));
         process.wait_for_line("ready");
         process.signal(Signal::HUP);
         process.wait_for_line("hup");

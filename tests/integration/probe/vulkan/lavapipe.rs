@@ -73,10 +73,10 @@ fn vkcube_has_each_frame_counted_also_beside_mangohud() {
 fn a_timing_on_the_cpu_counts_as_ten() {
     let Some((lab, setup)) = on_lavapipe(&["loop"]) else { return };
     // 400 commands a second at most, which on a GPU would all be timed.
-    let heard = lab.run_after(&setup, &[], "VK_INSTANCE_LAYERS= ./loop frames=200 dispatches=2 groups=1 pace=100").1;
-    let (counts, of) = (heard.counts(), |name| heard.counts().into_iter().find(|(own, ..)| *own == name).unwrap());
-    // So short a dispatch is drawn about once a second, and so by chance not at all.
-    assert!(of("filter").1 == 400 && of("filter").2 < 300 && of("(submission)").2 > 0, "{counts:?}");
+    // So short a dispatch is drawn about once a second, so it takes some seconds to be sure of one.
+    let heard = lab.run_after(&setup, &[], "VK_INSTANCE_LAYERS= ./loop frames=1200 dispatches=2 groups=1 pace=100").1;
+    let (_, launches, timed) = heard.counts().into_iter().find(|(name, ..)| *name == "filter").unwrap();
+    assert!(launches == 2400 && (1..300).contains(&timed), "{:?}", heard.counts());
 }
 
 #[test]
